@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+project(piecework LANGUAGES CXX)
+
+option(PIECEWORK_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+function(piecework_compile_options target)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /W3 /utf-8 /fp:precise)
+  else()
+    # Scores are compared bit for bit with the originals', so sums must not be fused.
+    target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off)
+  endif()
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${PIECEWORK_WERROR})
+endfunction()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS native/bindings/*.cpp)
+list(REMOVE_ITEM core_sources ${binding_sources})
+
+find_package(Threads REQUIRED)
+add_library(piecework_core STATIC ${core_sources})
+target_include_directories(piecework_core PUBLIC native)
+target_link_libraries(piecework_core PUBLIC Threads::Threads)
+piecework_compile_options(piecework_core)
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+nanobind_add_module(_native NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+target_link_libraries(_native PRIVATE piecework_core)
+piecework_compile_options(_native)
+install(TARGETS _native LIBRARY DESTINATION piecework)
+
+# Cached tables are keyed by the code that compiles them, so no change can leave a stale one in use.
+file(GLOB_RECURSE table_code CONFIGURE_DEPENDS native/*pp src/piecework/engine/*.py src/piecework/formats/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table_code})
+foreach(path ${table_code})
+  file(SHA1 ${path} file_hash)
+  string(SHA1 build_id "${build_id}${file_hash}")
+endforeach()
+set_source_files_properties(native/bindings/module.cpp PROPERTIES COMPILE_DEFINITIONS PIECEWORK_BUILD_ID="${build_id}")

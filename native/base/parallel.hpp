@@ -1,0 +1,35 @@
+// Threads, and stopping long work on Ctrl-C.
+//
+// Threads live for one call. With no pool, a forked child has nothing to repair.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace piecework {
+
+// While one exists, `poll_interrupt` on this thread calls `check` about ten times a second.
+// `check` throws to stop the work.
+class InterruptScope {
+ public:
+  explicit InterruptScope(std::function<void()> check);
+  InterruptScope(const InterruptScope&) = delete;
+  ~InterruptScope();
+
+ private:
+  friend void poll_interrupt();
+
+  std::function<void()> check_;
+  InterruptScope* outer_;
+  long long next_check_ms_ = 0;
+};
+
+// Any loop that can run for long calls this every millisecond or so.
+void poll_interrupt();
+
+// Runs `work(worker)` for each worker below `count`, worker 0 on the calling thread, and waits for all.
+// The first exception stops the others at their next `poll_interrupt`, and is thrown here. If the system
+// refuses a thread, that worker does not run: let workers draw their tasks from a shared counter.
+void run_workers(std::size_t count, const std::function<void(std::size_t)>& work);
+
+}  // namespace piecework

@@ -1,0 +1,110 @@
+#include "bindings/python.hpp"
+
+namespace piecework::python {
+namespace {
+
+constexpr std::size_t kMostSharedInts = 1 << 20;
+
+std::string type_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+
+}  // namespace
+
+Source source_of(nb::handle text) {
+  PyObject* object = text.ptr();
+  if (!PyUnicode_Check(object)) throw Error(Error::kInputType, "Expected a str, got " + type_of(text) + ".");
+#if PY_VERSION_HEX < 0x030C0000
+  if (PyUnicode_READY(object) < 0) throw nb::python_error();
+#endif
+  const auto kind = PyUnicode_KIND(object);
+  const auto encoding = PyUnicode_IS_ASCII(object)     ? Source::kAscii
+                        : kind == PyUnicode_1BYTE_KIND ? Source::kLatin1
+                        : kind == PyUnicode_2BYTE_KIND ? Source::kUcs2
+                                                       : Source::kUcs4;
+  return {PyUnicode_DATA(object), static_cast<std::size_t>(PyUnicode_GET_LENGTH(object)), encoding};
+}
+
+std::string bytes_of(nb::handle text) {
+  if (PyBytes_Check(text.ptr())) {
+    return {PyBytes_AS_STRING(text.ptr()), static_cast<std::size_t>(PyBytes_GET_SIZE(text.ptr()))};
+  }
+  TextBuffer buffer;
+  return std::string(source_of(text).to_utf8(buffer));
+}
+
+nb::str str_of(std::string_view utf8) {
+  PyObject* text = PyUnicode_DecodeUTF8(utf8.data(), static_cast<Py_ssize_t>(utf8.size()), "surrogatepass");
+  if (!text) throw nb::python_error();
+  return nb::steal<nb::str>(text);
+}
+
+Tables tables_of(nb::handle buffer) {
+  auto view = std::make_unique<Py_buffer>();
+  if (PyObject_GetBuffer(buffer.ptr(), view.get(), PyBUF_SIMPLE) < 0) throw nb::python_error();
+  const std::string_view bytes(static_cast<const char*>(view->buf), view->len);
+  const auto release = [](Py_buffer* held) {
+    if (nb::is_alive()) {
+      const nb::gil_scoped_acquire gil;
+      PyBuffer_Release(held);
+    }
+    delete held;
+  };
+  return {bytes, std::shared_ptr<Py_buffer>(view.release(), release)};
+}
+
+PyObject* int_of(Id id) {
+  static auto& shared = *new std::vector<PyObject*>;  // guarded by the GIL, and never freed
+  const auto index = static_cast<std::uint32_t>(id);
+  if (index < shared.size() && shared[index]) [[likely]] {
+    return Py_NewRef(shared[index]);
+  }
+  PyObject* number = PyLong_FromLong(id);
+  if (!number) throw nb::python_error();
+  if (index < kMostSharedInts) {
+    if (index >= shared.size()) shared.resize(std::bit_ceil(index + 1));
+    shared[index] = Py_NewRef(number);
+  }
+  return number;
+}
+
+nb::typed<nb::list, int> list_of(std::span<const Id> ids) {
+  auto list = nb::steal<nb::list>(PyList_New(static_cast<Py_ssize_t>(ids.size())));
+  if (!list.is_valid()) throw nb::python_error();
+  for (std::size_t i = 0; i < ids.size(); ++i) PyList_SET_ITEM(list.ptr(), i, int_of(ids[i]));
+  return list;
+}
+
+// A tuple, because another thread could empty a list while the GIL is released.
+Texts::Texts(nb::handle strings) : strings_(nb::steal(PySequence_Tuple(strings.ptr()))) {
+  if (!strings_.is_valid()) throw nb::python_error();
+  sources.reserve(nb::len(strings_));
+  for (const nb::handle text : nb::borrow<nb::tuple>(strings_)) {
+    if (!PyUnicode_Check(text.ptr())) {
+      throw Error(Error::kInputType,
+                  "Text " + std::to_string(sources.size()) + " must be a str, not " + type_of(text) + ".");
+    }
+    length += sources.emplace_back(source_of(text)).length;
+  }
+}
+
+Texts::Texts(nb::handle data, std::span<const std::int64_t> offsets) : data_(tables_of(data)) {
+  const Source whole{data_.bytes.data(), data_.bytes.size(), Source::kUtf8};
+  sources.reserve(offsets.size());
+  for (std::size_t i = 1; i < offsets.size(); ++i) {
+    const std::int64_t begin = offsets[i - 1], end = offsets[i];
+    if (begin < 0 || end < begin || static_cast<std::size_t>(end) > whole.length) {
+      throw Error(Error::kUsage, "Text " + std::to_string(i - 1) + " lies outside its column's data.");
+    }
+    length += sources.emplace_back(whole.slice(begin, end)).length;
+  }
+}
+
+LongWork::LongWork(std::size_t size) {
+  if (size < kLeastSize) return;
+  released_.emplace();
+  interrupts_.emplace([] {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() < 0) throw nb::python_error();
+  });
+}
+
+}  // namespace piecework::python

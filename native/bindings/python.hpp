@@ -1,0 +1,75 @@
+// What the binding files share: Python's strings, integers and buffers as the engine wants them.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <optional>
+#include <vector>
+
+#include "base/parallel.hpp"
+#include "base/tables.hpp"
+#include "text/source.hpp"
+
+namespace piecework::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+// Reads a str in place; the caller keeps it alive. Any other type is an error.
+Source source_of(nb::handle text);
+
+// A str as UTF-8 (surrogates included), or the content of a bytes.
+std::string bytes_of(nb::handle text);
+
+// The reverse of `bytes_of` for a str.
+nb::str str_of(std::string_view utf8);
+
+// Holds on to any object with the buffer protocol.
+Tables tables_of(nb::handle buffer);
+
+inline nb::bytes to_bytes(const TableWriter& writer) {
+  return nb::bytes(writer.bytes().data(), writer.bytes().size());
+}
+
+// A new reference to the int. Those of likely ids are made once and shared.
+PyObject* int_of(Id id);
+
+nb::typed<nb::list, int> list_of(std::span<const Id> ids);
+
+// Many texts, kept alive and readable without the GIL.
+struct Texts {
+  // From any iterable of str.
+  explicit Texts(nb::handle strings);
+  // From an Arrow string column: text i is data[offsets[i]:offsets[i + 1]].
+  Texts(nb::handle data, std::span<const std::int64_t> offsets);
+
+  std::vector<Source> sources;
+  std::size_t length = 0;  // of all together, in their own units
+
+ private:
+  nb::object strings_;
+  Tables data_;
+};
+
+// Releases the GIL and watches for Ctrl-C, if the work is large enough to pay for the hand-over.
+class LongWork {
+ public:
+  explicit LongWork(std::size_t size = kLeastSize);
+
+ private:
+  static constexpr std::size_t kLeastSize = 4096;
+
+  std::optional<nb::gil_scoped_release> released_;
+  std::optional<InterruptScope> interrupts_;
+};
+
+void bind_decoding(nb::module_& module);
+void bind_encoding(nb::module_& module);
+void bind_jieba(nb::module_& module);
+void bind_layout(nb::module_& module);
+void bind_models(nb::module_& module);
+void bind_stages(nb::module_& module);
+void bind_training(nb::module_& module);
+
+}  // namespace piecework::python

@@ -1,0 +1,39 @@
+// One bit for each byte of a text.
+#pragma once
+
+#include "base/buffer.hpp"
+
+namespace piecework {
+
+class Bitmap {
+ public:
+  // Clears the bits 0 to `size`, and a spare word after them.
+  void reset(std::size_t size) {
+    words_.resize(size / 64 + 2);
+    std::fill(words_.begin(), words_.end(), 0);
+  }
+
+  void set(std::size_t at) noexcept { words_[at / 64] |= std::uint64_t{1} << at % 64; }
+
+  // Sets bit `at + i` for each bit i of `bits`.
+  void set_from(std::size_t at, std::uint64_t bits) noexcept {
+    words_[at / 64] |= bits << at % 64;
+    words_[at / 64 + 1] |= bits >> 1 >> (63 - at % 64);
+  }
+
+  std::span<std::uint64_t> words() noexcept { return {words_.data(), words_.size()}; }
+  std::size_t allocated_bytes() const noexcept { return words_.allocated_bytes(); }
+
+  // Calls `visit(at)` for each set bit, in order.
+  template <class Visit>
+  void for_each(Visit&& visit) const {
+    for (std::size_t i = 0; i < words_.size(); ++i) {
+      for (std::uint64_t bits = words_[i]; bits; bits &= bits - 1) visit(i * 64 + std::countr_zero(bits));
+    }
+  }
+
+ private:
+  Buffer<std::uint64_t> words_;
+};
+
+}  // namespace piecework

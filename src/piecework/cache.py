@@ -1,0 +1,101 @@
+"""The disk cache of compiled tables.
+
+It is disposable: a stale, damaged or unwritable cache costs time and nothing else. An entry is its
+content followed by a checksum of key and content, so that the content starts on a page when mapped.
+"""
+
+import contextlib
+import mmap
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import xxhash
+
+from piecework import _native
+
+_CHECKSUM_SIZE = 16
+_FOLDER_BUDGET = 2 << 30
+
+
+def digest(*parts: bytes | memoryview | str) -> str:
+    """Return a 128-bit name for a sequence of contents."""
+    state = xxhash.xxh3_128()
+    for part in parts:
+        data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
+        state.update(len(data).to_bytes(8, "little"))
+        state.update(data)
+    return state.hexdigest()
+
+
+def cached(kind: str, key: str, build: Callable[[], bytes]) -> memoryview:
+    """Return what `build` makes, mapped from disk if it was made before.
+
+    `key` must tell apart all that `build` depends on, and is usually a `digest`.
+    """
+    name = f"{kind}-{digest(_native.BUILD_ID, key)}.tables"
+    folder = _private_folder()
+    if folder and (content := _read(folder / name)) is not None:
+        return content
+    data = build()
+    if folder:
+        with contextlib.suppress(OSError):
+            _write(folder / name, data)
+            _evict_oldest(folder)
+    return memoryview(data)
+
+
+def _location() -> Path:
+    if chosen := os.environ.get("PIECEWORK_CACHE"):
+        return Path(chosen)
+    base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
+    return Path(base or Path.home() / ".cache", "piecework")
+
+
+def _private_folder() -> Path | None:
+    """Native code trusts the tables, so a folder that others may write to is not used."""
+    try:
+        folder = _location()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+    except (OSError, RuntimeError):  # RuntimeError: the user has no home
+        return None
+    if sys.platform != "win32" and (status.st_uid != os.geteuid() or status.st_mode & 0o022):
+        return None
+    return folder
+
+
+def _checksum(name: str, content: bytes | memoryview) -> bytes:
+    return bytes.fromhex(digest(name, content))
+
+
+def _read(path: Path) -> memoryview | None:
+    try:
+        with path.open("rb") as file:
+            entry = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except (OSError, ValueError):  # ValueError: the file is empty
+        return None
+    content = entry[:-_CHECKSUM_SIZE]
+    return content if entry[-_CHECKSUM_SIZE:] == _checksum(path.name, content) else None
+
+
+def _write(path: Path, content: bytes) -> None:
+    draft = path.with_name(f"{os.urandom(8).hex()}.draft.tables")
+    try:
+        draft.touch(mode=0o600, exist_ok=False)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.write(_checksum(path.name, content))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _evict_oldest(folder: Path) -> None:
+    entries = [(path.stat(), path) for path in folder.glob("*.tables")]
+    used = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        used += status.st_size
+        if used > _FOLDER_BUDGET:
+            path.unlink()

@@ -1,0 +1,36 @@
+"""Every error that piecework raises on purpose.
+
+Each is also the built-in type that callers of the original tokenizers catch.
+"""
+
+
+class PieceworkError(Exception):
+    """The base of every deliberate error."""
+
+
+class FileFormatError(PieceworkError, ValueError):
+    """A file or a stored state is damaged, or is not of the kind expected."""
+
+
+class MissingFileError(PieceworkError, FileNotFoundError, ValueError):
+    """A file, folder or hub model cannot be found or read."""
+
+
+class UnsupportedError(PieceworkError, ValueError):
+    """A file or an argument asks for something that cannot be done exactly."""
+
+
+class UsageError(PieceworkError, ValueError):
+    """An argument has a value that cannot be honoured."""
+
+
+class InputTypeError(PieceworkError, TypeError):
+    """An argument has the wrong type, or a keyword is unknown."""
+
+
+class LimitError(PieceworkError, ValueError):
+    """An input is past one of the documented limits."""
+
+
+class MissingExtraError(PieceworkError, ImportError):
+    """An optional dependency is not installed."""

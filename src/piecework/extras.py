@@ -1,0 +1,17 @@
+"""Import optional dependencies, or say how to install them."""
+
+from importlib import import_module
+from typing import Any
+
+from piecework.errors import MissingExtraError
+
+
+def require(module: str, purpose: str, extra: str | None = None) -> Any:
+    """Return `module`: require("pyarrow", "Reading Parquet", extra="corpus")."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        package = f"'piecework[{extra}]'" if extra else module
+        raise MissingExtraError(
+            f"{purpose} needs {module}. Install it with: pip install {package}"
+        ) from error
