@@ -25,8 +25,13 @@ class TrimOffsets(Record):
 
 
 class Template(Record):
-    """The layout of a model's input."""
+    """The layout of a model's input.
+
+    In tokenizers, a text's overflow windows have its sequence number as their type id, whatever its slot
+    says. RoBERTa's post-processor alone gives them the slot's, when it adds its markers: `types_overflow`.
+    """
 
     single: tuple[TextSlot | Marker, ...] = (TextSlot(0),)
     pair: tuple[TextSlot | Marker, ...] = (TextSlot(0), TextSlot(1, type_id=1))
     trims: tuple[TrimOffsets, ...] = ()
+    types_overflow: bool = False
