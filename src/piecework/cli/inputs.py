@@ -1,0 +1,59 @@
+"""The arguments of the commands that read a corpus."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from piecework.corpus.readers import ReadOptions
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Files, folders, globs, URLs, or - for standard input: JSON Lines, Parquet, CSV or plain text.",
+    ),
+]
+
+
+def _read_options(
+    field: Annotated[
+        str, typer.Option("--field", metavar="NAME", help="The field or column that holds the text.")
+    ] = "text",
+    input_format: Annotated[
+        str | None,
+        typer.Option(metavar="jsonl|parquet|csv|text", help="The inputs' format, if their names do not say."),
+    ] = None,
+    text_unit: Annotated[
+        str, typer.Option(metavar="file|line|paragraph", help="What makes a document in plain text.")
+    ] = "file",
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For inputs that are not UTF-8 and have no BOM, such as gb18030."),
+    ] = None,
+    on_error: Annotated[
+        str, typer.Option(metavar="stop|skip", help="What to do at a record that cannot be read.")
+    ] = "stop",
+) -> "ReadOptions":
+    from piecework.corpus.readers import ReadOptions
+
+    return ReadOptions(field, input_format, text_unit, encoding, on_error)  # type: ignore[arg-type]
+
+
+def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for reading, which it receives as `*, reading: "ReadOptions"`."""
+    shared = inspect.signature(_read_options).parameters
+    own = [value for name, value in inspect.signature(command).parameters.items() if name != "reading"]
+    parameters = [value.replace(kind=value.KEYWORD_ONLY) for value in (*own, *shared.values())]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        reading = _read_options(**{name: arguments.pop(name) for name in shared})
+        command(**arguments, reading=reading)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

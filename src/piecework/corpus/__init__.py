@@ -1,0 +1,1 @@
+"""From users' files to documents, and from documents to token files."""

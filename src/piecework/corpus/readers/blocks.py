@@ -1,0 +1,87 @@
+"""Find out what a file is, and read it, or a span of it, as blocks."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from piecework.corpus.readers.delimited import read_delimited
+from piecework.corpus.readers.json_lines import parse_json_lines, parse_json_lines_to_arrow
+from piecework.corpus.readers.lines import cut_blocks, too_large
+from piecework.corpus.readers.parquet import read_parquet
+from piecework.corpus.readers.plain_text import parse_plain_text
+from piecework.corpus.readers.records import Block, InputFormat, ReadOptions, Records
+from piecework.corpus.readers.sources import Source, format_of_name
+from piecework.corpus.readers.streams import Stream
+from piecework.errors import FileFormatError, MissingFileError, PieceworkError
+
+# Below this, a file is parsed sooner than pyarrow is imported.
+_LEAST_FOR_ARROW = 1 << 20
+
+
+def can_be_shared(source: Source, options: ReadOptions) -> bool:
+    """Whether spans of the file can be read apart from each other."""
+    with _opened(source, options) as (stream, kind):
+        return stream.stored_as_is and kind != "csv" and (kind, options.text_unit) != ("text", "file")
+
+
+def read_blocks(
+    source: Source, options: ReadOptions, span: range | None = None, prefer_arrow: bool = False
+) -> Iterator[Block]:
+    """Yield the blocks of a file, or of a span of its bytes if it `can_be_shared`."""
+    limit = options.max_document_size
+    with _opened(source, options) as (stream, kind):
+        if kind == "parquet":
+            yield from _parsed(read_parquet(stream, options.field, span, source.size))
+        elif kind == "csv":
+            yield from _parsed(read_delimited(stream, options))
+        elif kind == "jsonl":
+            for block in cut_blocks(stream, span, False, limit):
+                use_arrow = prefer_arrow and len(block) >= _LEAST_FOR_ARROW
+                yield partial(
+                    parse_json_lines_to_arrow if use_arrow else parse_json_lines, block, options.field
+                )
+        elif options.text_unit == "file":
+            yield partial(parse_plain_text, _read_whole(stream, limit), "file")
+        else:
+            for block in cut_blocks(stream, span, options.text_unit == "paragraph", limit):
+                yield partial(parse_plain_text, block, options.text_unit)
+
+
+def _parsed(blocks: Iterable[Records]) -> Iterator[Block]:
+    return (partial(Records, *records) for records in blocks)
+
+
+def _read_whole(stream: Stream, limit: int) -> bytes:
+    chunks, size = [], 0
+    while chunk := stream.file.read(1 << 20):
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > limit:
+            raise too_large(stream.name, limit)
+    return b"".join(chunks)
+
+
+@contextlib.contextmanager
+def _opened(source: Source, options: ReadOptions) -> Iterator[tuple[Stream, InputFormat]]:
+    try:
+        with source.open() as file:
+            stream = Stream(file, source.name, seekable=source.size is not None)
+            stream.decompress()
+            kind = options.input_format or format_of_name(source.name)
+            if kind is None and stream.head.startswith(b"PAR1"):
+                kind = "parquet"
+            if kind != "parquet":
+                stream.decode(options.encoding)
+            if kind is None:
+                kind = "jsonl" if re.match(rb'\s*\{\s*"', stream.head) else "text"
+            if kind == "jsonl" and re.match(rb"\s*(\[\s*\{|\{\s*\n)", stream.head):
+                raise FileFormatError(
+                    f"{source.name} is a JSON array or indented JSON, not JSON Lines, which has an object on "
+                    "each line. Convert it with jq -c '.[]' (an array) or jq -c . (objects)."
+                )
+            yield stream, kind
+    except PieceworkError:
+        raise
+    except OSError as error:
+        raise MissingFileError(f"Cannot read {source.name}: {error.strerror or error}.") from error

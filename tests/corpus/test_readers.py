@@ -1,0 +1,281 @@
+import csv
+import functools
+import gzip
+import http.server
+import io
+import json
+import lzma
+import sys
+import threading
+from itertools import pairwise
+
+import fsspec
+import pyarrow
+import pyarrow.parquet
+import pytest
+import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from piecework import FileFormatError, LimitError, MissingExtraError, MissingFileError, PieceworkError
+from piecework.corpus.readers import ReadOptions, read_documents, records
+from piecework.corpus.readers.blocks import can_be_shared, read_blocks
+from piecework.corpus.readers.json_lines import parse_json_lines, parse_json_lines_to_arrow
+from piecework.corpus.readers.sources import find_sources
+
+TEXTS = ["今天天气好。", 'a "b", c; d', "two\nlines", "sep\u2028\x85arators 🎵"]
+JSONL = "".join(json.dumps({"id": 1, "text": text}, ensure_ascii=False) + "\n" for text in TEXTS)
+
+
+def as_csv(delimiter=",", header="text"):
+    out = io.StringIO()
+    csv.writer(out, delimiter=delimiter, lineterminator="\n").writerows([("id", header), *enumerate(TEXTS)])
+    return out.getvalue()
+
+
+def texts_of(inputs, **options):
+    return [document.text for document in read_documents(inputs, ReadOptions(**options))]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+WAYS_TO_SAVE = {
+    "clean": str.encode,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "blank lines": lambda text: f"\n{text}\n \n".encode(),
+    "no last newline": lambda text: text[:-1].encode(),
+    "gzip": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
+    "xz of utf-16": lambda text: lzma.compress(text.encode("utf-16")),
+    "zstd": lambda text: zstandard.compress(text[:9].encode()) + zstandard.compress(text[9:].encode()),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE.values(), ids=WAYS_TO_SAVE)
+def test_files_as_people_save_them(save, way):
+    assert texts_of(save("a.jsonl", way(JSONL))) == TEXTS
+    assert texts_of(save("unnamed", way(JSONL))) == TEXTS
+    assert texts_of(save("a.csv", way(as_csv()))) == TEXTS
+    plain = save("a.txt", way("一\n 二\n\n \n三\n"))
+    assert texts_of(plain, text_unit="line") == ["一", " 二", "三"]
+    assert texts_of(plain, text_unit="paragraph") == ["一\n 二", "三"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        as_csv(";"),
+        as_csv("\t"),
+        as_csv(header=" TEXT"),
+        "sep=;\n" + as_csv(";"),
+        "Export of texts, 2024\n,\n" + as_csv() + ",\n",
+    ],
+)
+def test_csv_dialects(save, content):
+    assert texts_of(save("a.csv", content)) == TEXTS
+
+
+def test_unusual_json(save):
+    content = '{"Text": "a"}\n\ufeff{"text": "b", "score": NaN}\n{"text": "\\ud83c"}\n{"TEXT": 1, "text": ""}'
+    assert texts_of(save("a.jsonl", content)) == ["a", "b", "\ud83c", ""]
+
+
+def test_a_whole_text_file_is_one_document(save):
+    assert texts_of(save("a.txt", "\ufeffa\r\n\r\nb\r\n")) == ["a\n\nb\n"]
+
+
+def test_a_named_encoding(save):
+    assert texts_of(save("a.jsonl", JSONL.encode("gb18030")), encoding="gb18030") == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", '{"text": "a"}\n\n{"text": "b', "line 3: this is not JSON Lines"),
+        ("a.jsonl", '{"body": "a"}', "line 1: there is no field 'text' .found 'body'"),
+        ("a.jsonl", '{"text": null}', "holds null"),
+        ("a.jsonl", '{"Text": "a", "TEXT": "b"}', "could be any of"),
+        ("a.jsonl", '"a"', "found a string"),
+        ("a.jsonl", '{"a":' + "[" * 100_000, "nested too deeply"),
+        ("a.json", '[{"text": "a"}]', "JSON array"),
+        ("a.jsonl", JSONL.encode("gb18030"), "line 1: .*--encoding"),
+        ("a.jsonl", JSONL.encode("utf-16-le"), "UTF-16 without"),
+        ("a.jsonl", JSONL.encode("utf-16") + b"{", "line 5: .*not valid text"),
+        ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-9], "gzip data is damaged"),
+        ("a.jsonl.xz", lzma.compress(JSONL.encode())[:-9], "xz data is damaged"),
+        ("a.jsonl.zst", zstandard.compress(JSONL.encode())[:-9], "zstd data is damaged"),
+        ("a.csv", as_csv(header="body"), "line 1: in the header, there is no field"),
+        ("a.csv", "text,text\na,b\n", "could be any of"),
+        ("a.csv", as_csv() + "5,a,b\n", "line 7: .*3 cells"),
+        ("a.csv", as_csv() + '5,"a\n6,b\n', "line 7: .*end of data"),
+        ("a.csv", b"id,text\n1,\xe9\n", "line 2: .*--encoding"),
+        ("a.txt", b"a\nb\n\xff", "line 3: .*--encoding"),
+        ("a.txt", "version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        ("a.parquet", "PAR1", "not Parquet"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_bad_files_get_their_place_and_cause(save, name, content, message):
+    with pytest.raises(FileFormatError, match=f"{name}.*{message}"):
+        texts_of(save(name, content))
+
+
+def test_skipped_records_are_logged_and_lines_stay_right(save, caplog, monkeypatch):
+    monkeypatch.setattr(records, "BLOCK_SIZE", 10)
+    inputs = [
+        save("a.jsonl", '{"text": "a"}\n{\n\n{"text": "b"}\n'),
+        save("a.csv", 'n,text\n1,"c\nc"\n2\n3,d'),
+    ]
+    found = [(text, line) for text, _, line in read_documents(inputs, ReadOptions(on_error="skip"))]
+    assert found == [("a", 1), ("b", 4), ("c\nc", 2), ("d", 5)]
+    assert "a.jsonl, line 2" in caplog.text and "a.csv, line 4" in caplog.text
+
+
+def test_parquet(tmp_path):
+    path = tmp_path / "a.parquet"
+    column = pyarrow.array([*TEXTS, None]).dictionary_encode()
+    pyarrow.parquet.write_table(pyarrow.table({"n": range(5), "Text": column}), path, row_group_size=2)
+    assert texts_of(path, on_error="skip") == TEXTS
+    with pytest.raises(FileFormatError, match=r"line 5: .*null"):
+        texts_of(path)
+    with pytest.raises(FileFormatError, match="holds int64"):
+        texts_of(path, field="n")
+
+
+def test_folders_and_globs_are_read_in_order(save, tmp_path, caplog):
+    for name in ("b/2.txt", "b/1.txt", "a.txt", "README.md", ".git/c.txt", "d.py"):
+        save(name, name)
+    assert texts_of(tmp_path) == ["a.txt", "b/1.txt", "b/2.txt"]
+    assert "left out 2" in caplog.text
+    assert texts_of(f"{tmp_path}/**/[12].txt") == ["b/1.txt", "b/2.txt"]
+    assert len(texts_of(f"{tmp_path}/**")) == len(texts_of(tmp_path, input_format="text")) == 5
+    for missing in ("none.txt", "*.csv"):
+        with pytest.raises(MissingFileError):
+            texts_of(tmp_path / missing)
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(JSONL.encode()))))
+    assert texts_of("-") == TEXTS
+
+
+def test_object_store_urls():
+    store = fsspec.filesystem("memory")
+    store.pipe({"/bucket/a.jsonl": JSONL.encode(), "/bucket/b/c.csv.gz": gzip.compress(as_csv().encode())})
+    assert texts_of("memory://bucket") == TEXTS * 2
+    assert texts_of("memory://bucket/*.jsonl") == texts_of("memory://bucket/b/c.csv.gz") == TEXTS
+    with pytest.raises(PieceworkError, match="nowhere"):
+        texts_of("nowhere://bucket")
+
+
+def test_a_web_server_that_serves_no_ranges(save, tmp_path):
+    pytest.importorskip("aiohttp")
+    save("a.jsonl", JSONL * 30_000)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            assert texts_of(f"http://127.0.0.1:{server.server_port}/a.jsonl?key=1") == TEXTS * 30_000
+            with pytest.raises(MissingFileError):
+                texts_of(f"http://127.0.0.1:{server.server_port}/b.jsonl")
+        finally:
+            server.shutdown()
+
+
+def test_the_base_formats_need_no_extra(save, monkeypatch):
+    for module in ("pyarrow", "zstandard", "fsspec"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert texts_of(save("a.jsonl.gz", gzip.compress(JSONL.encode()))) == TEXTS
+    assert parse_json_lines_to_arrow(JSONL.encode(), "text").texts == TEXTS
+    with pytest.raises(MissingExtraError, match=r"piecework\[corpus\]"):
+        texts_of(save("a.parquet", "PAR1"))
+
+
+@pytest.mark.parametrize("unit", ["file", "line", "paragraph"])
+def test_the_limit_on_a_document(save, unit):
+    with pytest.raises(LimitError, match="1,000 bytes"):
+        texts_of(save("a.txt", "a" * 3_000_000), text_unit=unit, max_document_size=1000)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.sampled_from(["a", "中", " ", "\n", "\n", "\r\n", "\r"]), min_size=1).map("".join),
+    st.sampled_from(["line", "paragraph"]),
+    st.sampled_from(["", "\ufeff"]),
+    st.integers(1, 9),
+    st.integers(1, 9),
+)
+def test_spans_share_out_the_documents(tmp_path_factory, content, unit, mark, span_size, block_size):
+    path = tmp_path_factory.getbasetemp() / "spans.txt"
+    path.write_bytes((mark + content).encode())
+    options = ReadOptions(text_unit=unit)
+    expected = [(text, line) for text, _, line in read_documents(path, options)]
+    [source] = find_sources(path, None)
+    assert can_be_shared(source, options)
+    found, before = [], 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(records, "BLOCK_SIZE", block_size)
+        for start, stop in pairwise([*range(0, source.size, span_size), source.size]):
+            for block in read_blocks(source, options, range(start, stop)):
+                texts, lines, _, line_count = block()
+                found += zip(texts, [before + line for line in lines], strict=True)
+                before += line_count
+    assert found == expected
+
+
+ODD_LINES = [
+    b"",
+    b'{"text": "a"}{"text": "b"}',
+    b'{"text": "a"}\r{"text": "b"}',
+    b'{"text": "a", "x": [{}\n,{}]}',
+    b'{"text":\n"a"}',
+    b'{"text": "a", "text": "b"}',
+    b'{"text": 1, "text": "b"}',
+    b'{"text": "a", "x": 1, "x": "\xff"}',
+    b'{"text": "a", "x": NaN}',
+    b'{"text": "a", "x": -Infinity}',
+    b'{"text": "a", "x": Inf}',
+    b'{"text": "a", "x": -NaN}',
+    b'{"text": "a", "x": 1e999}',
+    b'{"text": "a", "x": 01}',
+    b'{"text": "a", "x": "\\udc00"}',
+    b'{"text": "a",}',
+    b'{"te\\u0078t": "\\ud83c\\udfb5\\u0000"}',
+    b'{"text": "\\udc00"}',
+    b'{"text": "\\ud83c"}',
+    b'{"text": "\xed\xb0\x80"}',
+    b'{"text": "\xff"}',
+    b'{"text": "a\tb"}',
+    b'{"text": "a"}\0{"text": "b"}',
+    b'{"text": 1}',
+    b'{"text": null}',
+    b'{"Text": "a"}',
+    b'{"x": {"text": "a"}}',
+    b'{"x": {"text": "a"}, "text": "b"}',
+    b'{"text": "a", "x": ' + b"[" * 200_000 + b"]" * 200_000 + b"}",
+]
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_arrow_reads_what_the_plain_parser_reads(end):
+    regular = JSONL.encode().splitlines()
+    assert not isinstance(parse_json_lines_to_arrow(end.join(regular), "text").texts, list)
+    for first in ODD_LINES:
+        for second in (regular[0], ODD_LINES[1]):
+            block = end.join([*regular, first, second, b""])
+            texts, lines, *rest = parse_json_lines_to_arrow(block, "text")
+            strings = texts if isinstance(texts, list) else texts.to_pylist()
+            assert (strings, list(lines), *rest) == parse_json_lines(block, "text"), first[:50]
