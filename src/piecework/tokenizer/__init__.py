@@ -1,0 +1,1 @@
+"""What users call. `tokenizer.Tokenizer` is assembled from one class a file."""
