@@ -1,0 +1,197 @@
+"""Check the keywords of transformers' interface, and turn them into `CallOptions`."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
+
+from piecework.errors import InputTypeError, UsageError
+from piecework.tokenizer.options import CallOptions, Padding, Side, Strategy, TensorKind, Truncation
+
+if TYPE_CHECKING:
+    from piecework.tokenizer.core import TokenizerCore
+
+_NO_LIMIT = 10**20  # a `model_max_length` above this stands for none
+
+
+class PadKeywords(TypedDict, total=False):
+    """The keywords of `pad`."""
+
+    padding: bool | Literal["longest", "max_length", "do_not_pad"]
+    max_length: int | None
+    pad_to_multiple_of: int | None
+    padding_side: Side | None
+    return_attention_mask: bool | None
+    return_tensors: TensorKind | None
+    verbose: bool
+
+
+class IdKeywords(PadKeywords, total=False):
+    """The keywords of `prepare_for_model`. Only Pegasus takes the last two."""
+
+    truncation: bool | Strategy | Literal["do_not_truncate"] | None
+    stride: int
+    return_token_type_ids: bool | None
+    return_overflowing_tokens: bool
+    return_special_tokens_mask: bool
+    return_length: bool
+    max_seq_len: int | None
+    return_position_ids: bool
+
+
+class EncodeKeywords(IdKeywords, total=False):
+    """The keywords of `encode`. Only Pegasus takes the last."""
+
+    is_split_into_words: bool
+    split_special_tokens: bool | None
+    return_offsets_mapping: bool
+    return_dict: bool
+
+
+class CallKeywords(EncodeKeywords, total=False):
+    """The keywords of a call."""
+
+    add_special_tokens: bool
+
+
+KeywordsOf = Literal["call", "ids", "pad"]
+_KNOWN = {
+    "call": CallKeywords.__optional_keys__,
+    "ids": IdKeywords.__optional_keys__ | {"add_special_tokens"},
+    "pad": PadKeywords.__optional_keys__,
+}
+_PADDLE = {"max_seq_len", "return_position_ids", "return_dict"}
+
+
+def refuse_unknown(keywords: Iterable[str], method: KeywordsOf, with_paddle: bool) -> None:
+    """Raise for the first keyword that the method does not know, and name the nearest that it does."""
+    known = sorted(_KNOWN[method] if with_paddle else _KNOWN[method] - _PADDLE)
+    for name in keywords:
+        if name not in known:
+            from difflib import get_close_matches
+
+            near = get_close_matches(name, known, n=1)
+            advice = f"Did you mean {near[0]!r}?" if near else f"The keywords are {', '.join(known)}."
+            raise InputTypeError(f"Unknown keyword {name!r}. {advice}")
+
+
+def choice(name: str, value: object, choices: tuple[str, ...]) -> Any:
+    """Return the one of `choices` that `value` names. It may be a member of transformers' enums."""
+    value = getattr(value, "value", value)
+    if not isinstance(value, str) or value not in choices:
+        raise UsageError(f"{name}={value!r} is not one of {', '.join(map(repr, choices))}.")
+    return value
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """Return `value` as an int of at least `least`."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise InputTypeError(f"{name} must be an int, not {type(value).__name__}.")
+    if (number := operator.index(value)) < least:
+        raise UsageError(f"{name} must be at least {least}, not {number}.")
+    return number
+
+
+def read_keywords(tokenizer: TokenizerCore, keywords: Mapping[str, Any]) -> CallOptions:
+    """Return what known `keywords` mean for this tokenizer, whose settings fill in for those left out."""
+
+    def flag(name: str, default: bool = False) -> bool:
+        return default if keywords.get(name) is None else bool(keywords[name])
+
+    def wanted(column: str) -> bool:
+        return flag(f"return_{column}", column in tokenizer.model_input_names)
+
+    max_length = _max_length(keywords)
+    limit = max_length
+    if limit is None and tokenizer.model_max_length <= _NO_LIMIT:
+        limit = int(tokenizer.model_max_length)
+    truncation = _truncation(tokenizer, keywords, limit, implied=max_length is not None)
+    padding = _padding(tokenizer, keywords, limit)
+    if truncation and padding and truncation.max_length % padding.multiple:
+        raise UsageError(
+            f"max_length={truncation.max_length} is not a multiple of pad_to_multiple_of={padding.multiple}, "
+            "so padding would undo the truncation."
+        )
+    if (
+        max_length is not None
+        and not truncation
+        and keywords.get("padding") is True
+        and flag("verbose", True)
+    ):
+        warnings.warn(
+            "padding=True alone ignores max_length. Add truncation=True, or use padding='max_length'.",
+            stacklevel=2,
+        )
+    tensors = keywords.get("return_tensors")
+    return CallOptions(
+        add_special_tokens=flag("add_special_tokens", True),
+        split_special_tokens=flag("split_special_tokens", tokenizer.split_special_tokens),
+        is_split_into_words=_is_split_into_words(keywords),
+        truncation=truncation,
+        padding=padding,
+        overflow=flag("return_overflowing_tokens"),
+        tensors=None if tensors is None else choice("return_tensors", tensors, get_args(TensorKind)),
+        token_type_ids=wanted("token_type_ids"),
+        attention_mask=wanted("attention_mask"),
+        special_tokens_mask=flag("return_special_tokens_mask"),
+        offset_mapping=flag("return_offsets_mapping"),
+        position_ids=flag("return_position_ids"),
+        length=flag("return_length"),
+    )
+
+
+def _is_split_into_words(keywords: Mapping[str, Any]) -> bool:
+    value = keywords.get("is_split_into_words")
+    if isinstance(value, str):  # PaddleNLP's "token" means something else than True
+        raise UsageError(f"is_split_into_words must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def _max_length(keywords: Mapping[str, Any]) -> int | None:
+    for name in "max_length", "max_seq_len":
+        if keywords.get(name) is not None:
+            return whole_number(name, keywords[name])
+    return None
+
+
+def _truncation(
+    tokenizer: TokenizerCore, keywords: Mapping[str, Any], limit: int | None, implied: bool
+) -> Truncation | None:
+    strategy = keywords.get("truncation")
+    if strategy is None:
+        strategy = implied and not keywords.get("padding")
+    if isinstance(strategy, bool):
+        strategy = "longest_first" if strategy else "do_not_truncate"
+    strategy = choice("truncation", strategy, (*get_args(Strategy), "do_not_truncate"))
+    stride = whole_number("stride", keywords.get("stride") or 0)
+    if strategy == "do_not_truncate" or limit is None:
+        return None
+    return Truncation(
+        limit, strategy, choice("truncation_side", tokenizer.truncation_side, get_args(Side)), stride
+    )
+
+
+def _padding(tokenizer: TokenizerCore, keywords: Mapping[str, Any], limit: int | None) -> Padding | None:
+    strategy = keywords.get("padding")
+    if strategy is None or isinstance(strategy, bool):
+        strategy = "longest" if strategy else "do_not_pad"
+    strategy = choice("padding", strategy, ("longest", "max_length", "do_not_pad"))
+    side = choice("padding_side", keywords.get("padding_side") or tokenizer.padding_side, get_args(Side))
+    multiple = whole_number("pad_to_multiple_of", keywords.get("pad_to_multiple_of") or 1, least=1)
+    if strategy == "do_not_pad" or (strategy == "max_length" and limit is None):
+        return None
+    if tokenizer.pad_token_id is None:
+        raise UsageError(
+            "Padding needs a pad token, and this tokenizer has none. Choose one with "
+            "`tokenizer.pad_token = tokenizer.eos_token`, or add one with "
+            "`tokenizer.add_special_tokens({'pad_token': '[PAD]'})`."
+        )
+    return Padding(
+        tokenizer.pad_token_id,
+        limit if strategy == "max_length" else None,
+        multiple,
+        side,
+        tokenizer.pad_token_type_id,
+    )

@@ -1,0 +1,139 @@
+"""Compile a call's options for an engine, once, so that the call itself is one step into native code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from piecework import _native
+from piecework.engine import default_threads
+from piecework.errors import FileFormatError, InputTypeError, LimitError, UsageError
+from piecework.recipe import Recipe
+from piecework.recipe.template import Marker, TextSlot
+from piecework.tokenizer.alignment import COLUMNS, EncodedBatch
+from piecework.tokenizer.options import CallOptions, Padding, Truncation
+
+if TYPE_CHECKING:
+    from piecework.tokenizer.caller import Caller
+
+MOST_PADDED = 1 << 24
+_BEYOND_ANY_TEXT = 1 << 48
+_MARKER = -1
+
+T = TypeVar("T")
+Text = str | Sequence[str]
+Sample = Text | Sequence[Text]
+"""A text or a pair of texts. With `is_split_into_words`, a text is a list of words."""
+
+
+class Plan:
+    """One kind of call. It is immutable, so threads may share it."""
+
+    def __init__(self, caller: Caller, options: CallOptions) -> None:
+        self.caller = caller
+        self.options = options
+        recipe = caller.engine.recipe
+        # The originals that are written in Python differ from tokenizers in a few habits.
+        self.follows_python = recipe.conventions != "tokenizers"
+        self.columns = {name: column for name, column in COLUMNS.items() if getattr(options, name, True)}
+        self._detail = _native.Detail.SPANS if options.offset_mapping else _native.Detail.IDS
+        self._trimmer = caller.trimmer if options.offset_mapping else None
+        cut, pad = options.truncation, options.padding
+        self._layout = _native.Layout(
+            single=_parts(recipe, False, options.add_special_tokens),
+            pair=_parts(recipe, True, options.add_special_tokens),
+            truncation=_native_truncation(cut, self.follows_python, options.overflow) if cut else None,
+            padding=_native_padding(pad) if pad else None,
+            threads=default_threads(),
+        )
+
+    @cached_property
+    def _encoder(self) -> _native.Encoder:
+        return self.caller.engine.encoder(self.options.split_special_tokens)
+
+    def run(self, samples: Sequence[Sample] | _native.Samples) -> EncodedBatch:
+        """Encode a list or tuple of samples, as `tokenizers.Tokenizer.encode_batch` takes them."""
+        if type(samples) is not _native.Samples:
+            samples = _native.Samples(samples, self.options.is_split_into_words)
+        return EncodedBatch(
+            self, samples, self._layout.encode(self._encoder, samples, self._detail, self._trimmer)
+        )
+
+    def run_in_detail(self, samples: _native.Samples, words: bool) -> _native.Batch:
+        """Encode samples again, with offsets and perhaps with words, which take several times as long."""
+        detail = _native.Detail.WORDS if words else _native.Detail.SPANS
+        return self._layout.encode(self._encoder, samples, detail, self.caller.trimmer)
+
+    def arrange(self, ids: Any, pair_ids: Any = None) -> dict[str, Any]:
+        """Return the columns for the ids of a text or a pair."""
+        try:
+            batch = self._layout.arrange([ids] if pair_ids is None else [ids, pair_ids])
+        except TypeError:
+            raise InputTypeError("Expected the ids of a text as a list of 32-bit ints.") from None
+        return batch.row(self.columns, 0)
+
+
+def cut_lists(
+    first: list[T], second: list[T] | None, cut: Truncation
+) -> tuple[list[T], list[T] | None, list[T]]:
+    """Cut lists that are too long as transformers' Python classes do. Return them, and the overflow."""
+    if second is None and cut.strategy == "only_second":
+        raise UsageError("Only the second text may be cut, but there is none. Use 'longest_first'.")
+    lists = first, second or []
+    kept = _native_truncation(cut, odd_to_first=True).keep([len(items) for items in lists], cut.max_length)
+
+    def parted(index: int) -> tuple[list[T], list[T]]:
+        items, overlap = lists[index], min(cut.stride, kept[index])
+        if cut.side == "left":
+            start = len(items) - kept[index]
+            return items[start:], items[: start + overlap]
+        return items[: kept[index]], items[kept[index] - overlap :]
+
+    (first, first_rest), (second_kept, second_rest) = parted(0), parted(1)
+    if second is None:
+        return first, None, first_rest
+    return first, second_kept, {"only_first": first_rest, "only_second": second_rest}.get(cut.strategy, [])
+
+
+def _native_truncation(cut: Truncation, odd_to_first: bool, overflow: bool = False) -> _native.Truncation:
+    return _native.Truncation(
+        max_length=min(cut.max_length, _BEYOND_ANY_TEXT),
+        strategy=_native.Truncation.Strategy[cut.strategy.upper()],
+        from_left=cut.side == "left",
+        odd_to_first=odd_to_first,
+        overflow=overflow,
+        stride=min(cut.stride, _BEYOND_ANY_TEXT),
+    )
+
+
+def check_padded_length(pad: Padding) -> None:
+    """Refuse a length that can only be a slip, before it takes all memory."""
+    if (length := max(pad.length or 0, pad.multiple)) > MOST_PADDED:
+        raise LimitError(f"Rows can be padded to {MOST_PADDED} tokens at most, not to {length}.")
+
+
+def _native_padding(pad: Padding) -> _native.Padding:
+    check_padded_length(pad)
+    return _native.Padding(pad.length, pad.multiple, pad.side == "left", pad.id, pad.type_id)
+
+
+def _parts(recipe: Recipe, is_pair: bool, add_special_tokens: bool) -> list[_native.Part]:
+    template = recipe.template
+
+    def compiled(part: TextSlot | Marker) -> _native.Part:
+        if isinstance(part, Marker):
+            return _native.Part(_MARKER, part.id, part.type_id, part.type_id)
+        if part.sequence not in (0, 1):
+            raise FileFormatError(
+                f"The template asks for text {part.sequence}, but a call has texts 0 and 1."
+            )
+        if recipe.conventions != "tokenizers":
+            first = later = part.type_id if add_special_tokens else 0
+        else:
+            first = part.type_id
+            later = first if template.types_overflow and add_special_tokens else part.sequence
+        return _native.Part(part.sequence, 0, first, later)
+
+    parts = template.pair if is_pair else template.single
+    return [compiled(part) for part in parts if add_special_tokens or isinstance(part, TextSlot)]
