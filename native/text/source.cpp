@@ -2,25 +2,28 @@
 
 #include "base/error.hpp"
 #include "base/utf8.hpp"
+#include "simd/kernels.hpp"
 
 namespace piecework {
 
 std::string_view Source::to_utf8(TextBuffer& buffer) const {
   buffer.clear();
-  if (encoding == kAscii || encoding == kUtf8) {
-    buffer.append({static_cast<const char*>(data), length});
-    if (encoding == kUtf8 && !utf8::is_valid(buffer.view()))
-      throw Error(Error::kUsage, "A text is not UTF-8.");
-    return buffer.view();
+  switch (encoding) {
+    case kLatin1:
+      buffer.set_end(simd::active.latin1_to_utf8(units<std::uint8_t>(), length, buffer.room(2 * length)));
+      break;
+    case kUcs2:
+      buffer.set_end(simd::active.ucs2_to_utf8(units<std::uint16_t>(), length, buffer.room(3 * length)));
+      break;
+    case kUcs4:
+      buffer.set_end(simd::active.ucs4_to_utf8(units<std::uint32_t>(), length, buffer.room(4 * length)));
+      break;
+    default:
+      buffer.append({units<char>(), length});
   }
-  char* to = buffer.room(length * 4);
-  for (std::size_t i = 0; i < length; ++i) {
-    to = utf8::encode(encoding == kLatin1 ? static_cast<const std::uint8_t*>(data)[i]
-                      : encoding == kUcs2 ? static_cast<const std::uint16_t*>(data)[i]
-                                          : static_cast<const std::uint32_t*>(data)[i],
-                      to);
+  if (encoding == kUtf8 && !utf8::is_valid(buffer.view())) {
+    throw Error(Error::kUsage, "A text in the column is not valid UTF-8.");
   }
-  buffer.set_end(to);
   return buffer.view();
 }
 

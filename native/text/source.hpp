@@ -39,10 +39,14 @@ struct Source {
   std::size_t length = 0;  // in units of the encoding
   Encoding encoding = kAscii;
 
+  template <class Unit>
+  const Unit* units() const noexcept {
+    return static_cast<const Unit*>(data);
+  }
   std::size_t unit_size() const noexcept { return encoding == kUcs4 ? 4 : encoding == kUcs2 ? 2 : 1; }
 
   Source slice(std::size_t begin, std::size_t end) const noexcept {
-    return {static_cast<const char*>(data) + begin * unit_size(), end - begin, encoding};
+    return {units<char>() + begin * unit_size(), end - begin, encoding};
   }
 
   // Replaces the content of `buffer` with this text, and returns it.

@@ -1,0 +1,67 @@
+// The few loops that have a vector form. Each is written twice, in portable.cpp and avx2.cpp, and one set
+// is chosen when the library loads. PIECEWORK_SCALAR=1 forces the portable one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace piecework::simd {
+
+// A set of byte values, laid out so that a vector shuffle can look up 32 bytes at once.
+struct ByteSet {
+  // Bit `high % 8` of rows[high / 8][low] stands for the byte with those two nibbles.
+  std::uint8_t rows[2][16] = {};
+
+  constexpr void add(unsigned first, unsigned last) noexcept {
+    for (unsigned byte = first; byte <= last; ++byte) rows[byte >> 7][byte & 15] |= 1 << (byte >> 4 & 7);
+  }
+  constexpr bool contains(std::uint8_t byte) const noexcept {
+    return rows[byte >> 7][byte & 15] >> (byte >> 4 & 7) & 1;
+  }
+  static constexpr ByteSet of(unsigned first, unsigned last) noexcept {
+    ByteSet set;
+    set.add(first, last);
+    return set;
+  }
+};
+
+// What 64 bytes are, a bit for each. The first six are ASCII only.
+struct ByteKinds {
+  std::uint64_t letter, digit, space, newline, whitespace, apostrophe;
+  std::uint64_t continuation;
+  std::uint64_t letter_lead;  // starts a character that is a letter whatever follows: most Han and Cyrillic
+  std::uint64_t other_lead;   // starts any other character beyond ASCII
+};
+
+struct Kernels {
+  const char* name;
+
+  // Bit i is set if at[i] is in the set, for 64 bytes.
+  std::uint64_t (*match)(const ByteSet& set, const char* at);
+
+  // Null without vectors, where matching patterns a character at a time is faster.
+  void (*classify)(const char* at, ByteKinds& kinds);
+
+  // Writes `base` plus the place of each set bit, and returns the end. May write 16 more values.
+  std::uint32_t* (*list_bits)(const std::uint64_t* words, std::size_t count, std::uint32_t base,
+                              std::uint32_t* to);
+
+  // Write UTF-8 and return its end. They may write 64 more bytes.
+  char* (*latin1_to_utf8)(const std::uint8_t* from, std::size_t count, char* to);
+  char* (*ucs2_to_utf8)(const std::uint16_t* from, std::size_t count, char* to);
+  char* (*ucs4_to_utf8)(const std::uint32_t* from, std::size_t count, char* to);
+};
+
+extern const Kernels kPortable;
+
+// Null if this processor lacks AVX2.
+const Kernels* avx2_kernels();
+
+extern const Kernels active;
+
+// Clears the bits of a 64-byte block that lie at or past `remaining`.
+inline std::uint64_t within(std::uint64_t bits, std::size_t remaining) noexcept {
+  return remaining < 64 ? bits & ((std::uint64_t{1} << remaining) - 1) : bits;
+}
+
+}  // namespace piecework::simd

@@ -1,0 +1,48 @@
+#include <cstdlib>
+#include <string_view>
+
+#include "base/utf8.hpp"
+#include "simd/kernels.hpp"
+
+namespace piecework::simd {
+namespace {
+
+std::uint64_t match(const ByteSet& set, const char* at) {
+  std::uint64_t bits = 0;
+  for (int i = 0; i < 64; ++i) bits |= std::uint64_t{set.contains(byte_at(at + i))} << i;
+  return bits;
+}
+
+std::uint32_t* list_bits(const std::uint64_t* words, std::size_t count, std::uint32_t base,
+                         std::uint32_t* to) {
+  for (std::size_t i = 0; i < count; ++i, base += 64) {
+    for (std::uint64_t bits = words[i]; bits; bits &= bits - 1) *to++ = base + std::countr_zero(bits);
+  }
+  return to;
+}
+
+template <class Unit>
+char* to_utf8(const Unit* from, std::size_t count, char* to) {
+  for (std::size_t i = 0; i < count; ++i) to = utf8::encode(from[i], to);
+  return to;
+}
+
+const Kernels& choose() {
+  const char* setting = std::getenv("PIECEWORK_SCALAR");
+  const bool forced = setting && *setting && std::string_view(setting) != "0";
+  return !forced && avx2_kernels() ? *avx2_kernels() : kPortable;
+}
+
+}  // namespace
+
+constinit const Kernels kPortable = {"portable",
+                                     match,
+                                     nullptr,
+                                     list_bits,
+                                     to_utf8<std::uint8_t>,
+                                     to_utf8<std::uint16_t>,
+                                     to_utf8<std::uint32_t>};
+
+const Kernels active = choose();
+
+}  // namespace piecework::simd

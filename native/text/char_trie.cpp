@@ -1,0 +1,112 @@
+#include "text/char_trie.hpp"
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+
+namespace piecework {
+
+class CharTrieBuilder {
+ public:
+  explicit CharTrieBuilder(std::vector<CharTrie::Entry> entries) : entries_(std::move(entries)) {
+    std::ranges::stable_sort(entries_, {}, &CharTrie::Entry::key);
+    number_characters();
+    occupy(0);
+    // Breadth first, so that the nodes near the root, which every walk visits, lie together.
+    for (pending_.push_back({0, 0, 0, entries_.size()}); done_ < pending_.size(); ++done_) {
+      if (done_ % 4096 == 0) poll_interrupt();
+      place_children(pending_[done_]);
+    }
+    nodes_.resize(nodes_.size() + alphabet_size_);  // so that no `base + n` lies outside
+  }
+
+  void write(TableWriter& writer) const {
+    numbers_.write(writer);
+    writer.array(nodes_);
+  }
+
+ private:
+  // The entries from `begin` to `end` share the `depth` bytes that lead to `node`.
+  struct Subtree {
+    std::uint32_t node;
+    std::size_t depth, begin, end;
+  };
+
+  // Full stretches are searched only so far before the search moves on for good.
+  static constexpr std::size_t kPatience = 64 * 64;
+
+  void number_characters() {
+    std::vector<char32_t> alphabet;
+    for (const auto& entry : entries_) {
+      utf8::for_each(entry.key, [&](char32_t code) {
+        if (numbers_.edit(code)++ == 0) alphabet.push_back(code);
+      });
+    }
+    std::ranges::stable_sort(alphabet, std::greater{}, [&](char32_t code) { return numbers_[code]; });
+    for (const char32_t code : alphabet) numbers_.edit(code) = ++alphabet_size_;
+  }
+
+  void place_children(Subtree tree) {
+    std::size_t at = tree.begin;
+    for (; at < tree.end && entries_[at].key.size() == tree.depth; ++at) {
+      nodes_[tree.node].value = entries_[at].value;
+    }
+    const std::size_t first_child = pending_.size();
+    while (at < tree.end) {
+      const utf8::Char next = utf8::decode(entries_[at].key.data() + tree.depth);
+      const std::size_t begin = at;
+      while (at < tree.end && utf8::decode(entries_[at].key.data() + tree.depth).code == next.code) ++at;
+      pending_.push_back({numbers_[next.code], tree.depth + next.size, begin, at});
+    }
+    const auto children = std::span(pending_).subspan(first_child);
+    if (children.empty()) return;
+    const std::uint32_t base = nodes_[tree.node].base = find_base(children);
+    for (Subtree& child : children) {
+      child.node += base;
+      occupy(child.node);
+      nodes_[child.node].parent = tree.node;
+    }
+  }
+
+  // Tries 64 bases at a time. Until they are placed, the children hold their character's number as `node`.
+  std::uint32_t find_base(std::span<const Subtree> children) {
+    std::size_t& start = search_start_[std::min<std::size_t>(std::bit_width(children.size()), 8) - 1];
+    for (std::size_t base = start;; base += 64) {
+      std::uint64_t taken = 0;
+      for (std::size_t i = 0; i < children.size() && ~taken; ++i)
+        taken |= taken_from(base + children[i].node);
+      if (~taken) {
+        if (base > start + kPatience) start = base - kPatience;
+        return static_cast<std::uint32_t>(base + std::countr_one(taken));
+      }
+    }
+  }
+
+  std::uint64_t taken_from(std::size_t slot) const noexcept {
+    const auto word = [&](std::size_t index) { return index < taken_.size() ? taken_[index] : 0; };
+    return word(slot / 64) >> slot % 64 | word(slot / 64 + 1) << 1 << (63 - slot % 64);
+  }
+
+  void occupy(std::size_t slot) {
+    if (slot >= nodes_.size()) {
+      nodes_.resize(slot + 1);
+      taken_.resize(slot / 64 + 1);
+    }
+    taken_[slot / 64] |= std::uint64_t{1} << slot % 64;
+  }
+
+  std::vector<CharTrie::Entry> entries_;
+  CharTable<std::uint32_t> numbers_;
+  std::uint32_t alphabet_size_ = 0;
+  std::vector<CharTrie::Node> nodes_;
+  std::vector<std::uint64_t> taken_;
+  std::vector<Subtree> pending_;
+  std::size_t done_ = 0;
+  std::size_t search_start_[8] = {};  // by the order of magnitude of the number of children
+};
+
+void CharTrie::build(std::vector<Entry> entries, TableWriter& writer) {
+  CharTrieBuilder(std::move(entries)).write(writer);
+}
+
+}  // namespace piecework

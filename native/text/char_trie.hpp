@@ -1,0 +1,63 @@
+// A double-array trie that takes one step a character, so a Han character costs one look-up, not three.
+//
+// Characters are renumbered from 1 by how many keys hold them. The child of a node by the character numbered
+// n lies at `base + n`, and is real if its `parent` is that node. Number 0, for any other character, never
+// is.
+#pragma once
+
+#include <vector>
+
+#include "base/utf8.hpp"
+#include "text/char_table.hpp"
+
+namespace piecework {
+
+class CharTrie {
+ public:
+  struct Entry {
+    std::string_view key;
+    Id value;  // not negative
+  };
+
+  // The last of equal keys counts. An empty key never matches.
+  static void build(std::vector<Entry> entries, TableWriter& writer);
+
+  explicit CharTrie(TableReader& reader) : numbers_(reader), nodes_(reader.array<Node>()) {}
+
+  // Calls `visit(end, value)` for each key that the text from `at` to `end` starts with, shortest first.
+  template <class Visit>
+  void for_each_prefix(const char* at, const char* end, Visit&& visit) const {
+    for (std::uint32_t node = 0; at < end;) {
+      const utf8::Char next = utf8::decode(at);
+      const std::uint32_t child = nodes_[node].base + numbers_[next.code];
+      if (nodes_[child].parent != node) return;
+      node = child;
+      at += next.size;
+      if (nodes_[node].value != kNoId) visit(at, nodes_[node].value);
+    }
+  }
+
+  struct Match {
+    const char* end = nullptr;
+    Id value = kNoId;
+  };
+
+  Match longest_prefix(const char* at, const char* end) const noexcept {
+    Match match;
+    for_each_prefix(at, end, [&](const char* key_end, Id value) { match = {key_end, value}; });
+    return match;
+  }
+
+ private:
+  friend class CharTrieBuilder;
+
+  struct Node {
+    std::uint32_t base = 0, parent = ~0u;
+    Id value = kNoId;
+  };
+
+  CharTable<std::uint32_t> numbers_;
+  std::span<const Node> nodes_;
+};
+
+}  // namespace piecework

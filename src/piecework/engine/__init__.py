@@ -1,0 +1,1 @@
+"""Recipe to tables to native stages."""
