@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from piecework.tokenizer.chunks import ChunkingMethods
+from piecework.tokenizer.decoding import DecodingMethods
 from piecework.tokenizer.encoding import EncodingMethods
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Tokenizer(EncodingMethods):
+class Tokenizer(EncodingMethods, DecodingMethods, ChunkingMethods):
     """Turns text into a model's ids and back, with the interface of transformers' tokenizers.
 
     `piecework.load` makes one from a model's files, and `Tokenizer(recipe, **settings)` from a recipe.

@@ -1,0 +1,120 @@
+"""Ids to text. The model's tokens are a cached table, and added tokens a small one on top of it."""
+
+from __future__ import annotations
+
+from binascii import a2b_base64
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from piecework import _native, cache
+from piecework.engine.decoder_stages import shortcut_of, stages_of
+from piecework.engine.stream import TextStream
+from piecework.errors import InputTypeError, UsageError
+from piecework.recipe.decoders import ChineseDecoder, RawBytesDecoder
+from piecework.recipe.models import RankedBpe
+
+if TYPE_CHECKING:
+    from piecework.engine import Engine
+
+_ANY_UNKNOWN_ID = -1
+_PEGASUS_SENTENCE_MASK = 2
+
+
+class Decoder:
+    """Decodes the ids of one engine. It is immutable, so threads may share it.
+
+    Ids are any iterable of integers; lists and NumPy rows are read fastest. An id without a token is dropped,
+    or under the "python" conventions gives the unknown token. `special_ids` are those that
+    `skip_special_tokens` drops, by default the recipe's special tokens.
+    """
+
+    def __init__(self, engine: Engine, special_ids: Collection[int] | None = None) -> None:
+        recipe = engine.recipe
+        decoders = recipe.decoders or ()
+        self._lexicon = engine.lexicon
+        self._reads_base64 = isinstance(recipe.model, RankedBpe) and decoders[:1] == (RawBytesDecoder(),)
+        added = {entry.id: engine.added_text(entry) for entry in recipe.added_tokens}
+        self._added_texts = frozenset(added.values())
+
+        skipped = set(_special_ids(engine, added) if special_ids is None else special_ids)
+        if ChineseDecoder() in decoders:
+            skipped.discard(_PEGASUS_SENTENCE_MASK)
+        alone: set[int] = set()
+        if recipe.conventions == "python":
+            if (unknown := getattr(recipe.model, "unk_token", None)) is not None:
+                added[_ANY_UNKNOWN_ID] = unknown
+            alone = {id_ for id_, text in added.items() if self._lexicon.id_of(text) is None}
+        overlay = {**{id_: self._model_token(id_) for id_ in skipped}, **added}
+
+        shortcut = shortcut_of(recipe.decoders)
+        tokens = map(self._model_token, range(self._lexicon.id_limit))
+        key = cache.digest(repr(recipe.model), repr(recipe.decoders))
+        self._native = _native.Decoder(
+            cache.cached("decoder", key, lambda: _native.build_token_table(tokens, shortcut)),
+            _native.build_token_table(overlay.values(), shortcut),
+            [(id_, id_ in skipped, id_ in alone) for id_ in overlay],
+            stages_of(recipe.decoders),
+            shortcut,
+        )
+
+    def decode(
+        self,
+        ids: Iterable[int],
+        skip_special_tokens: bool = False,
+        clean_up: bool = False,
+        spaces_between_special_tokens: bool = True,
+        plainly: bool = False,
+    ) -> str:
+        """Return the text of `ids`. `plainly` takes the general path, which the fast one is held equal to."""
+        return self._native.decode(ids, skip_special_tokens, clean_up, spaces_between_special_tokens, plainly)
+
+    def decode_bytes(self, ids: Iterable[int]) -> bytes:
+        """Return the bytes of a byte-level model's ids, whether or not they are UTF-8."""
+        return self._native.decode_bytes(ids)
+
+    def decode_tokens(self, tokens: Iterable[str]) -> str:
+        """Return the text of token strings, which need not be in the vocabulary."""
+        if not isinstance(tokens, Iterable):
+            raise InputTypeError(f"Expected a list of tokens, not {type(tokens).__name__}.")
+        strings: list[str | bytes] = []
+        for place, token in enumerate(tokens):
+            if not isinstance(token, str):
+                raise InputTypeError(f"Token {place} must be a str, not {type(token).__name__}.")
+            is_base64 = self._reads_base64 and token not in self._added_texts
+            strings.append(_from_base64(token) if is_base64 else token)
+        return self._native.decode_tokens(strings)
+
+    def stream(
+        self,
+        prompt_ids: Iterable[int] = (),
+        skip_special_tokens: bool = False,
+        clean_up: bool = False,
+        spaces_between_special_tokens: bool = True,
+    ) -> TextStream:
+        """Return a stream that goes on after `prompt_ids`."""
+        options = skip_special_tokens, clean_up, spaces_between_special_tokens
+        return TextStream(_native.DecodeStream(self._native, *options), prompt_ids)
+
+    def _model_token(self, id_: int) -> str | bytes | None:
+        token = self._lexicon.token_of(id_)
+        return a2b_base64(token) if token is not None and self._reads_base64 else token
+
+
+def _special_ids(engine: Engine, added: dict[int, str]) -> Iterator[int]:
+    specials = [entry for entry in engine.recipe.added_tokens if entry.special]
+    if engine.recipe.conventions != "tokenizers":
+        yield from (entry.id for entry in specials)
+        return
+    # tokenizers goes by what an id shows, so a special token that its normaliser changes is not skipped.
+    names = {entry.content for entry in specials}
+    yield from (id_ for id_, text in added.items() if text in names)
+    yield from (id_ for id_ in map(engine.lexicon.id_of, names) if id_ is not None and id_ not in added)
+
+
+def _from_base64(token: str) -> bytes:
+    from base64 import b64decode
+
+    try:
+        return b64decode(token, validate=True)
+    except ValueError:
+        raise UsageError(f"The token {token!r:.80} is neither base64 nor an added token.") from None
