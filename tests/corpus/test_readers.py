@@ -229,7 +229,7 @@ def test_spans_share_out_the_documents(tmp_path_factory, content, unit, mark, sp
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(records, "BLOCK_SIZE", block_size)
         for start, stop in pairwise([*range(0, source.size, span_size), source.size]):
-            for block in read_blocks(source, options, range(start, stop)):
+            for block, _ in read_blocks(source, options, range(start, stop)):
                 texts, lines, _, line_count = block()
                 found += zip(texts, [before + line for line in lines], strict=True)
                 before += line_count

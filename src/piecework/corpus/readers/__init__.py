@@ -17,7 +17,7 @@ def read_batches(inputs: Inputs, options: ReadOptions | None = None) -> Iterator
     options = options or ReadOptions()
     for source in find_sources(inputs, options.input_format):
         lines_before = 0
-        for block in read_blocks(source, options):
+        for block, _ in read_blocks(source, options):
             texts, lines, bad, line_count = block()
             for record in bad:
                 if options.on_error == "stop":

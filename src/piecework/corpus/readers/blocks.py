@@ -27,25 +27,38 @@ def can_be_shared(source: Source, options: ReadOptions) -> bool:
 
 def read_blocks(
     source: Source, options: ReadOptions, span: range | None = None, prefer_arrow: bool = False
-) -> Iterator[Block]:
-    """Yield the blocks of a file, or of a span of its bytes if it `can_be_shared`."""
-    limit = options.max_document_size
+) -> Iterator[tuple[Block, int]]:
+    """Yield the blocks of a file, or of a span of its bytes if it `can_be_shared`.
+
+    With each comes the position in the stored file, which tells the progress.
+    """
     with _opened(source, options) as (stream, kind):
         if kind == "parquet":
-            yield from _parsed(read_parquet(stream, options.field, span, source.size))
+            blocks = _parsed(read_parquet(stream, options.field, span, source.size))
         elif kind == "csv":
-            yield from _parsed(read_delimited(stream, options))
+            blocks = _parsed(read_delimited(stream, options))
         elif kind == "jsonl":
-            for block in cut_blocks(stream, span, False, limit):
-                use_arrow = prefer_arrow and len(block) >= _LEAST_FOR_ARROW
-                yield partial(
-                    parse_json_lines_to_arrow if use_arrow else parse_json_lines, block, options.field
-                )
-        elif options.text_unit == "file":
-            yield partial(parse_plain_text, _read_whole(stream, limit), "file")
+            blocks = _json_blocks(stream, options, span, prefer_arrow)
         else:
-            for block in cut_blocks(stream, span, options.text_unit == "paragraph", limit):
-                yield partial(parse_plain_text, block, options.text_unit)
+            blocks = _text_blocks(stream, options, span)
+        for block in blocks:
+            yield block, stream.position()
+
+
+def _json_blocks(stream: Stream, options: ReadOptions, span: range | None, arrow: bool) -> Iterator[Block]:
+    for block in cut_blocks(stream, span, False, options.max_document_size):
+        parse = parse_json_lines_to_arrow if arrow and len(block) >= _LEAST_FOR_ARROW else parse_json_lines
+        yield partial(parse, block, options.field)
+
+
+def _text_blocks(stream: Stream, options: ReadOptions, span: range | None) -> Iterator[Block]:
+    unit, limit = options.text_unit, options.max_document_size
+    blocks = (
+        [_read_whole(stream, limit)]
+        if unit == "file"
+        else cut_blocks(stream, span, unit == "paragraph", limit)
+    )
+    return (partial(parse_plain_text, block, unit) for block in blocks)
 
 
 def _parsed(blocks: Iterable[Records]) -> Iterator[Block]:
@@ -66,7 +79,7 @@ def _read_whole(stream: Stream, limit: int) -> bytes:
 def _opened(source: Source, options: ReadOptions) -> Iterator[tuple[Stream, InputFormat]]:
     try:
         with source.open() as file:
-            stream = Stream(file, source.name, seekable=source.size is not None)
+            stream = Stream(file, source.name, source.seekable)
             stream.decompress()
             kind = options.input_format or format_of_name(source.name)
             if kind is None and stream.head.startswith(b"PAR1"):

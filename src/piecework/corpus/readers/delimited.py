@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from piecework.corpus.readers import records
-from piecework.corpus.readers.lines import too_large
+from piecework.corpus.readers.lines import cut_blocks
 from piecework.corpus.readers.records import (
     UNDECODABLE,
     BadRecord,
@@ -67,11 +67,8 @@ def read_delimited(stream: Stream, options: ReadOptions) -> Iterator[Records]:
 
 
 def _lines(stream: Stream, limit: int) -> Iterator[str]:
-    text = io.TextIOWrapper(stream.file, "utf-8", "surrogateescape")
-    while line := text.readline(limit + 1):
-        if len(line) > limit:
-            raise too_large(stream.name, limit)
-        yield line
+    for block in cut_blocks(stream, None, False, limit):
+        yield from io.StringIO(block.decode(errors="surrogateescape"), newline=None)
 
 
 def _find_header(top: list[str], name: str, field: str) -> _Header:

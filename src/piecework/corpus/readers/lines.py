@@ -17,7 +17,7 @@ def too_large(name: str, limit: int) -> LimitError:
     )
 
 
-def read_line(file: IO[bytes], name: str, limit: int) -> bytes:
+def _read_line(file: IO[bytes], name: str, limit: int) -> bytes:
     """Read to the end of the line, which must come within `limit` bytes."""
     line = file.readline(limit + 1)
     if len(line) > limit:
@@ -34,9 +34,9 @@ def cut_blocks(stream: Stream, span: range | None, paragraphs: bool, limit: int)
 
     def read_to_boundary() -> bytes:
         rest = io.BytesIO()
-        rest.write(read_line(file, stream.name, limit))
+        rest.write(_read_line(file, stream.name, limit))
         while paragraphs:
-            rest.write(line := read_line(file, stream.name, limit))
+            rest.write(line := _read_line(file, stream.name, limit))
             if rest.tell() > limit:
                 raise too_large(stream.name, limit)
             if not line.strip():

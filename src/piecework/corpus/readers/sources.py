@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import io
 import logging
 import os
 import stat
@@ -17,6 +18,7 @@ from piecework.extras import require
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _STANDARD_INPUT = "-"
+_REMOTE_BUFFER_SIZE = 1 << 18
 _COMPRESSED_SUFFIXES = {".gz", ".gzip", ".xz", ".zst", ".zstd"}
 _FORMAT_OF_SUFFIX: dict[str, InputFormat] = {
     ".csv": "csv",
@@ -30,7 +32,17 @@ _FORMAT_OF_SUFFIX: dict[str, InputFormat] = {
     ".txt": "text",
 }
 # Where file systems keep what changes with a file's content, the most telling first.
-_VERSION_KEYS = ("ETag", "etag", "md5Hash", "blob_id", "mtime", "LastModified", "last_modified", "created")
+_VERSION_KEYS = (
+    "ETag",
+    "etag",
+    "md5Hash",
+    "blob_id",
+    "Last-Modified",
+    "mtime",
+    "LastModified",
+    "last_modified",
+    "created",
+)
 
 _log = logging.getLogger("piecework")
 
@@ -49,10 +61,14 @@ class Source(NamedTuple):
             return contextlib.nullcontext(sys.stdin.buffer)
         if not _is_url(self.location):
             return Path(self.location).open("rb")
-        system, path = _file_system(self.location)
-        # A block size of 0 streams, which is all that a server that tells no size can do.
-        file: IO[bytes] = system.open(path, "rb", **({"block_size": 0} if self.size is None else {}))
-        return file
+        return io.BufferedReader(_RemoteFile(self), _REMOTE_BUFFER_SIZE)
+
+    @property
+    def seekable(self) -> bool:
+        """Not every web server serves ranges, so only Parquet, which cannot do without, asks for them."""
+        return self.size is not None and (
+            not _is_web(self.location) or format_of_name(self.name) == "parquet"
+        )
 
     def has_changed(self) -> bool:
         """Whether the file differs from when it was listed."""
@@ -60,6 +76,43 @@ class Source(NamedTuple):
             return False
         describe = _remote_source if _is_url(self.location) else _local_source
         return describe(self.location)[2:] != self[2:]
+
+
+class _RemoteFile(io.RawIOBase):
+    """An fsspec file as an ordinary one: it reads lines slowly, and each store has errors of its own."""
+
+    def __init__(self, source: Source) -> None:
+        system, path = _file_system(source.location)
+        streamed = {"block_size": 0} if _is_web(source.location) and not source.seekable else {}
+        self._seekable = source.seekable
+        self._file = self._call(system.open, path, "rb", **streamed)
+
+    @staticmethod
+    def _call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except Exception as error:
+            raise OSError(f"{type(error).__name__}: {error}") from error
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._seekable
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._file.seek(offset, whence)
+        return int(self._file.tell())
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._call(self._file.read, len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+        super().close()
 
 
 def format_of_name(name: str) -> InputFormat | None:
@@ -106,6 +159,10 @@ def _names(inputs: Inputs) -> list[str]:
 
 def _is_url(name: str) -> bool:
     return "://" in name
+
+
+def _is_web(name: str) -> bool:
+    return name.startswith(("http://", "https://"))
 
 
 def _local_source(name: str) -> Source:
@@ -175,16 +232,14 @@ def _file_system(url: str) -> tuple[Any, str]:
 def _remote_source(url: str) -> Source:
     system, path = _file_system(url)
     details = system.info(path)
-    if details.get("size") is None:
-        return Source(url, url)
     version = next((str(details[key]) for key in _VERSION_KEYS if details.get(key)), None)
     # A query may hold a signature, which belongs in no message or manifest.
-    return Source(url.partition("?")[0] if url.startswith("http") else url, url, details["size"], version)
+    return Source(url.partition("?")[0] if _is_web(url) else url, url, details.get("size"), version)
 
 
 def _find_remote(url: str, input_format: InputFormat | None) -> Iterator[Source]:
     system, path = _file_system(url)
-    if url.startswith(("http://", "https://")) or "::" in url or system.isfile(path):
+    if _is_web(url) or "::" in url or system.isfile(path):
         return iter([_remote_source(url)])
     if glob.has_magic(path):
         paths = sorted(

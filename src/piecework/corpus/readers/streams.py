@@ -38,7 +38,18 @@ class Stream:
     def __init__(self, file: IO[bytes], name: str, seekable: bool) -> None:
         self.name = name
         self.stored_as_is = seekable
-        self._start(file)
+        self._stored = file if seekable else None
+        self._piped = 0
+        self._start(file if seekable else _reader(self._counted(file)))
+
+    def position(self) -> int:
+        """Return how far the stored bytes have been read."""
+        return self._stored.tell() if self._stored else self._piped
+
+    def _counted(self, file: IO[bytes]) -> Iterator[bytes]:
+        for chunk in _chunks(file):
+            self._piped += len(chunk)
+            yield chunk
 
     def _start(self, file: IO[bytes]) -> None:
         self.head = file.read(_HEAD_SIZE)
