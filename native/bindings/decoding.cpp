@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "bindings/python.hpp"
+#include "chunk/boundaries.hpp"
 #include "decode/fast_decoding.hpp"
 #include "decode/stream.hpp"
 
@@ -202,9 +203,22 @@ void make_decoder(Decoder* self, nb::handle model, nb::handle added,
                      std::move(shortcut)};
 }
 
+nb::bytes rank_boundaries(nb::handle text) {
+  const Source source = source_of(text);
+  nb::bytes ranks(static_cast<const void*>(nullptr), source.length);
+  const std::span content(reinterpret_cast<chunk::Rank*>(PyBytes_AS_STRING(ranks.ptr())), source.length);
+  {
+    const LongWork work(source.length);
+    chunk::rank_boundaries(source, content);
+  }
+  return ranks;
+}
+
 }  // namespace
 
 void bind_decoding(nb::module_& module) {
+  module.def("rank_boundaries", rank_boundaries);
+  module.attr("NO_BOUNDARY") = static_cast<int>(chunk::kNoBoundary);
   bind_stage_makers(module);
   module.def("build_token_table", build_token_table, "tokens"_a, "shortcut"_a.none());
   module.def("clean_up", [](const nb::str& text) {

@@ -7,9 +7,17 @@ alone than in its context, so each chunk is counted again, and shortened in the 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
+import regex
+
 from piecework import _native
 from piecework.errors import UsageError
-from piecework.tokenizer import boundaries
+
+_RANKS = range(_native.NO_BOUNDARY)
+"""The kinds of boundary, from a paragraph's end to a word's. See native/chunk/boundaries.hpp."""
+
+_LINES_OR_SPACE = regex.compile(r"\s*[\n\r\f\u2028\u2029]|\s+")
+_CLUSTER = regex.compile(r"\X")
+_LOOK_BACK = 32
 
 
 class Chunker:
@@ -18,6 +26,7 @@ class Chunker:
     def __init__(self, encoder: _native.Encoder, text: str, max_tokens: int, overlap: int) -> None:
         spans = encoder.encode_rows(_native.Texts([text]), detail=_native.Detail.SPANS).spans
         self._starts, self._ends = spans[:, 0].data, spans[:, 1].data
+        self._ranks = _native.rank_boundaries(text)
         self._count = encoder.count
         self._text = text
         self._max_tokens = max_tokens
@@ -56,27 +65,22 @@ class Chunker:
             caution *= 2
 
     def _best_end(self, start: int, covered: int, limit: int) -> int:
-        text = self._text
-        if limit >= len(text):
-            return len(text)
-        filled = self._ahead(start, self._max_tokens // 4)
-        early = None
-        for rank in boundaries.RANKS:
-            boundary = boundaries.last(text, rank, covered, limit)
-            if boundary is None:
-                continue
-            end = boundaries.after_space(text, boundary, limit)
-            # A heading does not get a chunk to itself for the sake of a paragraph that is cut up anyway.
-            if end >= filled or self._next_fits(end, rank):
-                return end
-            early = early or end
-        return boundaries.grapheme_start(text, covered, limit) if filled <= limit or not early else early
+        if limit >= len(self._text):
+            return len(self._text)
+        filled = min(self._ahead(start, self._max_tokens // 4), limit)
+        for rank in _RANKS:
+            if (boundary := self._ranks.rfind(rank, covered + 1, limit + 1)) >= 0:
+                end = self._after_space(boundary, limit)
+                # A heading does not get a chunk to itself for the sake of a paragraph that is cut up anyway.
+                if end >= filled or self._next_fits(end, rank):
+                    return end
+        return self._cluster_start(covered, limit)
 
     def _next_fits(self, start: int, rank: int) -> bool:
         """Whether a chunk from `start` could end at a boundary of this rank or a better one."""
         limit = self._ahead(start, self._max_tokens - self._overlap)
-        found = (boundaries.last(self._text, better, start, limit) for better in range(rank + 1))
-        return limit >= len(self._text) or any(found)
+        in_reach = self._ranks[start + 1 : limit + 1]
+        return limit >= len(self._text) or any(better in in_reach for better in range(rank + 1))
 
     def _next_start(self, start: int, end: int) -> int:
         """Return the start of the overlap: the best boundary that keeps about half of it or more."""
@@ -91,13 +95,25 @@ class Chunker:
         return end
 
     def _best_start(self, low: int, high: int, end: int) -> int:
-        text = self._text
-        for rank in boundaries.RANKS:
-            # A boundary lies before its whitespace, and so can be a little below the start that it gives.
-            boundary = boundaries.first(text, rank, max(low - 2, 0), high)
-            if boundary is not None and low <= (place := boundaries.after_space(text, boundary, end)) < end:
+        # A boundary lies before its whitespace, and the start that it gives after it.
+        lead_in = self._text[max(low - _LOOK_BACK, 0) : low]
+        before_space = low - len(lead_in) + len(lead_in.rstrip())
+        for rank in _RANKS:
+            boundary = self._ranks.find(rank, before_space, high + 1)
+            if boundary >= 0 and low <= (place := self._after_space(boundary, end)) < end:
                 return place
         return low
+
+    def _after_space(self, boundary: int, limit: int) -> int:
+        """Return where the whitespace after a boundary ends. Indentation stays with its line."""
+        space = _LINES_OR_SPACE.match(self._text, boundary, limit)
+        return space.end() - self._text.startswith("\r\n", space.end() - 1) if space else boundary
+
+    def _cluster_start(self, low: int, place: int) -> int:
+        """Move `place` back so that it parts no emoji or accented letter, if it then stays above `low`."""
+        start = max(low, place - _LOOK_BACK)
+        moved = place + 1 - len(_CLUSTER.findall(self._text[start : place + 1])[-1])
+        return moved if moved > start else place
 
     def _ahead(self, place: int, tokens: int) -> int:
         """Return the place that is about this many tokens further on."""
