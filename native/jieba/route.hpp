@@ -1,0 +1,129 @@
+// jieba's best route through a text. Plain twin: tests/reference/jieba_route.py.
+//
+// Walking the trie from one position after another would wait for memory and mispredict at every step. But
+// at 19 positions in 20 the choice is between one character and two. So the text is taken in windows, from
+// the right. A window's pairs are looked up together, without branches, and only where more may be at stake
+// is the trie walked. Scores are summed in doubles, in jieba's order, and run on across windows: rounding
+// decides between routes that tie, so nothing else gives the same words.
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "jieba/dictionary.hpp"
+#include "jieba/user_words.hpp"
+
+namespace piecework::jieba {
+
+using Ranges = std::vector<std::pair<std::uint32_t, std::uint32_t>>;  // first and last
+
+// A dictionary, and the characters that form blocks.
+class Dialect {
+ public:
+  Dialect(std::shared_ptr<const Dictionary> dictionary, const Ranges& block);
+
+  const Dictionary& dictionary() const noexcept { return *dictionary_; }
+  Code code_of(char32_t character) const noexcept {
+    return character < codes_.size() ? codes_[character] : kOutside;
+  }
+  const Code* codes_of_first_plane() const noexcept { return codes_.data(); }
+
+ private:
+  std::shared_ptr<const Dictionary> dictionary_;
+  std::vector<Code> codes_;
+};
+
+// What words are worth.
+struct Weights {
+  const Dictionary& dictionary;
+  double log_total;
+  const UserWords* user_words = nullptr;
+  Characters text = {};  // in which to look for `user_words`
+};
+
+// Scratch space that one thread may use for text after text.
+class Route {
+ public:
+  // Where the caller writes the codes of a text of at most `size` characters.
+  Code* room_for(std::size_t size) {
+    codes_.resize(size + kSpareCodes);
+    return codes_.data();
+  }
+
+  // Finds the best word at each of the first `size` positions.
+  void find(const Weights& weights, std::size_t size);
+
+  Code code_at(std::size_t at) const noexcept { return codes_[at]; }
+  std::uint32_t length_at(std::size_t at) const noexcept { return lengths_[at]; }
+
+  // Calls `visit(at)` at the start of each word of the route, from the left. As without the HMM, a run of
+  // lone ASCII letters and digits is one word.
+  template <class Visit>
+  void follow(Visit&& visit) const {
+    const Code* const codes = codes_.data();
+    const std::uint16_t* const lengths = lengths_.data();
+    const auto is_lone = [&](std::size_t at) { return is_alphanumeric(codes[at]) && lengths[at] == 1; };
+    for (std::size_t at = 0, size = lengths_.size(); at < size;) {
+      visit(at);
+      if (is_lone(at)) [[unlikely]] {
+        do ++at;
+        while (is_lone(at));
+      } else {
+        at += lengths[at];
+      }
+    }
+  }
+
+  std::size_t allocated_bytes() const noexcept { return codes_.allocated_bytes(); }
+
+ private:
+  static constexpr std::size_t kSpareCodes = 4;  // a filter reads this many at once
+
+  Buffer<Code> codes_;
+  Buffer<std::uint16_t> lengths_;
+  Buffer<double> scores_;
+};
+
+// Calls `visit(length, logarithm)` for each word that starts at `at` and ends in the same block, shortest
+// first. This is the plain walk; the user's frequency for a word replaces the dictionary's.
+template <class Visit>
+void for_each_word_at(const Weights& weights, const Route& route, std::size_t at, Visit&& visit) {
+  const Dictionary& dictionary = weights.dictionary;
+  std::uint32_t base = Trie::kRootBase;
+  UserWords::State state = weights.user_words ? UserWords::kRoot : UserWords::kNowhere;
+  for (std::size_t end = at; (base || state != UserWords::kNowhere) && is_in_block(route.code_at(end));
+       ++end) {
+    const Node node = dictionary.trie().child(base, route.code_at(end));
+    base = node.base();
+    double logarithm = dictionary.logarithms()[node.grade()];
+    if (state != UserWords::kNowhere) {
+      state = weights.user_words->step(state, weights.text[end]);
+      logarithm = (*weights.user_words)[state].logarithm.value_or(logarithm);
+    }
+    if (logarithm >= 0) visit(end + 1 - at, logarithm);
+  }
+}
+
+// Lends out its thread's `Scratch`, and keeps it for the next call unless it has grown large. It is moved,
+// as a signal handler may start another call in the middle of this one.
+template <class Scratch>
+class Borrowed : public Scratch {
+ public:
+  Borrowed() : Scratch(std::move(kept())) {}
+  Borrowed(const Borrowed&) = delete;
+  ~Borrowed() {
+    if (this->allocated_bytes() <= kMostKeptBytes) kept() = std::move(*this);
+  }
+
+ private:
+  static constexpr std::size_t kMostKeptBytes = 1 << 20;
+
+  static Scratch& kept() noexcept {
+    thread_local Scratch scratch;
+    return scratch;
+  }
+};
+
+}  // namespace piecework::jieba

@@ -1,0 +1,215 @@
+"""jieba's `Tokenizer`. Names of methods and arguments are jieba's."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from piecework.errors import InputTypeError, LimitError, MissingFileError, UnsupportedError, UsageError
+from piecework.jieba._files import LONGEST_WORD, FilePath, WordList, read_user_words
+from piecework.jieba._hmm import default_hmm
+from piecework.jieba._words import KnownWords
+
+_Default = TypeVar("_Default")
+_PICKLE_VERSION = 1
+
+
+class Tokenizer:
+    """Cuts Chinese text into words, by jieba's dictionary or the one at the path `dictionary`.
+
+    Words that are added to one instance change no other, and no model's ids. Threads may share an instance.
+    """
+
+    __module__ = "piecework.jieba"
+
+    def __init__(self, dictionary: FilePath | None = None) -> None:
+        self.dictionary = None if dictionary is None else _absolute(dictionary)
+        self.user_word_tag_tab: dict[str, str] = {}
+        self._lock = threading.RLock()
+        self._words: KnownWords | None = None
+        self._deleted: set[str] = set()  # the HMM never guesses these, even after a change of dictionary
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer dictionary={self.dictionary!r}>"
+
+    def lcut(
+        self, sentence: str | bytes, cut_all: bool = False, HMM: bool = True, use_paddle: bool = False
+    ) -> list[str]:
+        """Return the words of a text.
+
+        `HMM` guesses words that the dictionary lacks. `cut_all` gives every word found, overlapping or not.
+        """
+        if use_paddle:
+            raise UnsupportedError(
+                "use_paddle=True needs jieba's neural model, which piecework does not run."
+            )
+        segmenter, text = self._load().segmenter, _as_text(sentence)
+        return (
+            segmenter.cut_all(text) if cut_all else segmenter.cut(text, default_hmm() if HMM else None, False)
+        )
+
+    def cut(
+        self, sentence: str | bytes, cut_all: bool = False, HMM: bool = True, use_paddle: bool = False
+    ) -> Iterator[str]:
+        """Yield the words of `lcut`."""
+        yield from self.lcut(sentence, cut_all, HMM, use_paddle)
+
+    def lcut_for_search(self, sentence: str | bytes, HMM: bool = True) -> list[str]:
+        """Return the words of a text, each after the words of two and three characters inside it."""
+        return self._load().segmenter.cut(_as_text(sentence), default_hmm() if HMM else None, True)
+
+    def cut_for_search(self, sentence: str | bytes, HMM: bool = True) -> Iterator[str]:
+        """Yield the words of `lcut_for_search`."""
+        yield from self.lcut_for_search(sentence, HMM)
+
+    def tokenize(
+        self, unicode_sentence: str, mode: str = "default", HMM: bool = True
+    ) -> Iterator[tuple[str, int, int]]:
+        """Yield (word, start, end) for the words of `cut` or, with mode="search", of `cut_for_search`."""
+        if not isinstance(unicode_sentence, str):
+            raise UsageError(f"tokenize takes a str, not {type(unicode_sentence).__name__}.")
+        hmm = default_hmm() if HMM else None
+        yield from self._load().segmenter.tokenize(unicode_sentence, hmm, mode != "default")
+
+    def add_word(self, word: str | bytes, freq: int | str | None = None, tag: str | None = None) -> None:
+        """Add a word, or change its frequency. Without `freq`, it gets one that keeps it whole."""
+        word = _as_text(word)
+        if len(word) > LONGEST_WORD:
+            raise LimitError(f"A word may have at most {LONGEST_WORD} characters, and this has {len(word)}.")
+        with self._lock:
+            words = self._load()
+            frequency = _as_frequency(self.suggest_freq(word) if freq is None else freq)
+            words.set_frequency(word, frequency)
+            if frequency == 0:
+                self._deleted.add(word)
+                words.segmenter.keep_apart(word)
+            if tag:
+                self.user_word_tag_tab[word] = tag
+
+    def del_word(self, word: str | bytes) -> None:
+        """Remove a word, and stop the HMM from guessing it."""
+        self.add_word(word, 0)
+
+    def load_userdict(self, f: WordList) -> None:
+        """Add the words of a path or an open file, whose lines are "word [frequency] [tag]"."""
+        words = read_user_words(f)
+        with self._lock:
+            for word, frequency, tag in words:
+                self.add_word(word, frequency, tag)
+
+    def suggest_freq(self, segment: str | Iterable[str | bytes], tune: bool = False) -> int:
+        """Return a frequency at which a str stays whole, or at which a word falls into the parts given.
+
+        `tune` also gives the word that frequency.
+        """
+        if not isinstance(segment, Iterable):
+            raise InputTypeError(f"suggest_freq takes a word or its parts, not {type(segment).__name__}.")
+        with self._lock:
+            total = self.total
+            parts = self.lcut(segment, HMM=False) if isinstance(segment, str) else [*map(_as_text, segment)]
+            word = "".join(parts)
+            probability = 1.0
+            for part in parts:
+                probability *= self.get_FREQ(part, 1) / float(total or 1)
+            as_likely_as_parts = int(probability * total)
+            if isinstance(segment, str):
+                frequency = max(as_likely_as_parts + 1, self.get_FREQ(word, 1))
+            else:
+                frequency = min(as_likely_as_parts, self.get_FREQ(word, 0))
+            if tune:
+                self.add_word(word, frequency)
+            return frequency
+
+    @overload
+    def get_FREQ(self, k: str) -> int | None: ...
+    @overload
+    def get_FREQ(self, k: str, d: _Default) -> int | _Default: ...
+    def get_FREQ(self, k: str, d: object = None) -> object:
+        """Return the frequency of the word `k`, 0 if it only begins a word, and otherwise `d`."""
+        frequency = self._load().frequency(k)
+        return d if frequency is None else frequency
+
+    @property
+    def total(self) -> int:
+        """The sum of all frequencies that the dictionary and the user have given."""
+        return self._load().total
+
+    @property
+    def initialized(self) -> bool:
+        """Whether the dictionary has been loaded."""
+        return self._words is not None
+
+    def initialize(self, dictionary: FilePath | None = None) -> None:
+        """Load the dictionary now rather than at first use. A new `dictionary` replaces the present one."""
+        with self._lock:
+            if dictionary and _absolute(dictionary) != self.dictionary:
+                self.set_dictionary(dictionary)
+            self._load()
+
+    def set_dictionary(self, dictionary_path: FilePath) -> None:
+        """Use another dictionary, whose lines are "word frequency [tag]". Added words are dropped."""
+        path = _absolute(dictionary_path)
+        if not Path(path).is_file():
+            raise MissingFileError(f"{path}: there is no such file.")
+        with self._lock:
+            self.dictionary, self._words = path, None
+
+    def _load(self) -> KnownWords:
+        if words := self._words:
+            return words
+        with self._lock:
+            return self._words or self._adopt(KnownWords(self.dictionary))
+
+    def _adopt(self, words: KnownWords) -> KnownWords:
+        for word in self._deleted:
+            words.segmenter.keep_apart(word)
+        self._words = words
+        return words
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {
+                "version": _PICKLE_VERSION,
+                "dictionary": self.dictionary,
+                "words": self._load().state(),
+                "deleted": sorted(self._deleted),
+                "tags": dict(self.user_word_tag_tab),
+            }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("version") != _PICKLE_VERSION:
+            raise UnsupportedError(
+                "This jieba.Tokenizer was pickled by a newer piecework. Upgrade piecework."
+            )
+        Tokenizer.__init__(self)
+        self.dictionary, self.user_word_tag_tab = state["dictionary"], state["tags"]
+        self._deleted = set(state["deleted"])
+        self._adopt(KnownWords.restore(self.dictionary, state["words"]))
+
+
+def _absolute(path: FilePath) -> str:
+    try:
+        return str(Path(path).absolute())
+    except TypeError:
+        raise InputTypeError(f"A dictionary is given by its path, not as {type(path).__name__}.") from None
+
+
+def _as_text(text: str | bytes) -> str:
+    """jieba reads bytes as UTF-8 or, failing that, as GBK."""
+    if isinstance(text, str):
+        return text
+    if not isinstance(text, bytes | bytearray):
+        raise InputTypeError(f"Expected a str or bytes, got {type(text).__name__}.")
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return text.decode("gbk", "ignore")
+
+
+def _as_frequency(value: int | str) -> int:
+    try:
+        if 0 <= (frequency := int(value)) < 2**64:
+            return frequency
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise UsageError(f"A frequency is a whole number, at least 0 and below 2**64, not {value!r:.40}.")
