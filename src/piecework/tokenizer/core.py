@@ -74,7 +74,6 @@ class TokenizerCore(SpecialTokens, Settings):
         other._restore(recipe, self._keywords())
         other._roles = {role: t for role, t in self._roles.items() if other._added.id_of(t) is not None}
         other._listed = tuple(token for token in self._listed if other._added.id_of(token) is not None)
-        other._change_stages()
         return other
 
     @property

@@ -29,6 +29,8 @@ SETTINGS: dict[str, Rule] = {
     "split_special_tokens": _FLAG,
     "clean_up_tokenization_spaces": _FLAG,
     "chat_template": (_is_template, "a template, or a dict of templates by name"),
+    "chat_control_tokens": _NAMES,
+    "sanitize_control_tokens": _FLAG,
 }
 
 
@@ -42,7 +44,10 @@ class Settings:
     split_special_tokens: bool = False
     clean_up_tokenization_spaces: bool = False
     chat_template: str | dict[str, str] | None = None
+    chat_control_tokens: list[str] | None = None
+    sanitize_control_tokens: bool = False
     name_or_path: str = ""
+    vocab_file: str | None = None
 
     def _take_settings(self, keywords: dict[str, Any]) -> None:
         """Set the settings among `keywords`, and remove them from it."""

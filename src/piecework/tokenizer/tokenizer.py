@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from piecework.tokenizer.chunks import ChunkingMethods
 from piecework.tokenizer.decoding import DecodingMethods
 from piecework.tokenizer.encoding import EncodingMethods
+from piecework.tokenizer.pickling import PicklingMethods
+from piecework.tokenizer.saving import SavingMethods
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Tokenizer(EncodingMethods, DecodingMethods, ChunkingMethods):
+class Tokenizer(EncodingMethods, DecodingMethods, ChunkingMethods, SavingMethods, PicklingMethods):
     """Turns text into a model's ids and back, with the interface of transformers' tokenizers.
 
     `piecework.load` makes one from a model's files, and `Tokenizer(recipe, **settings)` from a recipe.
     One object serves many threads, survives a fork, and can be pickled.
     """
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any) -> Self:
+        """Load a hub model, a folder or a file as this class. The options are those of `piecework.load`."""
+        from piecework.families.loading import load_as
+
+        return load_as(cls, pretrained_model_name_or_path, options)
 
     def to_transformers(self) -> Any:
         """Return a `transformers.PreTrainedTokenizerBase` that runs on this tokenizer's engine."""

@@ -5,9 +5,9 @@ from _thread import allocate_lock
 from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
-from piecework.engine import Engine
+from piecework.engine import Engine, Lexicon
 from piecework.errors import InputTypeError
-from piecework.recipe import Recipe
+from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.normalizers import Lowercase
 from piecework.tokenizer.added_tokens import AddedTable, AddedToken, Token, as_token, describe
 
@@ -34,8 +34,7 @@ class Vocabulary:
     def _take_recipe(self, recipe: Recipe) -> None:
         self._changing = allocate_lock()
         self._stages = recipe
-        engine = vars(self)["_engine"] = Engine(recipe)
-        self._lexicon = engine.lexicon
+        self._lexicon = Lexicon(recipe.model)
         self._added = AddedTable(recipe, self._lexicon)
 
     def _change_stages(self, **changes: Any) -> None:
@@ -44,7 +43,8 @@ class Vocabulary:
             vars(self).pop("_engine", None)
 
     def _current_recipe(self) -> Recipe:
-        recipe = self._stages.replace(added_tokens=tuple(self._added.by_content.values()))
+        added = sorted(self._added.by_content.values(), key=operator.attrgetter("id"))
+        recipe = self._stages.replace(added_tokens=tuple(added))
         if recipe.conventions != "python":
             return recipe
         keep = tuple(sorted(self._added.by_content))
@@ -75,7 +75,7 @@ class Vocabulary:
 
     def get_added_vocab(self) -> dict[str, int]:
         """Return the added tokens with their ids."""
-        entries = sorted(self._added.by_content.values(), key=lambda entry: entry.id)
+        entries: Sequence[AddedEntry] = self.recipe.added_tokens
         if self._stages.conventions == "python":
             entries = [entry for entry in entries if self._lexicon.id_of(entry.content) is None]
         return {entry.content: entry.id for entry in entries}

@@ -1,0 +1,94 @@
+"""What the four families' classes have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from piecework.errors import UnsupportedError
+from piecework.families.configuration import keywords_of
+from piecework.formats import folder as names
+from piecework.formats.config import Config
+from piecework.formats.folder import ModelFolder
+from piecework.formats.text import json_bytes
+from piecework.recipe import Recipe
+from piecework.recipe.normalizers import Lowercase
+from piecework.recipe.template import Template
+from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS
+from piecework.tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Family(Tokenizer):
+    """A tokenizer whose stages follow from its class and options, and whose files hold just a vocabulary.
+
+    A family's constructor makes a model from its files, and hands it to `_build` with its options.
+    """
+
+    _class_name: ClassVar[str]
+    _option_names: ClassVar[tuple[str, ...]]
+    """The constructor's own keywords, which tokenizer_config.json may give."""
+    _published_max_lengths: ClassVar[Mapping[str, int]] = {}
+
+    def _recipe_of(self, model: Any) -> Recipe:
+        """Return the stages that `_options` ask for."""
+        raise NotImplementedError
+
+    def _template(self) -> Template:
+        return Template()
+
+    def _build(self, model: Any, options: dict[str, Any], keywords: dict[str, Any]) -> None:
+        self._options = options
+        markers = {name: keywords.pop(name, None) for name in TEMPLATE_OPTIONS}
+        Tokenizer.__init__(self, self._recipe_of(model), **keywords)
+        self._change_stages(template=self._template())  # Its tokens may have got their ids just now.
+        for name, adds in markers.items():
+            if adds is not None:
+                setattr(self, name, adds)
+
+    @classmethod
+    def _from_folder(cls, folder: ModelFolder, config: Config, options: dict[str, Any]) -> Self:
+        keywords, other = cls._keywords_of(config, options)
+        if folder.name in cls._published_max_lengths:
+            keywords.setdefault("model_max_length", cls._published_max_lengths[folder.name])
+        tokenizer = cls(**{"name_or_path": folder.name, **cls._file_arguments(folder), **keywords})
+        tokenizer._other_config = other
+        return tokenizer
+
+    @classmethod
+    def _keywords_of(cls, config: Config, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        return keywords_of(config, options, (*cls._option_names, *TEMPLATE_OPTIONS))
+
+    @classmethod
+    def _file_arguments(cls, folder: ModelFolder) -> dict[str, Any]:
+        return {"vocab_file": folder.path(cls.vocab_files_names["vocab_file"])}
+
+    def _model_files(self, recipe: Recipe) -> dict[str, bytes]:
+        files = self._vocabulary_files(recipe)
+        if recipe.conventions == "python":
+            files[names.SPECIAL_TOKENS] = json_bytes(self.special_tokens_map)
+            if added := self.get_added_vocab():
+                files[names.ADDED_TOKENS] = json_bytes(added)
+        return files
+
+    def _require_ids_in_order(self, recipe: Recipe, implied: Recipe) -> None:
+        """On loading, added tokens are added one by one, and that must give them their ids."""
+        rebuilt = Tokenizer(implied)
+        rebuilt._add(list(self.added_tokens_decoder.values()), special=False)
+        if missing := rebuilt._added.by_content.keys() - self._added.by_content.keys():
+            raise UnsupportedError(f"The files of a {self._class_name} cannot leave out {min(missing)!r}.")
+        for entry in recipe.added_tokens:
+            if rebuilt._added.id_of(entry.content) != entry.id:
+                raise UnsupportedError(
+                    f"The files of a {self._class_name} cannot give the added token {entry.content!r} the id "
+                    f"{entry.id}: it would be read as {rebuilt._added.id_of(entry.content)}."
+                )
+
+    def _format_config(self, recipe: Recipe) -> dict[str, Any]:
+        implied = self._recipe_of(recipe.model).replace(template=self._template())
+        self._require_ids_in_order(recipe, implied)
+        plain = tuple(s.replace(keep=()) if isinstance(s, Lowercase) else s for s in recipe.normalizers)
+        rest = self._beyond_files(recipe.replace(normalizers=plain), implied)
+        return {"tokenizer_class": self._class_name, **self._options, **rest}

@@ -1,0 +1,252 @@
+"""Chinese Pegasus, as PaddleNLP has it: lower case, jieba's words, BERT's steps on each, WordPiece."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from piecework.engine import Engine
+from piecework.errors import InputTypeError, UnsupportedError, UsageError
+from piecework.families.configuration import checked_entry, keywords_of
+from piecework.families.family import Family
+from piecework.formats import folder as names
+from piecework.formats import vocab_files
+from piecework.formats.config import Config
+from piecework.formats.folder import ModelFolder
+from piecework.formats.text import TextFile
+from piecework.recipe import Recipe
+from piecework.recipe.decoders import ChineseDecoder
+from piecework.recipe.models import WordPiece
+from piecework.recipe.normalizers import Clean, Lowercase, NormalForm, Pad
+from piecework.recipe.splitters import Jieba, KeepWords, SplitAt, Splitter
+from piecework.recipe.template import Template, TextSlot
+from piecework.tokenizer.added_tokens import Token, as_token
+from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS, FixedOption, checked_flag
+from piecework.tokenizer.special_tokens import ROLES
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+_FILE_NAMES = {
+    "eos_token": "[unused1]",
+    "pad_token": "[PAD]",
+    "unk_token": "[UNK]",
+    "mask_token": "[unused3]",
+    "mask_token_sent": "[unused2]",
+}
+"""The entries of vocab.txt that are renamed to the constructor's tokens, in the original's order."""
+_NEVER_SKIPPED_ID = 2
+_MAX_OFFSET = 1_000_000
+
+
+class PegasusChineseTokenizer(Family):
+    """The tokenizer of the Randeng Pegasus models.
+
+    Five entries of `vocab_file` are renamed to `pad_token`, `eos_token`, `unk_token` and the two masks. A
+    list of `additional_special_tokens` is filled up with `<unk_i>` to `offset - 1` tokens. Pieces in
+    `never_split` are tokens as they stand. Unlike PaddleNLP's, `encode` returns a list of ids.
+    """
+
+    vocab_files_names: ClassVar = {"vocab_file": names.VOCAB_TXT}
+    resource_files_names: ClassVar = vocab_files_names
+    clean_up_tokenization_spaces = True
+    _class_name = "PegasusChineseTokenizer"
+    _option_names = (
+        *("do_lower_case", "do_basic_tokenize", "never_split", "tokenize_chinese_chars", "strip_accents"),
+        *("mask_token_sent", "offset"),
+    )
+    _published_max_lengths: ClassVar = {
+        f"IDEA-CCNL/Randeng-Pegasus-{size}-Summary-Chinese": 1024 for size in ("238M", "523M")
+    }
+
+    do_basic_tokenize = FixedOption()
+    never_split = FixedOption()
+    mask_token_sent = FixedOption()
+    offset = FixedOption()
+
+    def __init__(
+        self,
+        vocab_file: str | os.PathLike[str],
+        do_lower_case: bool = True,
+        do_basic_tokenize: bool = True,
+        never_split: Iterable[str] | None = None,
+        pad_token: Token = "<pad>",
+        eos_token: Token = "</s>",
+        unk_token: Token = "<unk>",
+        mask_token: Token = "<mask_2>",
+        mask_token_sent: Token | None = "<mask_1>",
+        additional_special_tokens: list[Token] | None = None,
+        sep_token: Token | None = "[SEP]",
+        cls_token: Token | None = "[CLS]",
+        tokenize_chinese_chars: bool = True,
+        strip_accents: bool | None = None,
+        offset: int = 100,
+        **kwargs: Any,
+    ) -> None:
+        if type(offset) is not int or offset > _MAX_OFFSET:
+            raise UsageError(f"offset must be a whole number up to {_MAX_OFFSET:,}, not {offset!r:.40}.")
+        sentence_mask = None if mask_token_sent is None else str(as_token(mask_token_sent))
+        renamed = {
+            "pad_token": pad_token,
+            "eos_token": eos_token,
+            "unk_token": unk_token,
+            "mask_token": mask_token,
+        }
+        options: dict[str, Any] = {
+            "do_lower_case": checked_flag("do_lower_case", do_lower_case),
+            "do_basic_tokenize": checked_flag("do_basic_tokenize", do_basic_tokenize),
+            "never_split": _checked_words(never_split),
+            "tokenize_chinese_chars": checked_flag("tokenize_chinese_chars", tokenize_chinese_chars),
+            "strip_accents": None if strip_accents is None else checked_flag("strip_accents", strip_accents),
+            "offset": offset,
+            "mask_token_sent": sentence_mask,
+            **{role: None if token is None else str(as_token(token)) for role, token in renamed.items()},
+        }
+        listed = _additional_tokens(additional_special_tokens, sentence_mask, offset)
+        renames = _renames(options)
+        file = TextFile.read(vocab_file)
+        vocab = file.lazy(f"pegasus {renames}", lambda file: _read_vocab(file, renames))
+        self.vocab_file = file.name
+        kwargs.update(renamed, sep_token=sep_token, cls_token=cls_token, additional_special_tokens=listed)
+        self._build(WordPiece(vocab, options["unk_token"]), options, kwargs)
+
+    def _recipe_of(self, model: Any) -> Recipe:
+        lowercases = self.do_lower_case and self.do_basic_tokenize
+        return Recipe(
+            model,
+            normalizers=(Lowercase("python"),) if lowercases else (),
+            splitters=(Jieba("jieba"), KeepWords(), *self._steps_for_unknown_words()),
+            decoders=(ChineseDecoder(),),
+            conventions="python",
+        )
+
+    def _steps_for_unknown_words(self) -> Iterator[Splitter]:
+        at_whitespace = SplitAt("python.whitespace", "removed")
+        if not self.do_basic_tokenize:
+            yield at_whitespace
+            return
+        keep = [KeepWords(tuple(self.never_split))] if self.never_split else []
+        yield Clean("pegasus.removed", "pegasus.space")
+        if self.tokenize_chinese_chars:
+            yield Pad("pegasus.ideograph")
+        yield at_whitespace
+        yield from keep
+        if self.do_lower_case if self.strip_accents is None else self.strip_accents:
+            yield NormalForm("NFD", "python")
+            yield Clean("pegasus.accent")
+        yield SplitAt("pegasus.isolated", "isolated")
+        yield from keep
+
+    def _template(self) -> Template:
+        end = self._marker("eos_token")
+        return Template((TextSlot(0), end), (TextSlot(0), TextSlot(1, type_id=1), end.replace(type_id=1)))
+
+    def _assign(self, role: str, token: str | None) -> None:
+        """As in PaddleNLP, a text ends with whatever token has the role now."""
+        ends_text = role == "eos_token" and self.add_eos_token and self._added.id_of(token or "") is not None
+        super()._assign(role, token)
+        if ends_text:
+            self._change_stages(template=self._template())
+
+    def _skipped_ids(self) -> frozenset[int]:
+        return super()._skipped_ids() - {_NEVER_SKIPPED_ID}
+
+    @cached_property
+    def vocab(self) -> Mapping[str, int]:
+        """The tokens of the vocabulary file, renamed, with their ids."""
+        return MappingProxyType(self._lexicon.as_dict())
+
+    @cached_property
+    def ids_to_tokens(self) -> Mapping[int, str]:
+        """The inverse of `vocab`."""
+        return MappingProxyType({id_: token for token, id_ in self.vocab.items()})
+
+    def pre_tokenizer(self, text: str) -> list[str]:
+        """Return jieba's words, with the HMM off."""
+        return [word for word, _ in self._word_engine.split(text)]
+
+    @cached_property
+    def _word_engine(self) -> Engine:
+        return Engine(Recipe(self._stages.model, splitters=(Jieba("jieba"),), conventions="python"))
+
+    @classmethod
+    def _keywords_of(cls, config: Config, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        return keywords_of(config, options, (*cls._option_names, *TEMPLATE_OPTIONS), with_map=False)
+
+    @classmethod
+    def _from_folder(cls, folder: ModelFolder, config: Config, options: dict[str, Any]) -> Self:
+        """special_tokens_map.json applies last: its tokens rename nothing, and its list is not filled up."""
+        tokenizer = super()._from_folder(folder, config, options)
+        later = {
+            key: checked_entry(config, key, value)
+            for key, value in config.special_tokens.items()
+            if key in (*ROLES, "additional_special_tokens") and key not in options
+        }
+        known = tokenizer._added.by_content if config.lists_added_tokens else {}
+        for key, value in later.items():
+            if value is not None and all(
+                str(t) in known for t in (value if isinstance(value, list) else [value])
+            ):
+                setattr(tokenizer, key, value)
+            elif value is not None:
+                tokenizer.add_special_tokens({key: value})
+        return tokenizer
+
+    def _format_config(self, recipe: Recipe) -> dict[str, Any]:
+        """The list is in special_tokens_map.json. Here, the constructor would fill it up."""
+        return {**super()._format_config(recipe), "additional_special_tokens": None}
+
+    def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
+        model, renames = recipe.model, _renames(self._options)
+        if not isinstance(model, WordPiece) or model != WordPiece(model.vocab, self._options["unk_token"]):
+            raise UnsupportedError("Pegasus's vocab.txt holds only a WordPiece model with BERT's options.")
+        vocab = model.vocab.peek()
+        for old, new in renames.items():
+            if new not in vocab or (old != new and old in vocab):
+                raise UnsupportedError(
+                    f"Pegasus's vocab.txt needs {new!r}, to write it as {old!r}, and no other {old!r}."
+                )
+        old_names = {new: old for old, new in renames.items()}
+        written = {old_names.get(token, token): id_ for token, id_ in vocab.items()}
+        return {names.VOCAB_TXT: vocab_files.write_vocab_txt(written, lambda file: _read_vocab(file, {}))}
+
+
+def _renames(options: Mapping[str, Any]) -> dict[str, str]:
+    """Without a sentence mask, neither mask is renamed."""
+    roles = [role for role in _FILE_NAMES if options["mask_token_sent"] is not None or "mask" not in role]
+    if missing := [role for role in roles if options[role] is None]:
+        raise UsageError(f"Pegasus needs a {missing[0]}.")
+    return {_FILE_NAMES[role]: options[role] for role in roles}
+
+
+def _read_vocab(file: TextFile, renames: Mapping[str, str]) -> dict[str, int]:
+    vocab = vocab_files.number_lines(file, file.lines())
+    for old, new in renames.items():
+        vocab_files.require_token(file, vocab, old, "Pegasus")
+        vocab[new] = vocab.pop(old)
+    return vocab
+
+
+def _checked_words(words: Any) -> list[str] | None:
+    if words is None:
+        return None
+    listed: list[Any] = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [None]
+    if not all(isinstance(word, str) for word in listed):
+        raise InputTypeError(f"never_split must be a list of strings, not {words!r:.60}.")
+    return sorted(listed) if isinstance(words, set | frozenset) else listed
+
+
+def _additional_tokens(given: list[Token] | None, sentence_mask: str | None, offset: int) -> list[Token]:
+    mask: list[Token] = [] if sentence_mask is None else [sentence_mask]
+    if given is None:
+        return mask
+    if not isinstance(given, list):
+        raise InputTypeError(f"additional_special_tokens must be a list, not {type(given).__name__}.")
+    tokens = given if sentence_mask in [str(token) for token in given] else [*mask, *given]
+    tokens = [*tokens, *(f"<unk_{index}>" for index in range(len(tokens), offset - 1))]
+    if len(set(map(str, tokens))) < len(tokens):
+        raise UsageError("additional_special_tokens repeats a token, or one of the <unk_i> that fill it up.")
+    return tokens

@@ -1,0 +1,61 @@
+"""The part of `tiktoken.Encoding` that callers reach through `YuE2Tokenizer.encoding`."""
+
+import re
+from base64 import b64decode
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+from piecework.errors import PieceworkError, UsageError
+from piecework.recipe import Recipe
+from piecework.tokenizer.tokenizer import Tokenizer
+
+Names = Literal["all"] | Collection[str]
+
+
+class UnknownIdError(PieceworkError, KeyError):
+    """An id has no token. tiktoken raises a KeyError."""
+
+
+class RankedEncoding:
+    """Ranks and special tokens, with tiktoken's method names and habits."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._tokenizer = Tokenizer(recipe, split_special_tokens=True)
+        self._special = self._tokenizer.get_added_vocab()
+        self.n_vocab = len(self._tokenizer)
+
+    def encode_ordinary(self, text: str) -> list[int]:
+        """Return the ids of `text`, in which the names of special tokens are plain text."""
+        return self._tokenizer.encode(text)
+
+    def encode(
+        self, text: str, *, allowed_special: Names = (), disallowed_special: Names = "all"
+    ) -> list[int]:
+        """Return the ids of `text`. An allowed name becomes its special token, and a disallowed one fails."""
+        allowed = self._special.keys() & (self._special if allowed_special == "all" else allowed_special)
+        disallowed = self._special.keys() - allowed if disallowed_special == "all" else disallowed_special
+        if found := next((name for name in disallowed if name in text), None):
+            raise UsageError(
+                f"The text holds the special token {found!r}. To encode it as that token, give "
+                f"allowed_special={{{found!r}}}; to encode it as text, give disallowed_special=()."
+            )
+        parts = re.split(f"({'|'.join(map(re.escape, sorted(allowed)))})", text) if allowed else [text]
+        ids = []
+        for at, part in enumerate(parts):
+            ids += [self._special[part]] if at % 2 else self.encode_ordinary(part)
+        return ids
+
+    def decode_single_token_bytes(self, token: int) -> bytes:
+        """Return the bytes of one id."""
+        string = self._tokenizer.convert_ids_to_tokens(token)
+        if string is None:
+            raise UnknownIdError(f"No token has the id {token}.")
+        return string.encode() if string in self._special else b64decode(string)
+
+    def decode_bytes(self, tokens: Iterable[int]) -> bytes:
+        """Return the bytes of ids."""
+        return b"".join(map(self.decode_single_token_bytes, tokens))
+
+    def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
+        """Return the text of ids. `errors` is that of `bytes.decode`."""
+        return self.decode_bytes(tokens).decode(errors=errors)

@@ -1,0 +1,153 @@
+"""YuE2: NFC, Qwen's split and ranks, and 208 special tokens that text never produces."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from piecework.engine import Lexicon
+from piecework.errors import UnsupportedError
+from piecework.families.family import Family
+from piecework.formats import folder as names
+from piecework.formats import tiktoken
+from piecework.formats.text import TextFile
+from piecework.recipe import AddedEntry, Recipe, patterns
+from piecework.recipe.models import RankedBpe
+from piecework.recipe.normalizers import NormalForm
+from piecework.tokenizer.added_tokens import Token
+
+if TYPE_CHECKING:
+    from piecework.families.ranked_encoding import RankedEncoding
+    from piecework.families.yue2_prompts import Music, Score
+
+SPECIAL_NAMES = (
+    *("<|endoftext|>", "<|im_start|>", "<|im_end|>", "<R>", "<S>", "<X>", "<mask>", "<sep>"),
+    *(f"<extra_{index}>" for index in range(196)),
+    *("<abc>", "</abc>", "<extra_198>", "<extra_199>"),
+)
+
+
+class YuE2Tokenizer(Family):
+    """The tokenizer of the YuE2 music model, with its prompts.
+
+    `vocab_file` is a qwen.tiktoken of `expected_vocab_size` tokens. A token's string is its bytes in base64.
+    The names of special tokens are plain text unless `split_special_tokens=False`.
+    """
+
+    vocab_files_names: ClassVar = {"vocab_file": names.QWEN_RANKS}
+    model_input_names = ["input_ids"]  # noqa: RUF012
+    split_special_tokens = True
+    _class_name = "YuE2Tokenizer"
+    _option_names = ("expected_vocab_size",)
+
+    def __init__(
+        self, vocab_file: str | os.PathLike[str], expected_vocab_size: int = 151643, **kwargs: Any
+    ) -> None:
+        file = TextFile.read(vocab_file)
+        model = tiktoken.read_model(file)
+        lexicon = Lexicon(model)
+        if len(lexicon) != expected_vocab_size:
+            raise file.error(
+                f"there are {len(lexicon):,} tokens, but expected_vocab_size is {expected_vocab_size!r}. "
+                "The file may have been cut short, or be another model's."
+            )
+        if lexicon.id_limit != len(lexicon):
+            raise file.error("the ranks have gaps, so special tokens would share ids with ordinary ones.")
+        self.vocab_file = file.name
+        self._build(model, {}, kwargs)
+
+    def _recipe_of(self, model: Any) -> Recipe:
+        ids = enumerate(SPECIAL_NAMES, len(Lexicon(model)))
+        recipe = tiktoken.recipe_of(
+            model, patterns.QWEN, tuple(AddedEntry(name, id_, True) for id_, name in ids)
+        )
+        return recipe.replace(normalizers=(NormalForm("NFC", "python"), *recipe.normalizers))
+
+    @property
+    def expected_vocab_size(self) -> int:
+        """The number of ordinary tokens."""
+        return self.vocab_size
+
+    @cached_property
+    def ranks(self) -> Mapping[bytes, int]:
+        """The id of each ordinary token, by its bytes."""
+        return MappingProxyType(_model_of(self._stages).ranks.peek())
+
+    @cached_property
+    def encoding(self) -> RankedEncoding:
+        """The ranks and special tokens behind tiktoken's interface. It does not normalise."""
+        from piecework.families.ranked_encoding import RankedEncoding
+
+        own = self._recipe_of(self._stages.model)
+        return RankedEncoding(own.replace(normalizers=own.normalizers[1:]))
+
+    def _add(self, tokens: Sequence[Token], special: bool, lowercase: bool = False) -> int:
+        size = len(self)
+        count = super()._add(tokens, special, lowercase)
+        if len(self) > size:
+            message = "Added tokens get the ids after the special ones, which the YuE2 model uses for music."
+            warnings.warn(message, stacklevel=3)
+        return count
+
+    def score_prompt(
+        self, style: str, lyrics: str, mode: str = "full", *, max_new_tokens: int = 4096
+    ) -> list[int]:
+        """Return the prompt that asks for a score. `mode` is "full" (with chords) or "melody"."""
+        from piecework.families import yue2_prompts
+
+        return yue2_prompts.score_prompt(self, style, lyrics, mode, max_new_tokens)
+
+    def music_prompt(
+        self,
+        style: str,
+        lyrics: str,
+        mode: str = "full",
+        score: str | Iterable[int] | None = None,
+        *,
+        max_new_tokens: int = 9000,
+    ) -> list[int]:
+        """Return the prompt that asks for music.
+
+        `score` is ABC text, or the ids that the model wrote. Mode "off" takes none, and the others need one.
+        """
+        from piecework.families import yue2_prompts
+
+        return yue2_prompts.music_prompt(self, style, lyrics, mode, score, max_new_tokens)
+
+    def negative_prompt(
+        self, mode: str = "full", score: str | Iterable[int] | None = None, *, max_new_tokens: int = 9000
+    ) -> list[int]:
+        """Return `music_prompt` without style and lyrics, for classifier-free guidance."""
+        from piecework.families import yue2_prompts
+
+        return yue2_prompts.negative_prompt(self, mode, score, max_new_tokens)
+
+    def parse_score(self, ids: Iterable[int]) -> Score:
+        """Read the ids that the model wrote after a `score_prompt`: `.ids`, `.text` and `.truncated`."""
+        from piecework.families import yue2_prompts
+
+        return yue2_prompts.parse_score(self, ids)
+
+    def parse_music(self, ids: Iterable[int]) -> Music:
+        """Read the ids that the model wrote after a `music_prompt`: `.codes` and `.truncated`."""
+        from piecework.families import yue2_prompts
+
+        return yue2_prompts.parse_music(ids)
+
+    def _format_config(self, recipe: Recipe) -> dict[str, Any]:
+        return {**super()._format_config(recipe), "expected_vocab_size": self.vocab_size}
+
+    def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
+        if self._lexicon.id_limit != self.vocab_size:
+            raise UnsupportedError("YuE2's qwen.tiktoken cannot hold ranks with gaps.")
+        return {names.QWEN_RANKS: tiktoken.write_ranks(_model_of(recipe).ranks.peek())}
+
+
+def _model_of(recipe: Recipe) -> RankedBpe:
+    if not isinstance(recipe.model, RankedBpe):
+        raise UnsupportedError(f"YuE2's qwen.tiktoken cannot hold a {type(recipe.model).__name__} model.")
+    return recipe.model

@@ -1,0 +1,139 @@
+"""The prompts of the YuE2 model and its answers, in its protocol `yue2-native-v1`.
+
+Markers are inserted as ids and never parsed, so nothing in a style or in lyrics can become one.
+"""
+
+import operator
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from piecework.errors import InputTypeError, UsageError
+from piecework.tokenizer.tokenizer import Tokenizer
+
+TEXT_IDS = range(151643)
+START = 151643
+SCORE_START, SCORE_END = 151847, 151848
+MUSIC_START, MUSIC_END = 151851, 151852
+CODEC_IDS = range(151853, 151853 + 32768)
+CONTEXT_LENGTH = 24576
+
+_THEN_MUSIC = "music with codec tokens from the given conditions."
+_INSTRUCTIONS = {
+    "full": f"Generate a chord-annotated ABC transcription, then generate {_THEN_MUSIC}",
+    "melody": f"Generate a melody-only ABC transcription without chord symbols, then generate {_THEN_MUSIC}",
+    "off": f"Generate {_THEN_MUSIC}",
+}
+
+GivenScore = str | Iterable[int] | None
+
+
+class Score(NamedTuple):
+    """A score that the model wrote. Give `ids` to `music_prompt`, since `text` may encode to others."""
+
+    ids: list[int]
+    text: str
+    truncated: bool
+
+
+class Music(NamedTuple):
+    """The codec's codes, from 0 to 32,767. Output is `truncated` if it stops without its end marker."""
+
+    codes: list[int]
+    truncated: bool
+
+
+def score_prompt(tokenizer: Tokenizer, style: str, lyrics: str, mode: str, new_tokens: int) -> list[int]:
+    """Return the conditions, and the opening of a score."""
+    if mode == "off":
+        raise UsageError('Mode "off" writes no score. Use music_prompt.')
+    return _fitting([*_head(tokenizer, style, lyrics, mode), SCORE_START], new_tokens)
+
+
+def music_prompt(
+    tokenizer: Tokenizer, style: str, lyrics: str, mode: str, score: GivenScore, new_tokens: int
+) -> list[int]:
+    """Return the conditions, the score, which is empty in mode "off", and the opening of the music."""
+    head = _head(tokenizer, style, lyrics, mode)
+    return _fitting(
+        [*head, SCORE_START, *_score_ids(tokenizer, mode, score), SCORE_END, MUSIC_START], new_tokens
+    )
+
+
+def negative_prompt(tokenizer: Tokenizer, mode: str, score: GivenScore, new_tokens: int) -> list[int]:
+    """Return the instruction alone, the score if the mode has one, and the opening of the music."""
+    bare = [START, *_encode(tokenizer, _instruction(mode))]
+    ids = _score_ids(tokenizer, mode, score)
+    marked = [] if mode == "off" else [SCORE_START, *ids, SCORE_END]
+    return _fitting([*bare, *marked, MUSIC_START], new_tokens)
+
+
+def parse_score(tokenizer: Tokenizer, output: Iterable[int]) -> Score:
+    """Return the text ids before the end marker."""
+    ids, truncated = _up_to(SCORE_END, output)
+    return Score(_within(TEXT_IDS, ids, "a score"), tokenizer.decode(ids), truncated)
+
+
+def parse_music(output: Iterable[int]) -> Music:
+    """Return the codes before the end marker."""
+    ids, truncated = _up_to(MUSIC_END, output)
+    return Music([id_ - CODEC_IDS.start for id_ in _within(CODEC_IDS, ids, "music")], truncated)
+
+
+def _instruction(mode: str) -> str:
+    if not isinstance(mode, str) or mode not in _INSTRUCTIONS:
+        raise UsageError(f'mode must be "full", "melody" or "off", not {mode!r:.40}.')
+    return _INSTRUCTIONS[mode]
+
+
+def _head(tokenizer: Tokenizer, style: str, lyrics: str, mode: str) -> list[int]:
+    """One string: encoded in parts, it would have other ids."""
+    if not isinstance(style, str) or not isinstance(lyrics, str):
+        raise InputTypeError("style and lyrics must be strings.")
+    return [START, *_encode(tokenizer, f"{_instruction(mode)}\n[Tags]\n{style}\n[Lyrics]\n{lyrics}\n")]
+
+
+def _encode(tokenizer: Tokenizer, text: str) -> list[int]:
+    if tokenizer.vocab_size != len(TEXT_IDS):
+        raise UsageError(f"YuE2's prompts need its own vocabulary of {len(TEXT_IDS):,} tokens.")
+    ids = tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+    return _within(TEXT_IDS, ids, "a prompt's text, where an added token would be read as music")
+
+
+def _score_ids(tokenizer: Tokenizer, mode: str, score: GivenScore) -> list[int]:
+    if (mode == "off") != (score is None):
+        raise UsageError('Mode "off" takes no score.' if mode == "off" else f'Mode "{mode}" needs a score.')
+    if isinstance(score, str) and not score.strip():
+        raise UsageError("The score is blank.")
+    if score is None:
+        return []
+    return (
+        _encode(tokenizer, score) if isinstance(score, str) else _within(TEXT_IDS, _as_ids(score), "a score")
+    )
+
+
+def _fitting(prompt: list[int], new_tokens: int) -> list[int]:
+    if len(prompt) + new_tokens > CONTEXT_LENGTH:
+        raise UsageError(
+            f"The prompt's {len(prompt):,} tokens and {new_tokens:,} new ones exceed the model's "
+            f"{CONTEXT_LENGTH:,}. Shorten the lyrics or the score, or lower max_new_tokens."
+        )
+    return prompt
+
+
+def _as_ids(values: Iterable[int]) -> list[int]:
+    try:
+        return list(map(operator.index, values.tolist() if hasattr(values, "tolist") else values))
+    except TypeError:
+        raise InputTypeError("Expected one row of integer ids.") from None
+
+
+def _up_to(end: int, output: Iterable[int]) -> tuple[list[int], bool]:
+    ids = _as_ids(output)
+    return (ids[: ids.index(end)], False) if end in ids else (ids, True)
+
+
+def _within(allowed: range, ids: list[int], place: str) -> list[int]:
+    for at, id_ in enumerate(ids):
+        if id_ not in allowed:
+            raise UsageError(f"The id {id_} (at {at}) cannot occur in {place}.")
+    return ids

@@ -1,0 +1,1 @@
+"""Files to recipes and back, one module a format."""

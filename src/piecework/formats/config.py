@@ -1,0 +1,88 @@
+"""tokenizer_config.json and the small files beside it, in their old layouts and new."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from piecework.errors import UsageError
+from piecework.formats import folder as names
+from piecework.formats.folder import ModelFolder
+from piecework.formats.text import TextFile, json_bytes
+
+SAVED_TOKENS = "added_tokens_decoder"
+
+
+class Config:
+    """What a model's folder says about its tokenizer.
+
+    `entries` are those of tokenizer_config.json, with the chat templates, and with the tokens of
+    added_tokens.json if it lists none itself. `special_tokens` are those of special_tokens_map.json.
+    """
+
+    def __init__(self, folder: ModelFolder) -> None:
+        self._folder = folder
+        self.entries = self._object(names.CONFIG)
+        self.special_tokens = self._object(names.SPECIAL_TOKENS)
+        self.lists_added_tokens = SAVED_TOKENS in self.entries
+        if not self.lists_added_tokens and names.TOKENIZER not in folder:
+            self.entries[SAVED_TOKENS] = self._legacy_added_tokens()
+        if templates := self._chat_templates():
+            self.entries["chat_template"] = templates["default"] if [*templates] == ["default"] else templates
+
+    def class_name(self) -> str | None:
+        """Return the tokenizer's class without "Fast", if one is named."""
+        name = self.entries.get("tokenizer_class") or self._object(names.MODEL_CONFIG).get("tokenizer_class")
+        return name.removesuffix("Fast") if isinstance(name, str) else None
+
+    def model_type(self) -> str | None:
+        """Return the `model_type` of config.json, if there is one."""
+        name = self._object(names.MODEL_CONFIG).get("model_type")
+        return name if isinstance(name, str) else None
+
+    def file_of(self, key: str) -> TextFile:
+        """Return the file to blame for the value of `key`."""
+        if key == SAVED_TOKENS and not self.lists_added_tokens:
+            return self._folder.read(names.ADDED_TOKENS)
+        overridden = key in self.special_tokens and not (self.lists_added_tokens and key in self.entries)
+        return self._folder.read(names.SPECIAL_TOKENS if overridden else names.CONFIG)
+
+    def _object(self, name: str) -> dict[str, Any]:
+        return self._folder.read(name).json_object() if name in self._folder else {}
+
+    def _legacy_added_tokens(self) -> dict[int, dict[str, Any]]:
+        special = set()
+        for key, value in {**self.entries, **self.special_tokens}.items():
+            if key.endswith(("_token", "_special_tokens")):
+                for token in value if isinstance(value, list) else [value]:
+                    special.add(str(token.get("content") if isinstance(token, dict) else token))
+        tokens = {}
+        for content, id_ in self._object(names.ADDED_TOKENS).items():
+            if type(id_) is not int or id_ in tokens:
+                raise self.file_of(SAVED_TOKENS).error(
+                    f"{content!r} needs an id of its own, not {id_!r:.40}."
+                )
+            tokens[id_] = {"content": content, "special": content in special}
+        return tokens
+
+    def _chat_templates(self) -> dict[str, str]:
+        files = {"default": names.CHAT_TEMPLATE} if names.CHAT_TEMPLATE in self._folder else {}
+        for file in sorted(self._folder.paths):
+            if file.startswith(f"{names.MORE_CHAT_TEMPLATES}/"):
+                files[file.partition("/")[2].removesuffix(".jinja")] = file
+        return {name: self._folder.read(file).text().replace("\r\n", "\n") for name, file in files.items()}
+
+
+def write_config(entries: Mapping[str, Any]) -> dict[str, bytes]:
+    """Return tokenizer_config.json, and a chat template as a file of its own where that keeps it as it is."""
+    entries = dict(entries)
+    files = {}
+    template = entries.pop("chat_template", None)
+    if isinstance(template, dict):
+        entries["chat_template"] = [{"name": name, "template": text} for name, text in template.items()]
+    elif template is not None and template.strip() and "\r" not in template and template[0] != "\ufeff":
+        files[names.CHAT_TEMPLATE] = template.encode()
+    elif template is not None:
+        entries["chat_template"] = template
+    try:
+        return {names.CONFIG: json_bytes(entries), **files}
+    except TypeError as error:
+        raise UsageError(f"A setting cannot be saved: {error}.") from None

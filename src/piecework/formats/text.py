@@ -1,0 +1,127 @@
+"""The one place that reads a model's files, however an editor or a checkout has saved them."""
+
+import codecs
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from piecework.cache import cached, digest
+from piecework.errors import FileFormatError, LimitError, MissingFileError
+from piecework.recipe.record import Lazy
+
+T = TypeVar("T")
+
+MAX_FILE_SIZE = 512 << 20
+CUT_SHORT = "The file ends here, so its download may have been cut short. Fetch it again."
+_MARKS = {  # UTF-32's little-endian mark starts like UTF-16's, so it comes first.
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+class TextFile:
+    """A file's bytes, with the name by which errors call it. Nothing is decoded until it is asked for."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        self.data = data
+
+    @staticmethod
+    def read(path: str | os.PathLike[str]) -> "TextFile":
+        """Read the file at `path`, whole."""
+        file = Path(path)
+        try:
+            if file.stat().st_size > MAX_FILE_SIZE:
+                raise LimitError(f"{file} is larger than {MAX_FILE_SIZE >> 20} MiB, the limit for a file.")
+            if not file.is_file():
+                raise MissingFileError(f"{file} is not a file.")
+            return TextFile(str(file), file.read_bytes())
+        except MissingFileError:
+            raise
+        except OSError as error:
+            raise MissingFileError(f"{file} cannot be read: {error.strerror}.") from None
+
+    def error(self, cause: str, line: int | None = None) -> FileFormatError:
+        """Return an error that names the file, and the line if there is one."""
+        return FileFormatError(f"{self.name}{'' if line is None else f', line {line}'}: {cause}")
+
+    def text(self) -> str:
+        """Return the content, without a byte order mark."""
+        encoding = next((name for mark, name in _MARKS.items() if self.data.startswith(mark)), "utf-8-sig")
+        if encoding == "utf-8-sig" and self.data[:64].count(0) > len(self.data[:64]) // 4:
+            raise self.error("this is binary data, or UTF-16 without a byte order mark. Save it as UTF-8.")
+        try:
+            text = self.data.decode(encoding)
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].decode(error.encoding, "ignore").count("\n") + 1
+            at_end = error.end == len(error.object)
+            advice = CUT_SHORT if at_end else "It is damaged, or was saved in another encoding."
+            raise self.error(f"this is not valid {error.encoding.upper()}. {advice}", line) from None
+        if not text or text.isspace():
+            raise self.error("the file is empty.")
+        if text.startswith("version https://git-lfs.github.com/spec/"):
+            raise self.error("this is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+        if text[:200].lstrip().lower().startswith("<!doctype html"):
+            raise self.error("this is a web page, not the file itself. Download the raw file.")
+        return text
+
+    def lines(self, lone_cr_ends_line: bool = True) -> list[str]:
+        """Return the lines without their ends. U+2028 and its like are tokens, and end no line."""
+        text = self.text().replace("\r\n", "\n")
+        return (text.replace("\r", "\n") if lone_cr_ends_line else text).removesuffix("\n").split("\n")
+
+    def json_object(self) -> dict[str, Any]:
+        """Return the content of a small JSON file."""
+        import json
+
+        text = self.text()
+        try:
+            value = json.loads(text)
+        except json.JSONDecodeError as error:
+            cut = error.msg.startswith("Unterminated") or len(text.rstrip()) - error.pos < 6
+            cause = (
+                f"this is not valid JSON ({error.msg.removesuffix(' starting at')}, column {error.colno})."
+            )
+            raise self.error(f"{cause} {CUT_SHORT}" if cut else cause, error.lineno) from None
+        except (RecursionError, ValueError):
+            raise self.error("its JSON is nested too deeply, or has too long a number.") from None
+        if not isinstance(value, dict):
+            raise self.error(f"expected a JSON object, found {value!r:.40}.")
+        return value
+
+    def json_as(self, schema: Any, expected: str, part: Any = None, **options: Any) -> Any:
+        """Return the content of a large JSON file, or of the bytes `part` of it, checked against a type."""
+        import msgspec
+
+        try:
+            return msgspec.json.Decoder(schema, **options).decode(self.text() if part is None else part)
+        except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
+            if part is None:
+                self.json_object()  # Slower, but it knows the line of a syntax error.
+            raise self.error(f"expected {expected} ({error}).") from None
+
+    def lazy(self, reading: str, parse: Callable[["TextFile"], T]) -> Lazy[T]:
+        """Return content that is parsed when needed, and now if it has never been found sound.
+
+        `reading` must tell apart all the ways in which the same bytes are parsed.
+        """
+        key = digest(reading, self.data)
+        fresh: list[T] = []
+
+        def check() -> bytes:
+            fresh.append(parse(self))
+            return b""
+
+        cached("sound", key, check)
+        return Lazy(key, lambda: fresh.pop() if fresh else parse(self))
+
+
+def json_bytes(value: Any) -> bytes:
+    """Return a JSON file that people can read and compare."""
+    import json
+
+    text = json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
+    return f"{text}\n".encode(errors="backslashreplace")

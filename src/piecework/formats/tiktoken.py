@@ -1,0 +1,111 @@
+""".tiktoken files: a line holds a token's bytes in base64, and its rank.
+
+The split pattern and the special tokens are not in the file, so they come from its name or from the caller.
+"""
+
+from collections.abc import Mapping
+
+from piecework.formats.text import CUT_SHORT, TextFile
+from piecework.formats.vocab_files import MAX_ID
+from piecework.recipe import AddedEntry, Recipe, patterns
+from piecework.recipe.decoders import RawBytesDecoder
+from piecework.recipe.models import RankedBpe
+from piecework.recipe.normalizers import JoinSurrogates
+from piecework.recipe.record import Record
+from piecework.recipe.splitters import Split
+
+
+class KnownEncoding(Record):
+    """One of OpenAI's encodings. `size` is the number of lines in its file."""
+
+    size: int
+    pattern: str
+    special_tokens: Mapping[str, int]
+
+
+END_OF_TEXT = "<|endoftext|>"
+_END_OF_PROMPT = "<|endofprompt|>"
+
+
+def _fill_in_middle(first: int) -> dict[str, int]:
+    return {f"<|fim_{part}|>": id_ for id_, part in enumerate(("prefix", "middle", "suffix"), first)}
+
+
+ENCODINGS = {
+    "r50k_base": KnownEncoding(50256, patterns.R50K, {END_OF_TEXT: 50256}),
+    "p50k_base": KnownEncoding(50280, patterns.R50K, {END_OF_TEXT: 50256}),
+    "p50k_edit": KnownEncoding(50280, patterns.R50K, {END_OF_TEXT: 50256, **_fill_in_middle(50281)}),
+    "cl100k_base": KnownEncoding(
+        100256, patterns.CL100K, {END_OF_TEXT: 100257, **_fill_in_middle(100258), _END_OF_PROMPT: 100276}
+    ),
+    "o200k_base": KnownEncoding(199998, patterns.O200K, {END_OF_TEXT: 199999, _END_OF_PROMPT: 200018}),
+}
+_COVER_ALL_TEXT = (
+    patterns.GPT2,
+    patterns.R50K,
+    patterns.QWEN,
+    patterns.LLAMA3,
+    patterns.CL100K,
+    patterns.O200K,
+)
+
+
+def read_model(file: TextFile) -> RankedBpe:
+    """Return the model of a .tiktoken file."""
+    return RankedBpe(file.lazy("ranks", _read_ranks))
+
+
+def recipe_of(model: RankedBpe, pattern: str, added_tokens: tuple[AddedEntry, ...]) -> Recipe:
+    """Return the recipe that does what tiktoken does. It drops text that the pattern does not match."""
+    regex = patterns.Regex(pattern, "tiktoken")
+    split = Split(regex) if pattern in _COVER_ALL_TEXT else Split(regex, "removed", invert=True)
+    return Recipe(
+        model,
+        normalizers=(JoinSurrogates(),),
+        splitters=(split,),
+        added_tokens=added_tokens,
+        decoders=(RawBytesDecoder(),),
+        conventions="tiktoken",
+    )
+
+
+def write_ranks(ranks: Mapping[bytes, int]) -> bytes:
+    """Return a .tiktoken file."""
+    from binascii import b2a_base64
+
+    by_rank = sorted(ranks, key=ranks.__getitem__)
+    return b"".join(b"%s %d\n" % (b2a_base64(token, newline=False), ranks[token]) for token in by_rank)
+
+
+def _read_ranks(file: TextFile) -> dict[bytes, int]:
+    from base64 import b64decode
+
+    lines = file.lines()
+    ranks = {}
+    for number, line in enumerate(lines, 1):
+        if not (fields := line.split()):
+            continue
+        try:
+            token, rank = fields
+            ranks[b64decode(token, validate=True)] = value = int(rank)
+        except ValueError:
+            advice = f" {CUT_SHORT}" if number == len(lines) else ""
+            raise file.error(
+                f"expected a base64 token and a rank, found {line!r:.60}.{advice}", number
+            ) from None
+        if not 0 <= value <= MAX_ID:
+            raise file.error(f"a rank must be from 0 to {MAX_ID:,}, not {rank:.20}.", number)
+    if len(set(ranks.values())) < len(ranks):
+        raise _repeated_rank(file, lines)
+    if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
+        raise file.error(f"no token is the single byte {missing[0]:#04x}, so some text has no ids.")
+    return ranks
+
+
+def _repeated_rank(file: TextFile, lines: list[str]) -> Exception:
+    first_use: dict[int, str] = {}
+    for number, fields in enumerate(map(str.split, lines), 1):
+        if fields and first_use.setdefault(int(fields[1]), fields[0]) != fields[0]:
+            advice = f" {CUT_SHORT}" if number == len(lines) else ""
+            return file.error(f"another token already has the rank {fields[1]}.{advice}", number)
+    raise AssertionError("no rank is repeated")
