@@ -15,7 +15,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import piecework
-from piecework.cli import decode, encode
+from piecework.cli import chunk, count, cut, decode, encode, show
 from piecework.cli.terminal import printable
 from piecework.errors import InputTypeError, PieceworkError, UsageError
 
@@ -24,6 +24,10 @@ __all__ = ["main"]
 COMMANDS: list[Callable[..., None]] = [
     encode.encode,
     decode.decode,
+    count.count,
+    show.show,
+    cut.cut,
+    chunk.chunk,
 ]
 
 _FAILURE = 1

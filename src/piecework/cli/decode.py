@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from piecework.cli.options import Family, Model, Settings, load_tokenizer, read_text
+from piecework.cli.terminal import print_text
 from piecework.errors import UsageError
 
 
@@ -13,7 +14,7 @@ def decode(
     model: Model,
     ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID]...", help="The ids. Without them, standard input is read."),
+        typer.Argument(metavar="ID", help="The ids. Without them, standard input is read."),
     ] = None,
     special_tokens: Annotated[bool, typer.Option(help="Keep tokens such as [CLS] and [SEP].")] = True,
     family: Family = None,
@@ -28,7 +29,7 @@ def decode(
     """
     tokenizer = load_tokenizer(model, family, settings)
     numbers = _parse_ids(read_text(" ".join(ids) if ids else None))
-    print(tokenizer.decode(numbers, skip_special_tokens=not special_tokens))
+    print_text(tokenizer.decode(numbers, skip_special_tokens=not special_tokens))
 
 
 def _parse_ids(text: str) -> list[int]:

@@ -1,7 +1,11 @@
 """The arguments that commands share: which model to load, and a text to work on."""
 
+import codecs
+import io
 import json
+import re
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,6 +29,14 @@ Family = Annotated[
         help="The kind of tokenizer, where its files do not say: roformer, bert...",
     ),
 ]
+Families = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--family",
+        metavar="NAME",
+        help="The kind of tokenizer, where its files do not say. Give one, or one (or auto) per model.",
+    ),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -38,6 +50,7 @@ Text = Annotated[
 ]
 
 _CONSTANTS = {"true": True, "false": False, "none": None}
+_UNDECODED = re.compile("[\udc80-\udcff]")  # what Python makes of bytes that are not text
 
 
 def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -> "Tokenizer":
@@ -45,10 +58,22 @@ def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -
     import piecework
 
     options = dict(map(_parse_setting, settings or ()))
-    if family is not None:
+    if family not in (None, "auto"):
         options["family"] = family
     tokenizer: Tokenizer = piecework.load(model, **options)  # type: ignore
     return tokenizer
+
+
+def load_tokenizers(
+    models: list[str], families: list[str] | None, settings: list[str] | None
+) -> list["Tokenizer"]:
+    """Load the tokenizers that a command's `Models`, `Families` and `Settings` describe."""
+    families = families or ["auto"]
+    if len(families) == 1:
+        families = families * len(models)
+    if len(families) != len(models):
+        raise UsageError("Give --family once, or once for each -m. Write auto where the files say it.")
+    return [load_tokenizer(model, family, settings) for model, family in zip(models, families, strict=True)]
 
 
 def _parse_setting(setting: str) -> tuple[str, object]:
@@ -64,9 +89,25 @@ def _parse_setting(setting: str) -> tuple[str, object]:
 
 def read_text(text: str | None) -> str:
     """Return a command's `Text`, or else all of standard input."""
-    if text is not None:
-        return text
+    return "".join(read_lines(text))
+
+
+def read_lines(text: str | None) -> Iterator[str]:
+    """Yield the lines of `read_text` as they arrive, with their ends as they are."""
+    name, lines = ("Standard input", _standard_input()) if text is None else ("TEXT", io.StringIO(text, ""))
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise FileFormatError(f"Standard input is not UTF-8, at byte {error.start}.") from None
+        for number, line in enumerate(lines, 1):
+            if _UNDECODED.search(line):
+                raise FileFormatError(f"{name}, line {number}: the text is not UTF-8. Convert it with iconv.")
+            yield line
+    except UnicodeDecodeError:
+        raise FileFormatError(f"{name} starts as UTF-16, but is damaged or cut short.") from None
+
+
+def _standard_input() -> io.TextIOWrapper:
+    if sys.stdin is None:
+        raise UsageError("There is no text: standard input is closed.")
+    stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
+    if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return io.TextIOWrapper(stream, "utf-16", newline="")
+    return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")

@@ -4,11 +4,11 @@ import codecs
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from piecework import _native, cache
 from piecework.engine.dictionary import block_ranges
-from piecework.errors import FileFormatError, InputTypeError, LimitError, MissingFileError
+from piecework.errors import FileFormatError, InputTypeError, LimitError
+from piecework.formats.text import TextFile
 
 FilePath = str | os.PathLike[str]
 WordList = FilePath | Iterable[str] | Iterable[bytes]
@@ -18,35 +18,32 @@ UserWord = tuple[str, str | None, str | None]
 LONGEST_WORD = _native.JiebaDictionary.LONGEST_WORD
 
 
-def read_file(path: FilePath) -> bytes:
-    """Return a text file's content as UTF-8 with LF line ends and no byte order mark."""
-    try:
-        content = Path(path).read_bytes()
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            content = content.decode("utf-16").encode()
-    except OSError as error:
-        raise MissingFileError(f"{path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise FileFormatError(f"{path}: the text starts as UTF-16, but is not. Save it as UTF-8.") from None
-    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+def compile_dictionary(file: TextFile) -> _native.JiebaDictionary:
+    """Return the dictionary in a file of lines "word frequency [tag]"."""
 
+    def build() -> bytes:
+        content = _as_utf8(file)
+        try:
+            return _native.JiebaDictionary.build(content)
+        except (FileFormatError, LimitError) as error:
+            raise type(error)(f"{file.name}, {error}") from None
 
-def compile_dictionary(content: bytes, path: FilePath) -> _native.JiebaDictionary:
-    """Return the dictionary that `read_file` found at `path`."""
-    try:
-        tables = cache.cached("jieba", cache.digest(content), lambda: _native.JiebaDictionary.build(content))
-    except (FileFormatError, LimitError) as error:
-        raise type(error)(f"{path}, {error}") from None
-    return _native.JiebaDictionary(tables)
+    return _native.JiebaDictionary(cache.cached("jieba", cache.digest(file.data), build))
 
 
 def read_user_words(source: WordList) -> list[UserWord]:
     """Parse lines of "word [frequency] [tag]", from a path or an open file."""
     if isinstance(source, str | os.PathLike):
-        return _parse_user_words(read_file(source).split(b"\n"), os.fspath(source))
+        return _parse_user_words(_as_utf8(TextFile.read(source)).split(b"\n"), os.fspath(source))
     if not isinstance(source, Iterable):
         raise InputTypeError(f"A user dictionary is a path or an open file, not {type(source).__name__}.")
     return _parse_user_words(source, getattr(source, "name", "user dictionary"))
+
+
+def _as_utf8(file: TextFile) -> bytes:
+    """Unlike a model's files, a list of words may be empty."""
+    is_empty = not file.data.removeprefix(codecs.BOM_UTF8).strip()
+    return b"" if is_empty else "\n".join(file.lines()).encode()
 
 
 def _parse_user_words(lines: Iterable[str | bytes], name: str) -> list[UserWord]:

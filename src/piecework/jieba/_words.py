@@ -5,7 +5,8 @@ import math
 from piecework import _native
 from piecework.engine.dictionary import block_ranges, default_dictionary
 from piecework.engine.unicode import ranges
-from piecework.jieba._files import compile_dictionary, read_file
+from piecework.formats.text import TextFile
+from piecework.jieba._files import compile_dictionary
 
 State = tuple[bytes | None, dict[str, int], int]
 """The content of a dictionary other than jieba's, the user's frequencies, and the total."""
@@ -19,8 +20,8 @@ class KnownWords:
         if path is None:
             self._content, self._dictionary = None, default_dictionary()
         else:
-            self._content = read_file(path) if content is None else content
-            self._dictionary = compile_dictionary(self._content, path)
+            self._content = TextFile.read(path).data if content is None else content
+            self._dictionary = compile_dictionary(TextFile(path, self._content))
         dialect = _native.JiebaDialect(self._dictionary, block_ranges("jieba"))
         self.segmenter = _native.JiebaSegmenter(dialect, ranges("python.whitespace"))
         self._user_frequencies: dict[str, int] = {}
