@@ -118,6 +118,7 @@ def test_a_named_encoding(save):
         ("a.jsonl.xz", lzma.compress(JSONL.encode())[:-9], "xz data is damaged"),
         ("a.jsonl.zst", zstandard.compress(JSONL.encode())[:-9], "zstd data is damaged"),
         ("a.csv", as_csv(header="body"), "line 1: in the header, there is no field"),
+        ("a.csv", "kind,body\ntext,a\nimage,b\n", "line 1: in the header, there is no field"),
         ("a.csv", "text,text\na,b\n", "could be any of"),
         ("a.csv", as_csv() + "5,a,b\n", "line 7: .*3 cells"),
         ("a.csv", as_csv() + '5,"a\n6,b\n', "line 7: .*end of data"),

@@ -81,6 +81,8 @@ def _find_header(top: list[str], name: str, field: str) -> _Header:
     naming = [reading for reading in readings if matching_names(field, reading.cells)]
     if naming:
         header = min(naming, key=lambda reading: (reading.line, -len(reading.cells)))
+        # Below a real header that lacks the field, a mere cell may hold its name.
+        header = next((above for above in readings if _is_no_title(above, header)), header)
     else:
         header = max(
             readings, key=lambda reading: (len(reading.cells) > 1, -reading.line, len(reading.cells))
@@ -89,6 +91,16 @@ def _find_header(top: list[str], name: str, field: str) -> _Header:
         cause = no_single_field(field, header.cells) if _is_text("".join(header.cells)) else UNDECODABLE
         raise FileFormatError(f"{name}, line {header.line}: in the header, {cause}.")
     return header
+
+
+def _is_no_title(above: _Header, header: _Header) -> bool:
+    """A title fills fewer cells than the table, or is prose with a space after its comma."""
+    return (
+        above.line < header.line
+        and above.delimiter == header.delimiter
+        and len(above.cells) == len(header.cells) > 1
+        and all(cell and not cell.startswith(" ") for cell in above.cells)
+    )
 
 
 def _text_of(row: list[str], header: _Header, column: int) -> str | None:

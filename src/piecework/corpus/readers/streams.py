@@ -97,9 +97,9 @@ class Stream:
             self._replace(text.encode(errors="surrogatepass") for text in texts)
         if self.head.startswith(codecs.BOM_UTF8):
             self.head = self.head[len(self.file.read(len(codecs.BOM_UTF8))) :]
-        if not chosen and b"\0" in self.head:
+        if not chosen and self.head.count(0) > len(self.head) // 8:
             raise FileFormatError(
-                f"{self.name} holds zero bytes, so it is binary, or UTF-16 without a byte order mark. "
+                f"{self.name} is full of zero bytes, so it is binary, or UTF-16 without a byte order mark. "
                 "If it is text, name its --encoding (utf-16-le, utf-8)."
             )
         if self.head.startswith(b"version https://git-lfs.github.com/spec/"):
