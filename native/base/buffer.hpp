@@ -34,7 +34,9 @@ class Buffer {
     swap(other);
     return *this;
   }
-  ~Buffer() { block_.release(); }
+  ~Buffer() {
+    if (block_.data) block_.release();
+  }
 
   T* data() noexcept { return static_cast<T*>(block_.data); }
   const T* data() const noexcept { return static_cast<const T*>(block_.data); }
@@ -82,6 +84,22 @@ class Buffer {
 
   Block block_;
   std::size_t size_ = 0;
+};
+
+// Room for a known number of unset items: on the stack if they are few.
+template <class T, std::size_t kFew>
+class Scratch {
+ public:
+  explicit Scratch(std::size_t count) : data_(count <= kFew ? few_ : many_.room(count)) {}
+  Scratch(const Scratch&) = delete;
+
+  T* data() noexcept { return data_; }
+  T& operator[](std::size_t index) noexcept { return data_[index]; }
+
+ private:
+  T few_[kFew];
+  Buffer<T> many_;
+  T* data_;
 };
 
 }  // namespace piecework

@@ -27,6 +27,13 @@ class InterruptScope {
 // Any loop that can run for long calls this every millisecond or so.
 void poll_interrupt();
 
+// For a loop that counts its cheap steps, one or 64 at a time.
+inline void poll_interrupt_at(std::size_t step) {
+  if (step % 65536 == 0 && step > 0) [[unlikely]] {
+    poll_interrupt();
+  }
+}
+
 // Runs `work(worker)` for each worker below `count`, worker 0 on the calling thread, and waits for all.
 // The first exception stops the others at their next `poll_interrupt`, and is thrown here. If the system
 // refuses a thread, that worker does not run: let workers draw their tasks from a shared counter.

@@ -16,6 +16,8 @@ namespace piecework::python {
 namespace nb = nanobind;
 using namespace nb::literals;
 
+using Strings = nb::typed<nb::sequence, nb::str>;
+
 // Reads a str in place; the caller keeps it alive. Any other type is an error.
 Source source_of(nb::handle text);
 

@@ -1,15 +1,159 @@
+// Character classes, normalisers, splitters, and the stages that run them. engine/steps.py puts them
+// together.
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings/python.hpp"
-#include "pipeline/cutter.hpp"
-#include "text/char_set.hpp"
+#include "normalize/characters.hpp"
+#include "normalize/normal_form.hpp"
+#include "normalize/precompiled.hpp"
+#include "normalize/stretches.hpp"
+#include "pipeline/added_tokens.hpp"
+#include "pipeline/caching.hpp"
+#include "pipeline/stages.hpp"
+#include "split/cutters.hpp"
+#include "split/pattern.hpp"
 
 namespace piecework::python {
+namespace {
+
+template <class T>
+using Shared = std::shared_ptr<const T>;
+
+// A pattern that has no native kernel. Python finds the matches, as spans of characters.
+class PythonMatcher final : public Matcher {
+ public:
+  using FindAll = std::function<std::vector<std::pair<std::size_t, std::size_t>>(nb::str)>;
+
+  explicit PythonMatcher(FindAll find_all) : find_all_(std::move(find_all)) {}
+
+  void find(std::string_view text, const Found& found) const override {
+    const auto matches = [&] {
+      const nb::gil_scoped_acquire gil;
+      return find_all_(str_of(text));
+    }();
+    std::size_t chars = 0, bytes = 0;
+    const auto byte_of = [&](std::size_t place) {
+      for (; chars < place && bytes < text.size(); ++chars) bytes += utf8::decode(&text[bytes]).size;
+      return bytes;
+    };
+    for (const auto& [first, last] : matches) {
+      const std::size_t begin = byte_of(first);
+      found(begin, byte_of(last));
+    }
+  }
+
+ private:
+  FindAll find_all_;
+};
+
+std::vector<std::string> all_bytes_of(const Strings& texts) {
+  std::vector<std::string> bytes;
+  for (const nb::handle text : texts) bytes.push_back(bytes_of(text));
+  return bytes;
+}
+
+void bind_normalizers(nb::module_& module) {
+  nb::class_<Normalizer>(module, "Normalizer");
+  nb::class_<Substitute, Normalizer>(module, "Substitute").def(nb::init<const CharSet&, std::string>());
+  nb::class_<MapChars, Normalizer>(module, "MapChars")
+      .def("__init__", [](MapChars* self, Shared<CharMap> map, const Strings& keep) {
+        new (self) MapChars(std::move(map), all_bytes_of(keep));
+      });
+  nb::class_<Pad, Normalizer>(module, "Pad").def(nb::init<const CharSet&>());
+  nb::class_<SpellBytes, Normalizer>(module, "SpellBytes").def(nb::init<>());
+  nb::class_<JoinSurrogates, Normalizer>(module, "JoinSurrogates").def(nb::init<>());
+  nb::class_<Strip, Normalizer>(module, "Strip").def(nb::init<const CharSet&, bool, bool>());
+  nb::class_<Prepend, Normalizer>(module, "Prepend")
+      .def(
+          "__init__",
+          [](Prepend* self, nb::str prefix, bool unless_there) {
+            new (self) Prepend(bytes_of(prefix), unless_there);
+          },
+          "prefix"_a, "unless_there"_a);
+  nb::class_<Replace, Normalizer>(module, "Replace")
+      .def("__init__", [](Replace* self, Shared<Matcher> matcher, nb::str content) {
+        new (self) Replace(std::move(matcher), bytes_of(content));
+      });
+  nb::class_<NormalForm, Normalizer>(module, "NormalForm")
+      .def(nb::init<Shared<CharMap>, Shared<CharMap>, Shared<CharMap>, bool>(), "decompositions"_a,
+           "combining_classes"_a, "compositions"_a.none(), "covering"_a);
+  nb::class_<Precompiled, Normalizer>(module, "Precompiled")
+      .def("__init__", [](Precompiled* self, nb::bytes charsmap, Shared<CharMap> grapheme_kinds) {
+        new (self) Precompiled(bytes_of(charsmap), std::move(grapheme_kinds));
+      });
+}
+
+void bind_splitters(nb::module_& module) {
+  nb::class_<Matcher>(module, "Matcher");
+  nb::class_<RunMatcher, Matcher>(module, "RunMatcher")
+      .def(nb::init<const CharSet&, std::size_t, std::size_t>(), "characters"_a, "least"_a = 1,
+           "most"_a = kMostStretchBytes);
+  nb::class_<LiteralMatcher, Matcher>(module, "LiteralMatcher")
+      .def("__init__",
+           [](LiteralMatcher* self, nb::str literal) { new (self) LiteralMatcher(bytes_of(literal)); });
+  nb::class_<PythonMatcher, Matcher>(module, "PythonMatcher").def(nb::init<PythonMatcher::FindAll>());
+
+  nb::class_<Cutter>(module, "Cutter");
+  nb::class_<CutBefore, Cutter>(module, "CutBefore").def(nb::init<const CharSet&>());
+  nb::class_<CutAround, Cutter>(module, "CutAround").def(nb::init<const CharSet&>());
+  nb::class_<CutEvery, Cutter>(module, "CutEvery").def(nb::init<std::size_t>());
+  nb::class_<CutScripts, Cutter>(module, "CutScripts").def(nb::init<Shared<CharMap>>());
+  nb::enum_<PatternCutter::Pattern>(module, "Pattern")
+      .value("GPT2", PatternCutter::kGpt2)
+      .value("QWEN", PatternCutter::kQwen)
+      .value("LLAMA3", PatternCutter::kLlama3)
+      .value("CL100K", PatternCutter::kCl100k)
+      .value("O200K", PatternCutter::kO200k)
+      .value("DEEPSEEK", PatternCutter::kDeepSeek);
+  nb::class_<PatternCutter, Cutter>(module, "PatternCutter")
+      .def(nb::init<PatternCutter::Pattern, const std::vector<const CharSet*>&>());
+}
+
+void bind_links(nb::module_& module) {
+  nb::class_<Stage>(module, "Stage");
+  nb::class_<Rewriting, Stage>(module, "Rewriting").def(nb::init<Shared<Normalizer>, bool, StagePtr>());
+  nb::class_<Cutting, Stage>(module, "Cutting").def(nb::init<std::vector<Shared<Cutter>>, StagePtr>());
+  nb::class_<Splitting, Stage>(module, "Splitting")
+      .def("__init__",
+           [](Splitting* self, Shared<Matcher> matcher, std::uint8_t behavior, bool invert, StagePtr next) {
+             new (self) Splitting(std::move(matcher), Splitting::Behavior{behavior}, invert, std::move(next));
+           });
+  nb::class_<KeepingWords, Stage>(module, "KeepingWords")
+      .def(nb::init<Shared<StringTable>, StagePtr, StagePtr>());
+  nb::class_<Caching, Stage>(module, "Caching").def(nb::init<StagePtr>());
+  nb::class_<ShowingWords, Stage>(module, "ShowingWords").def(nb::init<>());
+  nb::class_<AddedTokens, Stage>(module, "AddedTokens")
+      .def("__init__",
+           [](AddedTokens* self, const Strings& texts,
+              const std::vector<std::tuple<Id, bool, bool, bool>>& fields, const CharSet& whitespace,
+              const CharSet& word_chars, bool spans_whitespace, StagePtr next) {
+             std::vector<AddedTokens::Rule> rules;
+             for (const auto& [id, lstrip, rstrip, single_word] : fields)
+               rules.push_back({id, lstrip, rstrip, single_word});
+             new (self) AddedTokens(all_bytes_of(texts), std::move(rules), whitespace, word_chars,
+                                    spans_whitespace, std::move(next));
+           });
+}
+
+}  // namespace
 
 void bind_stages(nb::module_& module) {
-  nb::class_<CharSet>(module, "CharSet").def(nb::init<std::string_view>());
-  nb::class_<CharMap>(module, "CharMap").def(nb::init<std::string_view>());
-  nb::class_<Cutter>(module, "Cutter");
+  nb::class_<CharSet>(module, "CharSet")
+      .def(nb::init<std::string_view>())
+      .def("__invert__", &CharSet::operator~);
+  nb::class_<CharMap>(module, "CharMap")
+      .def(nb::init<std::string_view>())
+      .def("keys", [](const CharMap& map) { return map.keys(); });
+  bind_normalizers(module);
+  bind_splitters(module);
+  bind_links(module);
 }
 
 }  // namespace piecework::python

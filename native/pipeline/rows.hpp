@@ -5,15 +5,12 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "text/span.hpp"
 
 namespace piecework {
 
 // How much is recorded about each token. Each level includes those before it.
 enum class Detail { kIds, kSpans, kWords };
-
-struct Span {
-  std::uint32_t begin, end;
-};
 
 // The string of a token whose id does not tell it: an unknown word that the model shows as it was written,
 // or an added token with the whitespace that it stripped.

@@ -54,7 +54,10 @@ CharSet::CharSet(std::vector<CharRange> ranges) {
       basic_plane_[code / 64] |= simd::within(~std::uint64_t{0}, last - code + 1) << code % 64;
     }
     for (unsigned byte = lead_byte(first); byte <= lead_byte(last); ++byte) {
-      if (!utf8::is_continuation(static_cast<char>(byte))) leads_.add(byte, byte);
+      if (utf8::is_continuation(static_cast<char>(byte))) continue;
+      leads_.add(byte, byte);
+      const bool has_first = first == 0 || lead_byte(first - 1) < byte;
+      if (!has_first || lead_byte(last + 1) == byte) mixed_leads_.add(byte, byte);
     }
   }
 }
@@ -63,6 +66,26 @@ CharSet CharSet::operator|(const CharSet& other) const {
   std::vector<CharRange> both = ranges_;
   both.insert(both.end(), other.ranges_.begin(), other.ranges_.end());
   return CharSet(std::move(both));
+}
+
+CharSet CharSet::operator~() const {
+  std::vector<CharRange> gaps;
+  char32_t next = 0;
+  for (const auto [first, last] : ranges_) {
+    if (next < first) gaps.push_back({next, first - 1});
+    next = last + 1;
+  }
+  if (next < kCodePoints) gaps.push_back({next, kCodePoints - 1});
+  return CharSet(std::move(gaps));
+}
+
+CharSet CharSet::without(char32_t code) const {
+  std::vector<CharRange> rest;
+  for (const auto [first, last] : ranges_) {
+    if (first < code) rest.push_back({first, std::min<char32_t>(last, code - 1)});
+    if (last > code) rest.push_back({std::max<char32_t>(first, code + 1), last});
+  }
+  return CharSet(std::move(rest));
 }
 
 bool CharSet::search(char32_t code) const noexcept {

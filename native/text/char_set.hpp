@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/parallel.hpp"
 #include "base/utf8.hpp"
 #include "simd/kernels.hpp"
 #include "text/char_table.hpp"
@@ -25,41 +26,64 @@ class CharSet {
     return code < 0x10000 ? basic_plane_[code / 64] >> code % 64 & 1 : search(code);
   }
 
-  // Where the first member at or after byte `from` starts, or `text.size()`. The text must be padded.
-  std::size_t find(std::string_view text, std::size_t from) const noexcept {
-    for (; from < text.size(); from += 64) {
-      std::uint64_t leads = simd::within(simd::active.match(leads_, text.data() + from), text.size() - from);
-      for (; leads; leads &= leads - 1) {
-        const std::size_t at = from + std::countr_zero(leads);
-        if (contains(utf8::decode(text.data() + at).code)) return at;
-      }
+  // A bit for each member that starts in the 64 bytes from `from` on. Here and below, texts are padded.
+  std::uint64_t members(std::string_view text, std::size_t from) const noexcept {
+    const char* block = text.data() + from;
+    std::uint64_t found = simd::within(simd::active.match(leads_, block), text.size() - from);
+    if (!found) return 0;
+    for (auto unsure = found & simd::active.match(mixed_leads_, block); unsure; unsure &= unsure - 1) {
+      const int at = std::countr_zero(unsure);
+      found ^= std::uint64_t{!contains(utf8::decode(block + at).code)} << at;
     }
-    return text.size();
+    return found;
   }
 
-  // Calls `visit(at, character)` for each member in a padded text.
+  // Calls `visit(at, character)` for each member, in order.
   template <class Visit>
   void for_each_in(std::string_view text, Visit&& visit) const {
     for (std::size_t from = 0; from < text.size(); from += 64) {
-      std::uint64_t leads = simd::within(simd::active.match(leads_, text.data() + from), text.size() - from);
-      for (; leads; leads &= leads - 1) {
-        const std::size_t at = from + std::countr_zero(leads);
-        if (const utf8::Char next = utf8::decode(text.data() + at); contains(next.code)) visit(at, next);
+      poll_interrupt_at(from);
+      for (std::uint64_t found = members(text, from); found; found &= found - 1) {
+        const std::size_t at = from + std::countr_zero(found);
+        visit(at, utf8::decode(text.data() + at));
       }
     }
+  }
+
+  // The end of the run of members that starts at `at`.
+  std::size_t skip(std::string_view text, std::size_t at) const noexcept {
+    while (at < text.size()) {
+      const utf8::Char next = utf8::decode(text.data() + at);
+      if (!contains(next.code)) break;
+      at += next.size;
+    }
+    return at;
+  }
+
+  // The start of the run of members that ends at `at`, but not before `limit`.
+  std::size_t skip_back(std::string_view text, std::size_t at, std::size_t limit) const noexcept {
+    while (at > limit) {
+      const utf8::Char last = utf8::decode_before(text.data() + at);
+      if (!contains(last.code)) break;
+      at -= last.size;
+    }
+    return at;
   }
 
   // In order, and apart from each other.
   const std::vector<CharRange>& ranges() const noexcept { return ranges_; }
 
   CharSet operator|(const CharSet& other) const;
+  CharSet operator~() const;
+  CharSet without(char32_t code) const;
 
  private:
   bool search(char32_t code) const noexcept;
 
   std::vector<CharRange> ranges_;
   std::array<std::uint64_t, 0x10000 / 64> basic_plane_ = {};
-  simd::ByteSet leads_;  // the first bytes of members
+  simd::ByteSet leads_;        // the first bytes of members
+  simd::ByteSet mixed_leads_;  // those that other characters start with too
 };
 
 class CharMap {

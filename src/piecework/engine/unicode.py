@@ -11,17 +11,15 @@ from piecework.errors import UnsupportedError
 
 
 @functools.cache
-def _all_tables() -> bytes:
-    return Path(__file__).with_name("unicode.txt").read_bytes()
+def _all_tables() -> dict[bytes, bytes]:
+    sections = Path(__file__).with_name("unicode.txt").read_bytes().split(b"[")[1:]
+    return {name: entries for name, _, entries in (section.partition(b"]") for section in sections)}
 
 
 def _table(name: str) -> str:
-    tables, heading = _all_tables(), f"[{name}]".encode()
-    start = tables.find(heading)
-    if start < 0:
+    if name.encode() not in _all_tables():
         raise UnsupportedError(f"There is no character table named {name!r}.")
-    end = tables.find(b"[", start + 1)
-    return tables[start + len(heading) : end if end > 0 else None].decode()
+    return _all_tables()[name.encode()].decode()
 
 
 def ranges(name: str) -> list[tuple[int, int]]:
@@ -39,6 +37,11 @@ def char_set(*names: str) -> _native.CharSet:
 def char_range(first: int, last: int) -> _native.CharSet:
     """Return the characters from `first` to `last`, both included."""
     return _native.CharSet(f"{first:X}-{last:X}")
+
+
+def characters(members: str) -> _native.CharSet:
+    """Return the class of the characters in a string."""
+    return _native.CharSet(" ".join(f"{ord(member):X}" for member in members))
 
 
 @functools.cache

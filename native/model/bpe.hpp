@@ -1,0 +1,44 @@
+// What the three BPE models share.
+#pragma once
+
+#include "model/merging.hpp"
+#include "model/seams.hpp"
+#include "pipeline/stage.hpp"
+
+namespace piecework {
+
+using MergeList = std::vector<std::pair<std::string, std::string>>;
+
+// Looks up the tokens of each merge. The right one loses `continuing_prefix` in the result.
+std::vector<Merge> resolve(const MergeList& merges, const StringTable& vocab,
+                           std::string_view continuing_prefix);
+
+// The merges by which tiktoken's rule (join the neighbours that spell the token of lowest rank) makes each
+// token, in order of rank. A token that the rule never reaches has none.
+std::vector<Merge> merges_of_ranks(const Vocab& ranks);
+
+class Bpe : public Model {
+ public:
+  // Null if cutting at seams would change this model's tokens.
+  const Seams* seams() const noexcept { return can_cut_ ? &seams_ : nullptr; }
+
+ protected:
+  explicit Bpe(Tables tables)
+      : tables_(std::move(tables)), merges_(tables_), seams_(tables_), can_cut_(tables_.value<bool>()) {}
+
+  void merge_and_emit(std::span<Symbol> symbols, std::string_view word, Job& job) const {
+    std::size_t begin = 0;
+    for (const Symbol symbol : merge(merges_, symbols)) {
+      const std::size_t end = std::min<std::size_t>(symbol.end, word.size());
+      job.emit(symbol.id, {word.data() + begin, end - begin});
+      begin = end;
+    }
+  }
+
+  TableReader tables_;
+  MergeTable merges_;
+  Seams seams_;
+  bool can_cut_;
+};
+
+}  // namespace piecework

@@ -1,0 +1,112 @@
+#include "model/byte_bpe.hpp"
+
+#include <algorithm>
+
+#include "base/parallel.hpp"
+#include "base/utf8.hpp"
+
+namespace piecework {
+namespace {
+
+constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
+
+// Merging may start from a character's token instead of its bytes if the bytes merge to it, each time at a
+// lower rank than any merge that uses it. Then no merge is ever kept waiting for it. (Whether a neighbour can
+// take one of its bytes is asked of `Seams`, for the real neighbours.)
+std::vector<Id> find_char_ids(const Vocab& vocab, const std::vector<Merge>& merges, const MergeTable& table,
+                              std::span<const Id> byte_ids, std::size_t id_limit) {
+  std::vector<std::uint32_t> first_use(id_limit, kNoRank);
+  for (const Merge& merge : merges) {
+    const std::uint32_t rank = table.rank_of(merge.left, merge.right);
+    for (const Id id : {merge.left, merge.right}) first_use[id] = std::min(first_use[id], rank);
+  }
+  std::vector<Id> char_ids(0x10000, kNoId);
+  for (const auto& [token, id] : vocab) {
+    if (token.size() < 2 || token.size() > 3 || !utf8::is_valid(token) || utf8::count_chars(token) != 1)
+      continue;
+    const Id first = byte_ids[byte_at(&token[0])], second = byte_ids[byte_at(&token[1])];
+    std::uint32_t inner = table.rank_of(first, second), last = inner;
+    if (token.size() == 3) {
+      const Id third = byte_ids[byte_at(&token[2])];
+      const bool from_left = inner <= table.rank_of(second, third);
+      if (!from_left) inner = table.rank_of(second, third);
+      if (inner == kNoRank) continue;
+      last = from_left ? table.rank_of(table.result_of(inner), third)
+                       : table.rank_of(first, table.result_of(inner));
+    }
+    if (std::max(inner, last) < first_use[id] && table.result_of(last) == id) {
+      char_ids[utf8::decode(token.data()).code] = id;
+    }
+  }
+  return char_ids;
+}
+
+Vocab find_unmerged(const Vocab& vocab, const MergeTable& table, std::span<const Id> byte_ids) {
+  Vocab unmerged;
+  std::vector<Symbol> symbols;
+  for (const VocabEntry& entry : vocab) {
+    poll_interrupt_at(entry.id);
+    symbols.clear();
+    for (const char& byte : entry.token) symbols.push_back({byte_ids[byte_at(&byte)], 0});
+    const auto merged = merge(table, symbols);
+    if (merged.size() > 1 || (merged.size() == 1 && merged[0].id != entry.id)) unmerged.push_back(entry);
+  }
+  return unmerged;
+}
+
+}  // namespace
+
+bool ByteBpe::has_all_bytes(const Vocab& vocab) {
+  return std::ranges::count(vocab, 1u, [](const VocabEntry& entry) { return entry.token.size(); }) == 256;
+}
+
+void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, bool whole_words,
+                    TableWriter& writer) {
+  const StringTable tokens = StringTable::of(vocab);
+  std::vector<Id> byte_ids;
+  for (int byte = 0; byte < 256; ++byte)
+    byte_ids.push_back(tokens.find(std::string(1, static_cast<char>(byte))));
+
+  // Merges of tokens that spell no bytes never apply.
+  std::vector<Merge> usable;
+  std::vector<Seams::Sides> sides;
+  for (const Merge& merge : merges) {
+    const auto left = tokens.token_of(merge.left), right = tokens.token_of(merge.right);
+    if (!left || !right) continue;
+    usable.push_back(merge);
+    sides.push_back({*left, *right});
+  }
+  MergeTable::build(usable, writer);
+  TableReader written(TableWriter(writer).finish());
+  const MergeTable table(written);
+  const Vocab unmerged = whole_words ? find_unmerged(vocab, table, byte_ids) : Vocab{};
+
+  // Not before U+2000 to U+2FFF: curly quotes and dashes are all that English has, and gain nothing.
+  simd::ByteSet leads = simd::ByteSet::of(0xE3, 0xEF);
+  leads.add(0xE0, 0xE1);
+  Seams::build(sides, leads, writer);
+  writer.value(unmerged.empty());  // a fragment must not be taken for a whole word
+  writer.array(byte_ids);
+  writer.array(find_char_ids(vocab, usable, table, byte_ids, tokens.id_limit()));
+  StringTable::build(unmerged, writer);
+}
+
+void ByteBpe::encode_word(std::string_view word, Job& job) const {
+  if (const Id id = unmerged_.size() ? unmerged_.find(word) : kNoId; id != kNoId) return job.emit(id, word);
+  const auto size = static_cast<std::uint32_t>(word.size());
+  Scratch<Symbol, 256> symbols(size);
+  std::size_t count = 0;
+  for (std::uint32_t at = 0; at < size;) {
+    const utf8::Char next = utf8::decode(&word[at]);
+    const std::uint32_t end = at + next.size;
+    if (next.size > 1 && next.size < 4 && char_ids_[next.code] != kNoId &&
+        !(at > 0 && seams_.may_join_parts(utf8::decode_before(&word[at]).code, next.code)) &&
+        !(end < size && seams_.may_join_parts(next.code, utf8::decode(&word[end]).code))) {
+      symbols[count++] = {char_ids_[next.code], at = end};
+    }
+    for (; at < end; ++at) symbols[count++] = {byte_ids_[byte_at(&word[at])], at + 1};
+  }
+  merge_and_emit({symbols.data(), count}, word, job);
+}
+
+}  // namespace piecework

@@ -1,0 +1,30 @@
+// BPE over raw bytes, for a vocabulary that has all 256.
+#pragma once
+
+#include "model/bpe.hpp"
+
+namespace piecework {
+
+class ByteBpe final : public Bpe {
+ public:
+  // `vocab` holds raw bytes. With `whole_words`, a word that is a token is not merged.
+  static void build(const Vocab& vocab, const std::vector<Merge>& merges, bool whole_words,
+                    TableWriter& writer);
+  static bool has_all_bytes(const Vocab& vocab);
+
+  explicit ByteBpe(Tables tables)
+      : Bpe(std::move(tables)),
+        byte_ids_(tables_.array<Id>()),
+        char_ids_(tables_.array<Id>()),
+        unmerged_(tables_) {}
+
+ protected:
+  void encode_word(std::string_view word, Job& job) const override;
+
+ private:
+  std::span<const Id> byte_ids_;
+  std::span<const Id> char_ids_;  // by code point: the token that merging may start from, or kNoId
+  StringTable unmerged_;          // tokens that only a whole word gives
+};
+
+}  // namespace piecework

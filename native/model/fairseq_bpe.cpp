@@ -1,0 +1,73 @@
+#include "model/fairseq_bpe.hpp"
+
+#include <unordered_map>
+
+#include "base/utf8.hpp"
+
+namespace piecework {
+namespace {
+
+constexpr std::string_view kEndOfWord = "</w>";
+
+// Every `</w>` goes, also one that the text itself spelled.
+std::string token_of(std::string_view symbol, bool is_last) {
+  std::string token;
+  for (std::size_t mark; (mark = symbol.find(kEndOfWord)) != symbol.npos;) {
+    token += symbol.substr(0, mark);
+    symbol.remove_prefix(mark + kEndOfWord.size());
+  }
+  return token.append(symbol).append(is_last ? "" : "@@");
+}
+
+}  // namespace
+
+void FairseqBpe::build(const StringTable& vocab, const std::optional<MergeList>& merges,
+                       TableWriter& writer) {
+  std::unordered_map<std::string, Id> numbers;
+  CharTable<ByPlace> symbols;
+  std::vector<ByPlace> token_ids{{kNoId, kNoId}};
+  const auto number_of = [&](const std::string& symbol) {
+    const auto [entry, is_new] = numbers.try_emplace(symbol, static_cast<Id>(token_ids.size()));
+    if (!is_new) return entry->second;
+    if (entry->second >= kIdLimit) throw Error(Error::kLimit, "The merges have more than 2,097,150 symbols.");
+    token_ids.push_back({vocab.find(token_of(symbol, false)), vocab.find(token_of(symbol, true))});
+    const utf8::Char first = utf8::decode(symbol.c_str());
+    const std::string_view rest = symbol.empty() ? "-" : std::string_view(symbol).substr(first.size);
+    if (rest.empty() || rest == kEndOfWord) symbols.edit(first.code)[!rest.empty()] = entry->second;
+    return entry->second;
+  };
+  std::vector<Merge> numbered;
+  if (merges) {
+    for (const auto& [left, right] : *merges)
+      numbered.push_back({number_of(left), number_of(right), number_of(left + right)});
+  }
+  writer.value(merges.has_value());
+  MergeTable::build(numbered, writer);
+  symbols.write(writer);
+  writer.array(token_ids);
+}
+
+void FairseqBpe::encode_word(std::string_view word, Job& job) const {
+  if (!has_merges_) {
+    throw Error(
+        Error::kUsage,
+        "This tokenizer was loaded without merges.txt, so it can only decode. Give it a merges_file.");
+  }
+  Scratch<Symbol, 256> symbols(word.size());
+  std::size_t count = 0;
+  for (std::uint32_t at = 0; at < word.size();) {
+    const utf8::Char next = utf8::decode(&word[at]);
+    at += next.size;
+    symbols[count++] = {symbols_[next.code][at == word.size()], at};
+  }
+  std::size_t begin = 0;
+  for (const Symbol symbol : merge(merges_, {symbols.data(), count}, MergeOrder::kInRounds)) {
+    const std::string_view text = word.substr(begin, symbol.end - begin);
+    const bool is_last = (begin = symbol.end) == word.size();
+    const Id id = symbol.id ? token_ids_[symbol.id][is_last] : vocab_->find(token_of(text, is_last));
+    job.emit(id != kNoId ? id : require_unknown(unknown_, text), text);
+    if (id == kNoId && job.detail == Detail::kWords) job.spell(token_of(text, is_last));
+  }
+}
+
+}  // namespace piecework

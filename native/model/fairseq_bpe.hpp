@@ -1,0 +1,40 @@
+// fairseq's BPE. Its merges work on symbols of their own, whose last in a word ends in `</w>`. Only then is a
+// symbol looked up in the vocabulary, with `@@` after all but the last.
+#pragma once
+
+#include "model/bpe.hpp"
+#include "model/unknown.hpp"
+#include "text/char_table.hpp"
+
+namespace piecework {
+
+class FairseqBpe final : public Model {
+ public:
+  // Without `merges` the model refuses to encode.
+  static void build(const StringTable& vocab, const std::optional<MergeList>& merges, TableWriter& writer);
+
+  FairseqBpe(Tables tables, std::shared_ptr<const StringTable> vocab, Id unknown)
+      : tables_(std::move(tables)),
+        has_merges_(tables_.value<bool>()),
+        merges_(tables_),
+        symbols_(tables_),
+        token_ids_(tables_.array<ByPlace>()),
+        vocab_(std::move(vocab)),
+        unknown_(unknown) {}
+
+ protected:
+  void encode_word(std::string_view word, Job& job) const override;
+
+ private:
+  using ByPlace = std::array<Id, 2>;  // inside a word, and at its end
+
+  TableReader tables_;
+  bool has_merges_;
+  MergeTable merges_;
+  CharTable<ByPlace> symbols_;          // a character's symbol; 0 if it is in no merge
+  std::span<const ByPlace> token_ids_;  // by symbol
+  std::shared_ptr<const StringTable> vocab_;
+  Id unknown_;
+};
+
+}  // namespace piecework

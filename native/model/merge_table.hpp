@@ -1,0 +1,63 @@
+// The merges of a BPE model, in a perfect hash: a look-up is two loads and no branch.
+//
+// A pair's hash picks a bucket, and the bucket's pilot moves it to a slot that no other pair has (PTHash).
+// The slot holds the pair and its rank in one word, so a pair that is no merge is told by its own bits.
+#pragma once
+
+#include "model/string_table.hpp"
+
+namespace piecework {
+
+// Stands for a character that is in no merge.
+inline constexpr Id kNoSymbol = kIdLimit;
+
+struct Merge {
+  Id left, right, result;
+};
+
+class MergeTable {
+ public:
+  static constexpr std::uint32_t kNoRank = (1 << 22) - 1;
+
+  // In order of rank. A repeated pair takes its last rank.
+  static void build(std::span<const Merge> merges, TableWriter& writer);
+
+  explicit MergeTable(TableReader& reader)
+      : pilots_(reader.array<std::uint16_t>()),
+        slots_(reader.array<std::uint64_t>()),
+        results_(reader.array<Id>()),
+        seed_(reader.value<std::uint64_t>()) {}
+
+  // Ranks order the merges, but need not be their places in the list.
+  std::uint32_t rank_of(Id left, Id right) const noexcept {
+    const std::uint64_t pair = pair_of(left, right), hash = pair * seed_;
+    const std::uint64_t found = slots_[slot_of(hash, pilots_[scale(hash, pilots_.size())], slots_.size())];
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(found ^ pair << 22, kNoRank));
+  }
+
+  // Where results rise with their ranks, as in most vocabularies, the result is the rank: a load saved.
+  Id result_of(std::uint32_t rank) const noexcept {
+    return results_.empty() ? static_cast<Id>(rank) : results_[rank];
+  }
+
+  static std::uint64_t pair_of(Id left, Id right) noexcept {
+    return std::uint64_t{static_cast<std::uint32_t>(left)} << 21 | static_cast<std::uint32_t>(right);
+  }
+
+ private:
+  static std::size_t scale(std::uint64_t hash, std::size_t count) noexcept {
+    return (hash >> 32) * count >> 32;
+  }
+  static std::size_t slot_of(std::uint64_t hash, std::uint64_t pilot, std::size_t slot_count) noexcept {
+    return scale((hash ^ hash >> 29) * (kSpread + (pilot << 33)), slot_count);
+  }
+  static bool try_to_place(std::span<const std::uint64_t> entries, std::uint64_t seed,
+                           std::span<std::uint16_t> pilots, std::span<std::uint64_t> slots);
+
+  std::span<const std::uint16_t> pilots_;
+  std::span<const std::uint64_t> slots_;  // pair << 22 | rank
+  std::span<const Id> results_;
+  std::uint64_t seed_;
+};
+
+}  // namespace piecework

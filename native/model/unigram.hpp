@@ -1,0 +1,34 @@
+// Unigram: Viterbi's search for the split with the highest sum of scores.
+//
+// Sums are doubles, added from the left as in tokenizers, and a tie keeps the path that was found first.
+#pragma once
+
+#include "model/unknown.hpp"
+#include "pipeline/stage.hpp"
+#include "text/char_trie.hpp"
+
+namespace piecework {
+
+class Unigram final : public Model {
+ public:
+  // `scores` goes by id.
+  static void build(const Vocab& vocab, const std::vector<double>& scores, TableWriter& writer);
+
+  Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unknown, bool byte_fallback);
+
+ protected:
+  void encode_word(std::string_view word, Job& job) const override;
+
+ private:
+  void emit_unknown(std::string_view text, Job& job) const;
+
+  TableReader tables_;
+  CharTrie pieces_;
+  std::span<const double> scores_;
+  double unknown_score_;
+  std::shared_ptr<const StringTable> vocab_;
+  Id unknown_;
+  ByteTokens byte_tokens_;
+};
+
+}  // namespace piecework

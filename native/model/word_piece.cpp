@@ -1,0 +1,36 @@
+#include "model/word_piece.hpp"
+
+#include "base/parallel.hpp"
+
+namespace piecework {
+
+void WordPiece::build(const Vocab& vocab, std::string_view continuing_prefix, TableWriter& writer) {
+  std::vector<CharTrie::Entry> starts, continuations;
+  for (const auto& [token, id] : vocab) {
+    starts.push_back({token, id});
+    if (token.starts_with(continuing_prefix)) {
+      continuations.push_back({std::string_view(token).substr(continuing_prefix.size()), id});
+    }
+  }
+  CharTrie::build(std::move(starts), writer);
+  CharTrie::build(std::move(continuations), writer);
+}
+
+void WordPiece::encode_word(std::string_view word, Job& job) const {
+  const std::size_t first = job.tokens->ids.size();
+  if (word.size() <= most_chars_ || utf8::count_chars(word) <= most_chars_) {
+    const char* at = word.data();
+    const char* const end = at + word.size();
+    for (auto match = starts_.longest_prefix(at, end); match.end;
+         match = continuations_.longest_prefix(at, end)) {
+      job.emit(match.value, {at, match.end});
+      at = match.end;
+      if (at == end) return;
+      poll_interrupt_at(job.tokens->ids.size());
+    }
+  }
+  job.keep_first(first);
+  job.emit(require_unknown(unknown_, word), word);
+}
+
+}  // namespace piecework

@@ -1,0 +1,23 @@
+// Remembers what the later stages make of each word. That is exact if they depend on nothing but the word.
+// Word numbers and spellings are not kept, so a chain with this stage does not serve `Detail::kWords`.
+#pragma once
+
+#include "pipeline/stage.hpp"
+
+namespace piecework {
+
+class Caching final : public Link {
+ public:
+  explicit Caching(StagePtr next) : Link(std::move(next)) {}
+
+  void encode(std::string_view word, Job& job) const override;
+  void encode_each(const char* text, std::span<const std::uint32_t> bounds, Job& job) const override;
+
+ private:
+  template <class Format>
+  void encode_batch(const char* text, std::span<const std::uint32_t> bounds, Job& job) const;
+  template <class Format>
+  void encode_slowly(std::string_view word, Job& job) const;
+};
+
+}  // namespace piecework

@@ -1,0 +1,241 @@
+#include "pipeline/encoder.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+
+namespace piecework {
+namespace {
+
+constexpr std::size_t kTasksPerThread = 2;  // fewer do not pay for starting one
+constexpr std::size_t kMostCharsWithSpans = std::numeric_limits<std::int32_t>::max();
+
+// Some whole texts, or one slice of a long text.
+struct Task {
+  std::span<const Source> texts;
+  std::size_t begin = 0, end = 0;  // of the slice
+
+  bool is_slice() const noexcept { return end > 0; }
+};
+
+void clear(Rows& rows) {
+  rows.ids.clear();
+  rows.spans.clear();
+  rows.words.clear();
+  rows.spellings.clear();
+  rows.bounds.clear();
+}
+
+// Makes the tokens from `first` on count from the start of their text, not of their slice.
+void shift(Tokens& tokens, std::size_t first, Progress by) {
+  const auto chars = static_cast<std::uint32_t>(by.chars);
+  for (std::size_t i = first; chars > 0 && i < tokens.spans.size(); ++i) {
+    tokens.spans[i] = {tokens.spans[i].begin + chars, tokens.spans[i].end + chars};
+  }
+  for (std::size_t i = first; by.words > 0 && i < tokens.words.size(); ++i) tokens.words[i] += by.words;
+}
+
+Progress operator+(Progress a, Progress b) { return {a.chars + b.chars, a.words + b.words}; }
+
+}  // namespace
+
+// One call of `Encoder::encode`. Threads draw tasks in order, and each result joins the output as soon as
+// all before it have, so little is held besides the output. A lock is taken per task, never per text.
+class BatchRun {
+ public:
+  BatchRun(const Encoder& encoder, const EncodeOptions& options)
+      : options_(options),
+        chain_(options.detail == Detail::kWords ? *encoder.plain_ : *encoder.fast_),
+        restarts_(options.detail == Detail::kIds || encoder.restarts_.for_spans ? encoder.restarts_
+                                                                                : Restarts{}),
+        workers_(encoder.workers_) {}
+
+  Rows run(std::span<const Source> texts) && {
+    plan(texts);
+    output_.bounds.push_back(0);
+    if (tasks_.size() == 1 && !tasks_[0].is_slice()) {
+      encode_rows(texts, *WorkerPool::Lease(workers_), output_);
+    } else if (!tasks_.empty()) {
+      run_workers(std::min(options_.threads, tasks_.size() / kTasksPerThread), [&](std::size_t) { work(); });
+    }
+    return std::move(output_);
+  }
+
+ private:
+  // A task's rows have no leading bound, and a slice's row has a bound only where it ends.
+  struct Result {
+    Rows rows;
+    Progress progress;
+  };
+
+  bool stops_early() const noexcept { return options_.enough != EncodeOptions{}.enough; }
+
+  void plan(std::span<const Source> texts) {
+    std::size_t gathered = 0;
+    for (const Source& text : texts) {
+      if (options_.detail != Detail::kIds && text.length > kMostCharsWithSpans) {
+        throw Error(Error::kLimit,
+                    "Offsets take 32 bits, so a text may have at most 2,147,483,647 characters.");
+      }
+      if (text.length > 2 * Encoder::kTaskLength && !stops_early()) {
+        for (std::size_t at = 0; at < text.length; at = tasks_.back().end) {
+          tasks_.push_back(
+              {{&text, 1}, at, restarts_.first_in(text, at + Encoder::kTaskLength, text.length)});
+        }
+        gathered = 0;
+        continue;
+      }
+      if (gathered == 0) tasks_.push_back({{&text, std::size_t{0}}});
+      tasks_.back().texts = {tasks_.back().texts.data(), &text + 1};
+      gathered += text.length + 1;
+      if (gathered >= Encoder::kTaskLength) gathered = 0;
+    }
+  }
+
+  void work() {
+    const WorkerPool::Lease worker(workers_);
+    Result result;
+    for (std::size_t index; (index = next_task_++) < tasks_.size();) {
+      poll_interrupt();
+      const Task& task = tasks_[index];
+      clear(result.rows);
+      if (task.is_slice()) {
+        const Source slice = task.texts[0].slice(task.begin, task.end);
+        result.progress = worker->encode(chain_, slice, task.begin == 0, options_.detail, result.rows);
+      } else {
+        encode_rows(task.texts, *worker, result.rows);
+      }
+      hand_in(index, result);
+    }
+  }
+
+  // Leaves spare buffers in `result`. The thread whose task is next appends all that are ready.
+  void hand_in(std::size_t index, Result& result) {
+    std::unique_lock lock(mutex_);
+    if (index != appended_) {
+      waiting_[index] = std::exchange(result, {});
+      if (spares_.empty()) return;
+      result = std::move(spares_.back());
+      return spares_.pop_back();
+    }
+    while (true) {
+      lock.unlock();
+      append(tasks_[index], result);
+      lock.lock();
+      auto next = waiting_.extract(appended_ = ++index);
+      if (!next) return;
+      spares_.push_back(std::exchange(result, std::move(next.mapped())));
+    }
+  }
+
+  void append(const Task& task, Result& result) {
+    Rows& rows = result.rows;
+    if (task.is_slice()) {
+      if (task.begin == 0) {
+        progress_ = {};
+        add_markers(options_.before, output_);
+      }
+      shift(rows, 0, progress_);
+      progress_ = progress_ + result.progress;
+    }
+    const std::size_t first = output_.ids.size();
+    output_.ids.append(rows.ids);
+    output_.spans.append(rows.spans);
+    output_.words.append(rows.words);
+    for (auto& [token, text] : rows.spellings) output_.spellings.push_back({first + token, std::move(text)});
+    for (const std::int64_t bound : rows.bounds) output_.bounds.push_back(first + bound);
+    if (task.is_slice() && task.end == task.texts[0].length) end_row(output_);
+  }
+
+  void encode_rows(std::span<const Source> texts, Worker& worker, Rows& rows) const {
+    for (const Source& text : texts) {
+      add_markers(options_.before, rows);
+      options_.from_end ? encode_end(text, worker, rows) : encode_start(text, worker, rows);
+      end_row(rows);
+    }
+  }
+
+  // How many units to read for `tokens` more tokens. A low guess only costs another round.
+  static std::size_t length_for(std::size_t tokens, Source text) noexcept {
+    return tokens < text.length / 2 ? 2 * tokens + 64 : text.length;
+  }
+
+  void encode_start(Source text, Worker& worker, Rows& rows) const {
+    const std::size_t first = rows.ids.size();
+    Progress done;
+    for (std::size_t at = 0; at < text.length && rows.ids.size() - first < options_.enough;) {
+      if (at > 0) poll_interrupt();
+      const std::size_t slice_first = rows.ids.size();
+      const std::size_t length =
+          std::min(length_for(options_.enough - (slice_first - first), text), Encoder::kTaskLength);
+      const std::size_t begin = std::exchange(at, restarts_.first_in(text, at + length, text.length));
+      const Progress slice = worker.encode(chain_, text.slice(begin, at), begin == 0, options_.detail, rows);
+      shift(rows, slice_first, done);
+      done = done + slice;
+    }
+  }
+
+  // Tries ever longer ends. Word numbers, and spans in UTF-8, are known only from the start.
+  void encode_end(Source text, Worker& worker, Rows& rows) const {
+    const bool needs_start = options_.detail == Detail::kWords ||
+                             (options_.detail == Detail::kSpans && text.encoding == Source::kUtf8);
+    const std::size_t first = rows.ids.size();
+    for (std::size_t length = needs_start ? text.length : length_for(options_.enough, text);; length *= 4) {
+      const std::size_t begin =
+          length < text.length ? restarts_.first_in(text, text.length - length, text.length) : 0;
+      if (begin == text.length && begin > 0) continue;
+      worker.encode(chain_, text.slice(begin, text.length), begin == 0, options_.detail, rows);
+      if (begin == 0 || rows.ids.size() - first >= options_.enough) return shift(rows, first, {begin, 0});
+      worker.job.keep_first(first);
+    }
+  }
+
+  void add_markers(std::span<const Id> ids, Rows& rows) const {
+    for (const Id id : ids) {
+      rows.ids.push_back(id);
+      if (options_.detail >= Detail::kSpans) rows.spans.push_back({});
+      if (options_.detail == Detail::kWords) rows.words.push_back(-1);
+    }
+  }
+
+  void end_row(Rows& rows) const {
+    add_markers(options_.after, rows);
+    rows.bounds.push_back(static_cast<std::int64_t>(rows.ids.size()));
+  }
+
+  const EncodeOptions& options_;
+  const Stage& chain_;
+  const Restarts restarts_;
+  WorkerPool& workers_;
+  std::vector<Task> tasks_;
+  std::atomic<std::size_t> next_task_ = 0;
+
+  std::mutex mutex_;  // for these three
+  std::size_t appended_ = 0;
+  std::map<std::size_t, Result> waiting_;
+  std::vector<Result> spares_;
+
+  Rows output_;  // these two belong to the thread that is appending
+  Progress progress_;
+};
+
+Rows Encoder::encode(std::span<const Source> texts, const EncodeOptions& options) const {
+  return BatchRun(*this, options).run(texts);
+}
+
+void Encoder::for_each_word(Source text, const std::function<void(std::string_view)>& visit) const {
+  // A worker of the thread's own: short texts on many threads would contend for the pool.
+  thread_local Worker worker;
+  worker.job.on_word = &visit;
+  for (std::size_t at = 0; at < text.length;) {
+    if (at > 0) poll_interrupt();
+    const std::size_t begin = std::exchange(at, restarts_.first_in(text, at + kTaskLength, text.length));
+    worker.scratch.ids.clear();
+    worker.encode(*plain_, text.slice(begin, at), begin == 0, Detail::kIds, worker.scratch);
+  }
+  worker.shrink();
+}
+
+}  // namespace piecework

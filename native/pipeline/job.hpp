@@ -1,0 +1,61 @@
+// All that changes while one thread encodes: where tokens go, and the stages' scratch space.
+#pragma once
+
+#include <functional>
+
+#include "normalize/rewriter.hpp"
+#include "pipeline/rows.hpp"
+#include "pipeline/word_cache.hpp"
+#include "text/bitmap.hpp"
+
+namespace piecework {
+
+// The scratch space of one stage.
+struct Frame {
+  Rewriter rewriter;
+  Bitmap cuts;
+};
+
+struct Job {
+  Tokens* tokens = nullptr;
+  Detail detail = Detail::kIds;
+
+  // The start of the text that the current stage's words lie in. Spans count bytes from here.
+  const char* origin = nullptr;
+  // The bytes of that text that stem from the very first character, if some stage wants to know.
+  std::size_t opening_bytes = 0;
+  std::size_t most_bytes = 0;  // that normalisers may make of it
+  std::int32_t word = 0;       // the number of the current word
+
+  const std::function<void(std::string_view)>* on_word = nullptr;
+
+  std::vector<Frame> frames;  // by `Stage::depth`
+  WordCache id_cache, span_cache;
+  Buffer<std::uint32_t> packed;  // tokens on their way into a cache
+
+  bool has_spans() const noexcept { return detail >= Detail::kSpans; }
+
+  // `text` is what the token covers.
+  void emit(Id id, std::string_view text) {
+    tokens->ids.push_back(id);
+    if (!has_spans()) return;
+    const std::size_t begin = text.data() - origin;
+    tokens->spans.push_back(Span::of(begin, begin + text.size()));
+    if (detail == Detail::kWords) tokens->words.push_back(word);
+  }
+
+  // Gives the last token a string of its own.
+  void spell(std::string_view text) {
+    if (detail != Detail::kWords) return;
+    tokens->spellings.push_back({tokens->ids.size() - 1, std::string(text)});
+  }
+
+  // Takes back all tokens but the first `count`.
+  void keep_first(std::size_t count) {
+    tokens->ids.resize(count);
+    if (has_spans()) tokens->spans.resize(count);
+    if (detail == Detail::kWords) tokens->words.resize(count);
+  }
+};
+
+}  // namespace piecework

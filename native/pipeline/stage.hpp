@@ -1,0 +1,58 @@
+// A tokenizer is a chain of stages. Each takes a text, and hands parts or changed copies of it to the next.
+// The last one is the model, which emits tokens. Stages are immutable; what changes lives in the `Job`.
+#pragma once
+
+#include <memory>
+
+#include "pipeline/job.hpp"
+
+namespace piecework {
+
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  // `text` is not empty, and has `kPadding` readable bytes on each side.
+  virtual void encode(std::string_view text, Job& job) const = 0;
+
+  // Encodes the words of `text` that lie between consecutive bounds.
+  virtual void encode_each(const char* text, std::span<const std::uint32_t> bounds, Job& job) const {
+    for (std::size_t i = 1; i < bounds.size(); ++i) encode({text + bounds[i - 1], text + bounds[i]}, job);
+  }
+
+  // How many stages follow.
+  std::size_t depth = 0;
+  // Whether this stage or a later one reads `Job::opening_bytes`.
+  bool needs_opening = false;
+};
+
+using StagePtr = std::shared_ptr<const Stage>;
+
+// Any stage but the last.
+class Link : public Stage {
+ protected:
+  explicit Link(StagePtr next) : next_(std::move(next)) {
+    depth = next_->depth + 1;
+    needs_opening = next_->needs_opening;
+  }
+
+  void pass_on(std::string_view text, Job& job) const {
+    if (!text.empty()) next_->encode(text, job);
+  }
+
+  StagePtr next_;
+};
+
+// The last stage.
+class Model : public Stage {
+ public:
+  void encode(std::string_view word, Job& job) const final {
+    encode_word(word, job);
+    ++job.word;
+  }
+
+ protected:
+  virtual void encode_word(std::string_view word, Job& job) const = 0;
+};
+
+}  // namespace piecework

@@ -1,0 +1,94 @@
+#include "pipeline/stages.hpp"
+
+namespace piecework {
+
+Rewriting::Rewriting(std::shared_ptr<const Normalizer> normalizer, bool opening_only, StagePtr next)
+    : Link(std::move(next)), normalizer_(std::move(normalizer)), opening_only_(opening_only) {
+  needs_opening |= opening_only;
+}
+
+void Rewriting::encode(std::string_view text, Job& job) const {
+  const auto offset = static_cast<std::uint32_t>(text.data() - job.origin);
+  const bool is_opening = offset < job.opening_bytes;
+  if (opening_only_ && !is_opening) return next_->encode(text, job);
+
+  Rewriter& rewriter = job.frames[depth].rewriter;
+  const bool follows_opening = is_opening && next_->needs_opening;
+  rewriter.start(text, job.has_spans() || follows_opening, job.most_bytes);
+  normalizer_->rewrite(rewriter);
+  const std::string_view result = rewriter.finish();
+  if (result.data() == text.data()) return next_->encode(text, job);
+
+  std::uint32_t opening = 0;
+  while (follows_opening && opening < result.size() &&
+         offset + rewriter.origin_of({opening, opening + 1}).begin < job.opening_bytes) {
+    ++opening;
+  }
+  const char* const origin = std::exchange(job.origin, result.data());
+  const std::size_t opening_bytes = std::exchange(job.opening_bytes, opening);
+  Buffer<Span>& spans = job.tokens->spans;
+  const std::size_t first = spans.size();
+  pass_on(result, job);
+  job.origin = origin;
+  job.opening_bytes = opening_bytes;
+
+  const std::span<Span> made(spans.data() + first, spans.end());
+  if (rewriter.shifts_places()) {
+    for (Span& span : made) span = rewriter.origin_of(span);
+  }
+  if (offset > 0) {
+    for (Span& span : made) span = {span.begin + offset, span.end + offset};
+  }
+}
+
+void Cutting::encode(std::string_view text, Job& job) const {
+  Bitmap& cuts = job.frames[depth].cuts;
+  cuts.reset(text.size());
+  for (const auto& cutter : cutters_) cutter->mark(text, cuts);
+  cuts.set(text.size());
+  cuts.words()[0] &= ~std::uint64_t{1};
+
+  // A kilobyte at a time, so that the bounds stay in the fastest cache.
+  constexpr std::size_t kWords = 16;
+  std::uint32_t bounds[1 + kWords * 64 + 16];
+  bounds[0] = 0;
+  const std::size_t word_count = text.size() / 64 + 1;
+  for (std::size_t word = 0; word < word_count; word += kWords) {
+    poll_interrupt_at(word * 64);
+    const std::uint32_t* end =
+        simd::active.list_bits(&cuts.words()[word], std::min(kWords, word_count - word),
+                               static_cast<std::uint32_t>(word * 64), bounds + 1);
+    next_->encode_each(text.data(), std::span<const std::uint32_t>(bounds, end), job);
+    bounds[0] = end[-1];
+  }
+}
+
+bool Splitting::joins(bool delimiter_before, bool delimiter_after) const noexcept {
+  if (behavior_ == kMergedWithPrevious) return !delimiter_before && delimiter_after;
+  if (behavior_ == kMergedWithNext) return delimiter_before && !delimiter_after;
+  return behavior_ == kContiguous && delimiter_before == delimiter_after;
+}
+
+void Splitting::encode(std::string_view text, Job& job) const {
+  std::size_t begin = 0, end = 0;  // of the word so far
+  bool ends_in_delimiter = false;
+  const auto finish_word = [&] {
+    if (behavior_ != kRemoved || !ends_in_delimiter) pass_on(text.substr(begin, end - begin), job);
+    begin = end;
+  };
+  const auto take = [&](std::size_t up_to, bool is_match) {
+    if (!joins(ends_in_delimiter, is_match != invert_)) finish_word();
+    ends_in_delimiter = is_match != invert_;
+    end = up_to;
+  };
+  // Passed by reference, so that the std::function allocates nothing.
+  const auto take_match = [&](std::size_t match_begin, std::size_t match_end) {
+    if (match_begin > end) take(match_begin, false);
+    take(match_end, true);
+  };
+  matcher_->find(text, std::cref(take_match));
+  if (end < text.size()) take(text.size(), false);
+  finish_word();
+}
+
+}  // namespace piecework

@@ -1,0 +1,77 @@
+// The stages that run normalisers, cutters and matchers.
+#pragma once
+
+#include "model/string_table.hpp"
+#include "pipeline/cutter.hpp"
+#include "pipeline/stage.hpp"
+#include "split/matchers.hpp"
+
+namespace piecework {
+
+// Hands on the normalised text, then moves the spans of its tokens back to the text as it came.
+class Rewriting final : public Link {
+ public:
+  // With `opening_only`, just a text that stems from the very first character is rewritten.
+  Rewriting(std::shared_ptr<const Normalizer> normalizer, bool opening_only, StagePtr next);
+  void encode(std::string_view text, Job& job) const override;
+
+ private:
+  std::shared_ptr<const Normalizer> normalizer_;
+  bool opening_only_;
+};
+
+// Cuts wherever any of the cutters does.
+class Cutting final : public Link {
+ public:
+  Cutting(std::vector<std::shared_ptr<const Cutter>> cutters, StagePtr next)
+      : Link(std::move(next)), cutters_(std::move(cutters)) {}
+  void encode(std::string_view text, Job& job) const override;
+
+ private:
+  std::vector<std::shared_ptr<const Cutter>> cutters_;
+};
+
+// Splits at delimiters: the matches or, with `invert`, what lies between them.
+class Splitting final : public Link {
+ public:
+  // In the order of `Behavior` in recipe/splitters.py.
+  enum Behavior : std::uint8_t { kRemoved, kIsolated, kMergedWithPrevious, kMergedWithNext, kContiguous };
+
+  Splitting(std::shared_ptr<const Matcher> matcher, Behavior behavior, bool invert, StagePtr next)
+      : Link(std::move(next)), matcher_(std::move(matcher)), behavior_(behavior), invert_(invert) {}
+  void encode(std::string_view text, Job& job) const override;
+
+ private:
+  bool joins(bool delimiter_before, bool delimiter_after) const noexcept;
+
+  std::shared_ptr<const Matcher> matcher_;
+  Behavior behavior_;
+  bool invert_;
+};
+
+// Hands a listed word to `shortcut`, a later stage, and any other to the next.
+class KeepingWords final : public Link {
+ public:
+  KeepingWords(std::shared_ptr<const StringTable> words, StagePtr shortcut, StagePtr next)
+      : Link(std::move(next)), words_(std::move(words)), shortcut_(std::move(shortcut)) {}
+
+  void encode(std::string_view word, Job& job) const override {
+    (words_->find(word) == kNoId ? next_ : shortcut_)->encode(word, job);
+  }
+
+ private:
+  std::shared_ptr<const StringTable> words_;
+  StagePtr shortcut_;
+};
+
+// Stands in for the model, to show the words that it would get.
+class ShowingWords final : public Model {
+ protected:
+  void encode_word(std::string_view word, Job& job) const override {
+    if (job.on_word) return (*job.on_word)(word);
+    job.emit(kNoId, word);
+    job.spell(word);
+  }
+};
+
+}  // namespace piecework

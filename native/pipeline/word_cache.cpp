@@ -1,0 +1,83 @@
+#include "pipeline/word_cache.hpp"
+
+namespace piecework {
+namespace {
+
+// What `Slot::values` holds for a spill. A long word's bytes follow its values.
+enum { kSpillStart, kSpillCount };
+
+}  // namespace
+
+// A long word goes by its hash and size.
+WordCache::Key WordCache::full_key_of(std::string_view word) noexcept {
+  return word.size() <= kInlineBytes ? key_of(word.data(), word.size()) : Key{hash_bytes(word), word.size()};
+}
+
+std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view word) noexcept {
+  const Key key = full_key_of(word);
+  Slot* const home = home_of(key);
+  for (Slot* slot = home; slot < home + kMostProbes && slot->key.high; ++slot) {
+    if (slot->key.low != key.low || word_of(*slot).high != key.high) continue;
+    if (slot->key.high & kSpilled) {
+      const std::span values(spills_.data() + slot->values[kSpillStart], slot->values[kSpillCount]);
+      const auto* bytes = reinterpret_cast<const char*>(values.data() + values.size());
+      if (word.size() <= kInlineBytes || word == std::string_view(bytes, word.size())) return values;
+    } else {
+      std::swap(*slot, *home);
+      return std::span(home->values, home->count());
+    }
+  }
+  return std::nullopt;
+}
+
+// With none free nearby, the last one gives way.
+WordCache::Slot* WordCache::free_slot(Key key) const noexcept {
+  Slot* slot = home_of(key);
+  for (const Slot* last = slot + kMostProbes - 1; slot < last && slot->key.high;) ++slot;
+  return slot;
+}
+
+void WordCache::add(std::string_view word, std::span<const std::uint32_t> values) {
+  Slot entry{full_key_of(word), {}};
+  Slot* const slot = free_slot(entry.key);
+  if (word.size() <= kInlineBytes && values.size() <= kInlineValues) {
+    entry.key.high |= std::uint64_t{values.size()} << 61;
+    for (std::size_t i = 0; i < values.size(); ++i) entry.values[i] = values[i];
+  } else {
+    entry.key.high |= kSpilled;
+    entry.values[kSpillStart] = static_cast<std::uint32_t>(spills_.size());
+    entry.values[kSpillCount] = static_cast<std::uint32_t>(values.size());
+    spills_.append(values);
+    if (word.size() > kInlineBytes) {
+      const std::size_t size = (word.size() + 3) / 4;
+      std::memcpy(spills_.room(size), word.data(), word.size());
+      spills_.resize(spills_.size() + size);
+    }
+  }
+  *slot = entry;
+  ++used_;
+}
+
+void WordCache::make_room(std::size_t count) {
+  if (slot_count_ == kMostSlots || spills_.size() > kMostSpilled) {
+    std::fill_n(slots_, slot_count_ + kMostProbes, Slot{});
+    spills_.clear();
+    used_ = 0;
+    return;
+  }
+  const std::span<const Slot> old(slots_, slots_ ? slot_count_ + kMostProbes : 0);
+  const std::size_t wanted = std::max({kFewestSlots, 4 * slot_count_, std::bit_ceil(2 * (used_ + count))});
+  Buffer<char> memory;
+  memory.resize((wanted + kMostProbes + 1) * sizeof(Slot));
+  std::swap(memory, memory_);
+  slots_ = reinterpret_cast<Slot*>(memory_.data() +
+                                   -reinterpret_cast<std::uintptr_t>(memory_.data()) % sizeof(Slot));
+  slot_count_ = wanted;
+  shift_ = 64 - std::countr_zero(wanted);
+  std::fill_n(slots_, slot_count_ + kMostProbes, Slot{});
+  for (const Slot& slot : old) {
+    if (slot.key.high) *free_slot(word_of(slot)) = slot;
+  }
+}
+
+}  // namespace piecework

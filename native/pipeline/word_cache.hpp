@@ -1,0 +1,88 @@
+// One thread's memory of the numbers that words turned into. It starts small, grows to a bound, and is then
+// wiped whenever it fills.
+//
+// A slot holds a word of up to 15 bytes and up to four numbers, so a hit reads one cache line. Longer words
+// and results spill to an array beside the table, and are compared in full. A hit moves its entry to the
+// word's home slot, where the caller's fast loop looks.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "base/buffer.hpp"
+
+namespace piecework {
+
+class WordCache {
+ public:
+  static constexpr std::size_t kLongestWord = 256;
+  static constexpr std::size_t kInlineBytes = 15, kInlineValues = 4;
+
+  // Bytes 0 to 14 are the word, and the low half of byte 15 is its size.
+  struct Key {
+    std::uint64_t low, high;
+  };
+
+  // The top of `key.high` also holds the count of the values (bits 61 to 63) or the mark of a spill (bit 60).
+  struct alignas(32) Slot {
+    Key key;
+    std::uint32_t values[kInlineValues];
+
+    bool holds_inline(Key word) const noexcept {
+      return ((key.low ^ word.low) | (key.high ^ word.high) << 3) == 0;
+    }
+    std::size_t count() const noexcept { return key.high >> 61; }
+  };
+
+  // Reads 16 bytes. A word that is too long for a slot gets a key that none holds inline.
+  static Key key_of(const char* word, std::size_t size) noexcept {
+    const KeyMask& mask = kKeyMasks[std::min(size, kInlineBytes + 1)];
+    return {load<std::uint64_t>(word) & mask.bytes.low,
+            (load<std::uint64_t>(word + 8) & mask.bytes.high) | mask.size};
+  }
+
+  // Call before looking up or adding `count` words. Until the next call, slots stay where they are.
+  void prepare(std::size_t count) {
+    if (2 * (used_ + count) > slot_count_ || spills_.size() > kMostSpilled) make_room(count);
+  }
+
+  Slot* home_of(Key key) const noexcept {
+    return slots_ + ((key.low ^ key.high * kSpread) * kSpread >> shift_);
+  }
+
+  std::optional<std::span<const std::uint32_t>> find(std::string_view word) noexcept;
+  void add(std::string_view word, std::span<const std::uint32_t> values);
+
+ private:
+  struct alignas(32) KeyMask {
+    Key bytes;
+    std::uint64_t size;
+  };
+
+  static constexpr std::size_t kFewestSlots = 1 << 12, kMostSlots = 1 << 20, kMostSpilled = 3 << 20;
+  static constexpr std::size_t kMostProbes = 8;  // bounds the cost of words that were made to collide
+  static constexpr std::uint64_t kSpilled = std::uint64_t{1} << 60;
+
+  static constexpr auto kKeyMasks = [] {
+    std::array<KeyMask, kInlineBytes + 2> masks{};
+    for (std::uint64_t size = 0; size <= kInlineBytes; ++size) {
+      masks[size] = {size < 8 ? Key{low_bits(8 * size), 0} : Key{~std::uint64_t{0}, low_bits(8 * size - 64)},
+                     size << 56};
+    }
+    masks.back().size = 1;
+    return masks;
+  }();
+
+  static Key full_key_of(std::string_view word) noexcept;
+  static Key word_of(const Slot& slot) noexcept { return {slot.key.low, slot.key.high & (kSpilled - 1)}; }
+  Slot* free_slot(Key key) const noexcept;
+  void make_room(std::size_t count);
+
+  Buffer<char> memory_;
+  Slot* slots_ = nullptr;
+  std::size_t slot_count_ = 0, used_ = 0;
+  int shift_ = 0;
+  Buffer<std::uint32_t> spills_;
+};
+
+}  // namespace piecework

@@ -1,0 +1,86 @@
+#include "pipeline/worker.hpp"
+
+#include "base/error.hpp"
+#include "base/utf8.hpp"
+
+namespace piecework {
+namespace {
+
+constexpr std::size_t kMostKeptBytes = 1 << 20;
+constexpr std::size_t kMostGrowth = 64;  // NFKC can make 11 bytes of one, and byte spelling doubles that
+
+[[noreturn]] void refuse_length() {
+  throw Error(Error::kLimit,
+              "A text runs on for more than 1 GiB with no place to cut it. Encode it in parts.");
+}
+
+}  // namespace
+
+Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Detail detail, Tokens& tokens) {
+  if (source.length == 0) return {};
+  if (source.length > kMostStretchBytes) refuse_length();
+  const std::string_view text = source.to_utf8(text_);
+  if (text.size() > kMostStretchBytes) refuse_length();
+
+  if (job.frames.size() <= chain.depth) job.frames.resize(chain.depth + 1);
+  job.tokens = &tokens;
+  job.detail = detail;
+  job.origin = text.data();
+  job.opening_bytes = is_opening;
+  job.most_bytes =
+      std::min<std::uint64_t>(std::uint64_t{kMostGrowth} * text.size() + (1 << 16), 2 * kMostStretchBytes);
+  job.word = 0;
+  const std::size_t first = tokens.spans.size();
+  chain.encode(text, job);
+  if (!job.has_spans() || (text.size() == source.length && source.encoding != Source::kUtf8)) {
+    return {source.length, job.word};
+  }
+  return {count_in_chars(text, {tokens.spans.data() + first, tokens.spans.end()}), job.word};
+}
+
+// A span that holds part of a character grows to hold all of it. Returns the length of the text.
+std::size_t Worker::count_in_chars(std::string_view text, std::span<Span> spans) {
+  std::uint32_t* const started = chars_before_.room(text.size() + 2);  // characters that start before a byte
+  std::uint32_t count = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    started[at] = count;
+    count += !utf8::is_continuation(text[at]);
+  }
+  started[text.size()] = count;
+  started[text.size() + 1] = count + 1;
+  for (Span& span : spans) span = {started[span.begin + 1] - 1, started[span.end]};
+  return count;
+}
+
+void Worker::shrink() {
+  if (text_.allocated_bytes() > kMostKeptBytes) {
+    job.frames.clear();
+    text_ = {};
+    chars_before_ = {};
+    scratch = {};
+  }
+}
+
+WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
+  for (auto& place : pool.idle_) {
+    if (place.load(std::memory_order_relaxed)) worker_.reset(place.exchange(nullptr));
+    if (worker_) return;
+  }
+  worker_ = std::make_unique<Worker>();
+}
+
+WorkerPool::Lease::~Lease() {
+  worker_->shrink();
+  for (auto& place : pool_.idle_) {
+    if (Worker* empty = nullptr; place.compare_exchange_strong(empty, worker_.get())) {
+      (void)worker_.release();
+      return;
+    }
+  }
+}
+
+WorkerPool::~WorkerPool() {
+  for (auto& place : idle_) delete place.load();
+}
+
+}  // namespace piecework

@@ -1,0 +1,58 @@
+// One thread's means of running a chain, and the pool that keeps them, with their caches, between calls.
+#pragma once
+
+#include <atomic>
+
+#include "pipeline/stage.hpp"
+
+namespace piecework {
+
+// How much of a text has been encoded.
+struct Progress {
+  std::size_t chars = 0;  // counted only with spans
+  std::int32_t words = 0;
+};
+
+class Worker {
+ public:
+  // Appends the tokens of a text, or of a slice between restarts, with spans and words counted from its
+  // start.
+  Progress encode(const Stage& chain, Source text, bool is_opening, Detail detail, Tokens& tokens);
+
+  // Lets go of what an unusually long text needed.
+  void shrink();
+
+  Job job;
+  Rows scratch;
+
+ private:
+  std::size_t count_in_chars(std::string_view text, std::span<Span> spans);
+
+  TextBuffer text_;
+  Buffer<std::uint32_t> chars_before_;
+};
+
+// Takes no lock, so a child forked at any moment finds it usable.
+class WorkerPool {
+ public:
+  class Lease {
+   public:
+    explicit Lease(WorkerPool& pool);
+    Lease(const Lease&) = delete;
+    ~Lease();
+
+    Worker* operator->() const noexcept { return worker_.get(); }
+    Worker& operator*() const noexcept { return *worker_; }
+
+   private:
+    WorkerPool& pool_;
+    std::unique_ptr<Worker> worker_;
+  };
+
+  ~WorkerPool();
+
+ private:
+  std::array<std::atomic<Worker*>, 256> idle_ = {};
+};
+
+}  // namespace piecework

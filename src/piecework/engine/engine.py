@@ -1,0 +1,104 @@
+"""A recipe, ready to run."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from piecework import _native
+from piecework.engine.chains import Chains, CutOut, Link
+from piecework.engine.lexicon import Lexicon
+from piecework.engine.restarts import find_restarts
+from piecework.errors import LimitError
+from piecework.recipe import AddedEntry, Recipe
+
+if TYPE_CHECKING:
+    from piecework.engine.decoding import Decoder
+
+MOST_STAGES = 64
+LONGEST_ADDED_TOKEN = 1024
+
+
+class Engine:
+    """Immutable, so threads may share it. Each part is built on first use, from tables that are shared."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        if len(recipe.normalizers) + len(recipe.splitters) > MOST_STAGES:
+            raise LimitError(f"A tokenizer may have at most {MOST_STAGES} normalisers and pre-tokenizers.")
+        for entry in recipe.added_tokens:
+            if len(entry.content) > LONGEST_ADDED_TOKEN or not 0 <= entry.id < 1 << 31:
+                raise LimitError(
+                    f"The added token {entry.content[:40]!r} (id {entry.id}) is past the limits: "
+                    f"{LONGEST_ADDED_TOKEN} characters, and an id from 0 to 2**31 - 1."
+                )
+        self.recipe = recipe
+        self._encoders: dict[bool, _native.Encoder] = {}
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """The model's own tokens."""
+        return Lexicon(self.recipe.model)
+
+    @cached_property
+    def decoder(self) -> "Decoder":
+        """Turns ids and tokens back into text."""
+        from piecework.engine.decoding import Decoder
+
+        return Decoder(self)
+
+    def encoder(self, split_special_tokens: bool) -> _native.Encoder:
+        """Return the encoder. With `split_special_tokens`, special tokens in text stay text."""
+        if split_special_tokens not in self._encoders:
+            chains, restarts = self._chains(split_special_tokens)
+            self._encoders[split_special_tokens] = _native.Encoder(*chains.fast_and_plain(), restarts)
+        return self._encoders[split_special_tokens]
+
+    def word_encoder(self, split_special_tokens: bool = False) -> _native.Encoder:
+        """Return an encoder that stops at the words between added tokens. Byte-level words stay raw bytes."""
+        chains, restarts = self._chains(split_special_tokens)
+        words = chains.words(spelled=False)
+        return _native.Encoder(words, words, restarts)
+
+    def normalize(self, text: str) -> str:
+        """Apply the normalisers."""
+        return self._normalizer.joined_words(text)
+
+    def split(self, text: str) -> list[tuple[str, tuple[int, int]]]:
+        """Return the words that the model would see, with their spans. Added tokens are not cut out."""
+        rows = self._splitter.encode_rows(_native.Texts([text]), _native.Detail.WORDS)
+        return list(zip(rows.spellings.values(), map(tuple, rows.spans.tolist()), strict=True))
+
+    def added_text(self, entry: AddedEntry) -> str:
+        """Return what an added token matches, shows and decodes as."""
+        if entry.normalized and self.recipe.conventions != "python" and self.recipe.normalizers:
+            return self.normalize(entry.content)
+        return entry.content
+
+    @cached_property
+    def _normalizer(self) -> _native.Encoder:
+        return _words_of(self.recipe.replace(splitters=()))
+
+    @cached_property
+    def _splitter(self) -> _native.Encoder:
+        return _words_of(self.recipe)
+
+    def _chains(self, split_special_tokens: bool) -> tuple[Chains, _native.Restarts]:
+        cut_outs: tuple[list[Link], list[Link]] = [], []
+        matched = []
+        for late, links in enumerate(cut_outs):
+            entries = [entry for entry in self.recipe.added_tokens if self._is_matched_late(entry) == late]
+            ids = [_native.NO_ID if split_special_tokens and entry.special else entry.id for entry in entries]
+            if any(id_ != _native.NO_ID for id_ in ids):
+                texts = [self.added_text(entry) for entry in entries]
+                rules = [
+                    (id_, e.lstrip, e.rstrip, e.single_word) for id_, e in zip(ids, entries, strict=True)
+                ]
+                links.append(CutOut(texts, rules))
+                matched += [(text, e.rstrip, e.single_word) for text, e in zip(texts, entries, strict=True)]
+        return Chains(self.recipe, *cut_outs), find_restarts(self.recipe, matched, self.normalize)
+
+    def _is_matched_late(self, entry: AddedEntry) -> bool:
+        return entry.normalized or self.recipe.conventions == "python"
+
+
+def _words_of(recipe: Recipe) -> _native.Encoder:
+    words = Chains(recipe, [], []).words(spelled=True)
+    return _native.Encoder(words, words, _native.Restarts())

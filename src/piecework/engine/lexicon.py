@@ -1,0 +1,71 @@
+"""A model's vocabulary, looked up in a cached native table instead of a parsed file."""
+
+import binascii
+import functools
+from collections.abc import Mapping
+
+from piecework import _native
+from piecework.cache import cached
+from piecework.recipe.models import Model, RankedBpe, Unigram
+
+
+def ids_of_tokens(model: Model) -> Mapping[str, int] | Mapping[bytes, int]:
+    """Parse the vocabulary. Of Unigram pieces that repeat, the last counts."""
+    if isinstance(model, Unigram):
+        return {piece: id_ for id_, (piece, _) in enumerate(model.pieces.value)}
+    return model.ranks.value if isinstance(model, RankedBpe) else model.vocab.value
+
+
+@functools.lru_cache(maxsize=16)
+def string_table(model: Model) -> _native.StringTable:
+    """Return the table of the model's tokens: their UTF-8 or, for a `RankedBpe`, their raw bytes."""
+    content = (
+        model.pieces
+        if isinstance(model, Unigram)
+        else model.ranks
+        if isinstance(model, RankedBpe)
+        else model.vocab
+    )
+    return _native.StringTable(
+        cached("lexicon", content.digest, lambda: _native.StringTable.compile(ids_of_tokens(model)))
+    )
+
+
+def _base64(token: bytes) -> str:
+    return binascii.b2a_base64(token, newline=False).decode()
+
+
+class Lexicon:
+    """The model's own tokens, without added ones. Those of a `RankedBpe` are written in base64."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._table = string_table(model)
+        self.id_limit = self._table.id_limit
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def id_of(self, token: str) -> int | None:
+        """Return the token's id, or None."""
+        if not isinstance(self._model, RankedBpe):
+            return self._table.find(token)
+        try:
+            raw = binascii.a2b_base64(token)
+        except ValueError:
+            return None
+        return self._table.find(raw) if _base64(raw) == token else None
+
+    def token_of(self, id_: int) -> str | None:
+        """Return the id's token, or None."""
+        if not 0 <= id_ < self.id_limit:
+            return None
+        raw = self._table.bytes_of(id_)
+        if raw is None:  # A Unigram piece that a later one repeats still has its place in the list.
+            return self._model.pieces.value[id_][0] if isinstance(self._model, Unigram) else None
+        return _base64(raw) if isinstance(self._model, RankedBpe) else raw.decode(errors="surrogatepass")
+
+    def as_dict(self) -> dict[str, int]:
+        """Return all tokens with their ids."""
+        items = ids_of_tokens(self._model).items()
+        return {token if isinstance(token, str) else _base64(token): id_ for token, id_ in items}

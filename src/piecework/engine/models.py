@@ -1,0 +1,91 @@
+"""Compile a recipe's model into the last stage of a chain. Engines with equal models share it."""
+
+import functools
+from collections.abc import Callable
+
+from piecework import _native
+from piecework.cache import cached
+from piecework.engine.lexicon import ids_of_tokens, string_table
+from piecework.errors import FileFormatError
+from piecework.recipe.models import Bpe, FairseqBpe, Model, RankedBpe, Unigram, WordLevel, WordPiece
+
+
+def _tables(kind: str, model: Model, compile_tables: Callable[[], bytes]) -> memoryview:
+    return cached(kind, repr(model), compile_tables)
+
+
+def unknown_id(model: Model) -> int:
+    """Return the id of the unknown token, or `NO_ID`."""
+    if isinstance(model, RankedBpe):
+        return _native.NO_ID
+    if isinstance(model, Unigram):
+        if model.unk_id is not None and not 0 <= model.unk_id < string_table(model).id_limit:
+            raise FileFormatError(f"The Unigram model's unk_id, {model.unk_id}, is outside its vocabulary.")
+        found = model.unk_id
+    else:
+        found = None if model.unk_token is None else string_table(model).find(model.unk_token)
+    return _native.NO_ID if found is None else found
+
+
+@functools.lru_cache(maxsize=16)
+def model_stage(model: Model) -> _native.Stage:
+    """Return the stage that encodes one word."""
+    vocab, unknown = string_table(model), unknown_id(model)
+    match model:
+        case RankedBpe(ranks):
+            return _native.ByteBpe(
+                _tables("ranks", model, lambda: _native.ByteBpe.compile_ranks(ranks.value))
+            )
+        case Bpe():
+            return _char_bpe(model)
+        case FairseqBpe(_, merges):
+            tables = _tables(
+                "fairseq", model, lambda: _native.FairseqBpe.compile(vocab, merges and merges.value)
+            )
+            return _native.FairseqBpe(tables, vocab, unknown)
+        case WordPiece(tokens, _, prefix, max_word_length):
+            tables = _tables("wordpiece", model, lambda: _native.WordPiece.compile(tokens.value, prefix))
+            return _native.WordPiece(tables, unknown, min(max_word_length, 1 << 31))
+        case Unigram():
+            return _native.Unigram(
+                _tables("unigram", model, lambda: _compile_unigram(model)),
+                vocab,
+                unknown,
+                model.byte_fallback,
+            )
+        case WordLevel():
+            return _native.WordLevel(vocab, unknown, spells_unknown=False)
+
+
+@functools.lru_cache(maxsize=16)
+def raw_byte_stage(model: Model) -> _native.Stage | None:
+    """Return a stage that does the work of `SpellBytes` and `model` together, if there is one.
+
+    Spelling maps bytes to characters one to one. So if each of those is a token, whatever its place in the
+    word, merging the bytes themselves gives the same ids.
+    """
+    if not isinstance(model, Bpe) or model.continuing_prefix or model.end_of_word_suffix:
+        return None
+    vocab, merges, whole_words = string_table(model), model.merges, model.ignore_merges
+    tables = _tables(
+        "bytes", model, lambda: _native.ByteBpe.compile_spelled(vocab, merges.value, whole_words)
+    )
+    return _native.ByteBpe(tables) if tables else None
+
+
+def _char_bpe(model: Bpe) -> _native.Stage:
+    vocab = string_table(model)
+    options = _native.CharBpeOptions(
+        unknown_token=model.unk_token,
+        continuing_prefix=model.continuing_prefix,
+        end_suffix=model.end_of_word_suffix,
+        fuse_unknown=model.fuse_unk,
+        byte_fallback=model.byte_fallback,
+        whole_words=model.ignore_merges,
+    )
+    tables = _tables("bpe", model, lambda: _native.CharBpe.compile(vocab, model.merges.value, options))
+    return _native.CharBpe(tables, vocab, options)
+
+
+def _compile_unigram(model: Unigram) -> bytes:
+    return _native.Unigram.compile(ids_of_tokens(model), [score for _, score in model.pieces.value])

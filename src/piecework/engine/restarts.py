@@ -1,0 +1,93 @@
+"""Work out where a recipe's whole pipeline starts afresh, so that a long text may be encoded in slices.
+
+Two kinds of place are tried (native/pipeline/restarts.hpp): before the space in "a b", and before the stop in
+"好。". A kind holds if a splitter always cuts there, and nothing before that splitter looks across it. Any
+stage that is not known to be harmless rules out both.
+"""
+
+from collections.abc import Callable, Iterable
+
+from piecework import _native
+from piecework.engine.chains import drops_whitespace
+from piecework.engine.steps import kernel_of
+from piecework.recipe import Recipe, normalizers, patterns, splitters
+from piecework.recipe.patterns import Regex
+from piecework.recipe.splitters import Splitter
+
+_SPACE, _STOP = "space", "stop"
+_BOTH = frozenset({_SPACE, _STOP})
+_NEITHER = frozenset[str]()
+
+_CHARACTER_BY_CHARACTER = (
+    normalizers.BertNormalizer,
+    normalizers.JoinSurrogates,
+    normalizers.Lowercase,
+    normalizers.Nmt,
+    normalizers.NormalForm,
+    normalizers.StripAccents,
+    splitters.Digits,
+)
+
+
+def find_restarts(
+    recipe: Recipe, added: Iterable[tuple[str, bool, bool]], normalize: Callable[[str], str]
+) -> _native.Restarts:
+    """`added` has the text of each added token that is matched, its `rstrip` and its `single_word`."""
+    kinds = _left_by_stages(recipe)
+    kept = [
+        text for part in recipe.normalizers if isinstance(part, normalizers.Lowercase) for text in part.keep
+    ]
+    for text, rstrip, single_word in (*added, *((text, False, False) for text in kept)):
+        if (" " in text and (single_word or not text.isspace())) or (rstrip and text[-1:].isalpha()):
+            kinds -= {_SPACE}
+        if "，" in text or "。" in text or "," in text:  # NFKC makes the last of the first
+            kinds -= {_STOP}
+    has_map = any(isinstance(part, normalizers.Precompiled) for part in recipe.normalizers)
+    if has_map and not (kinds and _keeps_letters(normalize)):
+        kinds = _NEITHER
+    # When the map deletes a text's first character, all its offsets lag, as in tokenizers.
+    return _native.Restarts(_SPACE in kinds, _STOP in kinds, for_spans=not has_map)
+
+
+def _left_by_stages(recipe: Recipe) -> frozenset[str]:
+    kinds, padded = _BOTH, False
+    for part in (*recipe.normalizers, *recipe.splitters):
+        if cuts := _always_cut_by(part):
+            return kinds & cuts if drops_whitespace(part) or not padded else _NEITHER
+        kinds &= _untouched_by(part) if not padded or isinstance(part, _CHARACTER_BY_CHARACTER) else _NEITHER
+        padded |= isinstance(part, normalizers.BertNormalizer) and part.handle_chinese_chars
+    return _NEITHER
+
+
+def _always_cut_by(part: Splitter) -> frozenset[str]:
+    match part:
+        case splitters.BertSplit() | splitters.Whitespace() | splitters.Jieba():
+            return _BOTH
+        case splitters.Split() if kernel_of(part) is not None:
+            return _BOTH
+        case splitters.ByteLevel(add_prefix_space, use_regex=True):
+            return _BOTH - {_STOP} if add_prefix_space else _BOTH
+        case splitters.Metaspace(split=True):
+            return _BOTH - {_STOP}
+    return _BOTH - {_STOP} if drops_whitespace(part) else _NEITHER
+
+
+def _untouched_by(part: Splitter) -> frozenset[str]:
+    match part:
+        case normalizers.Precompiled():
+            return _BOTH - {_STOP}
+        case normalizers.Strip(left=False) | normalizers.Replace(Regex(" {2,}")):
+            return _BOTH
+        case splitters.Punctuation("isolated"):
+            return _BOTH
+        case splitters.Split(Regex(patterns.DEEPSEEK_DIGITS | patterns.DEEPSEEK_CJK), "isolated"):
+            return _BOTH
+    return _BOTH if isinstance(part, _CHARACTER_BY_CHARACTER) else _NEITHER
+
+
+def _keeps_letters(normalize: Callable[[str], str]) -> bool:
+    """A precompiled map could do anything, so try it on every letter that a restart can follow."""
+    bounds = (0x41, 0x5A), (0x61, 0x7A), (0x410, 0x44F), (0x4E00, 0x9FA5)
+    probe = " ".join(chr(code) for first, last in bounds for code in range(first, last + 1))
+    words = normalize(probe).split(" ")
+    return len(words) == len(probe) // 2 + 1 and all(word[:1].isalpha() for word in words)

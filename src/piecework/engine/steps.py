@@ -1,0 +1,193 @@
+"""Translate a recipe's normalisers and splitters into steps: what the native stages can do.
+
+To add a normaliser or a splitter, give it a case here, and one in `restarts.py` if long texts may be sliced.
+"""
+
+import functools
+from typing import get_args
+
+from piecework import _native
+from piecework.engine.unicode import char_map, char_set, characters
+from piecework.recipe import normalizers, patterns, splitters
+from piecework.recipe.normalizers import Normalizer
+from piecework.recipe.patterns import Pattern, Regex
+from piecework.recipe.record import Record
+from piecework.recipe.splitters import Behavior, KeepWords, Splitter
+
+
+class Rewrite(Record):
+    """Run a normaliser; with `opening_only`, just on the word that opens the text."""
+
+    normalizer: _native.Normalizer
+    opening_only: bool = False
+
+
+class Cut(Record):
+    """Cut wherever any of the cutters does, and drop nothing."""
+
+    cutters: tuple[_native.Cutter, ...]
+
+
+class Divide(Record):
+    """Split at a matcher's matches."""
+
+    matcher: _native.Matcher
+    behavior: Behavior
+    invert: bool = False
+
+    def stage(self, then: _native.Stage) -> _native.Stage:
+        """Return the stage that does this."""
+        return _native.Splitting(self.matcher, get_args(Behavior).index(self.behavior), self.invert, then)
+
+
+Step = Rewrite | Cut | Divide | KeepWords
+
+SPELL_BYTES = Rewrite(_native.SpellBytes())
+
+KERNELS = {
+    patterns.GPT2: _native.Pattern.GPT2,
+    patterns.R50K: _native.Pattern.GPT2,
+    patterns.QWEN: _native.Pattern.QWEN,
+    patterns.LLAMA3: _native.Pattern.LLAMA3,
+    patterns.CL100K: _native.Pattern.CL100K,
+    patterns.O200K: _native.Pattern.O200K,
+    patterns.DEEPSEEK: _native.Pattern.DEEPSEEK,
+}
+
+
+def kernel_of(split: splitters.Split) -> _native.Pattern | None:
+    """Return the native kernel that does all that `split` asks for, if there is one."""
+    if not isinstance(split.pattern, Regex):
+        return None
+    source = split.pattern.source
+    if source in (patterns.R50K, patterns.CL100K) and split.pattern.dialect != "tiktoken":
+        return None  # `$` and `{1,3}+` mean something else to Oniguruma
+    keeps_only_matches = split.behavior == "removed" and split.invert
+    if split.behavior == "isolated" or (keeps_only_matches and source != patterns.DEEPSEEK):
+        return KERNELS.get(source)
+    return None
+
+
+@functools.lru_cache(maxsize=256)
+def steps_of(part: Splitter) -> tuple[Step, ...]:
+    """Return the steps that do what a normaliser or a splitter says."""
+    match part:
+        case splitters.Split(pattern, behavior, invert):
+            kernel = kernel_of(part)
+            return (Divide(_matcher(pattern), behavior, invert) if kernel is None else _pattern_cut(kernel),)
+        case splitters.SplitAt(name, behavior):
+            return (Divide(_native.RunMatcher(char_set(name), most=1), behavior),)
+        case splitters.WhitespaceSplit():
+            return steps_of(splitters.SplitAt("bert.whitespace", "removed"))
+        case splitters.Whitespace():
+            words = splitters.SplitAt("tokenizers.word", "contiguous")
+            return steps_of(splitters.WhitespaceSplit()) + steps_of(words)
+        case splitters.Punctuation(behavior):
+            return steps_of(splitters.SplitAt("bert.punctuation", behavior))
+        case splitters.BertSplit():
+            return steps_of(splitters.WhitespaceSplit()) + steps_of(splitters.Punctuation())
+        case splitters.Digits(individual):
+            return steps_of(splitters.SplitAt("tokenizers.digit", "isolated" if individual else "contiguous"))
+        case splitters.FixedLength(length):
+            return (Cut((_native.CutEvery(min(max(length, 1), 1 << 31)),)),)
+        case splitters.UnicodeScripts():
+            scripts = char_map("tokenizers.script")
+            # What comes before the first character that has a script is dropped.
+            return (Rewrite(_native.Strip(~scripts.keys(), True, False)), Cut((_native.CutScripts(scripts),)))
+        case splitters.ByteLevel(add_prefix_space, use_regex):
+            prefix = [Rewrite(_native.Prepend(" ", unless_there=True))] if add_prefix_space else []
+            return (*prefix, *([_pattern_cut(_native.Pattern.GPT2)] if use_regex else []), SPELL_BYTES)
+        case splitters.Metaspace():
+            return _metaspace(part)
+        case splitters.Jieba(dialect):
+            from piecework.engine.dictionary import jieba_cutter
+
+            return (Cut((jieba_cutter(dialect),)),)
+        case KeepWords():
+            return (part,)
+        case _:
+            return tuple(map(Rewrite, _normalizers(part)))
+
+
+def _normalizers(part: Normalizer) -> list[_native.Normalizer]:
+    match part:
+        case normalizers.NormalForm(form, tables):
+            return [_normal_form(form, tables)]
+        case normalizers.Lowercase(tables, keep):
+            return [_native.MapChars(char_map(f"{tables}.lowercase"), keep)]
+        case normalizers.BertNormalizer(clean_text, handle_chinese_chars, strip_accents, lowercase):
+            strips = lowercase if strip_accents is None else strip_accents
+            parts: list[tuple[bool, Normalizer]] = [
+                (clean_text, normalizers.Clean("bert.removed", "bert.space")),
+                (handle_chinese_chars, normalizers.Pad("bert.ideograph")),
+                (strips, normalizers.NormalForm("NFD")),
+                (strips, normalizers.Clean("bert.accent")),
+                (lowercase, normalizers.Lowercase()),
+            ]
+            return [normalizer for wanted, each in parts if wanted for normalizer in _normalizers(each)]
+        case normalizers.Clean(removed, spaces):
+            classes = (removed, ""), (spaces, " ")
+            return [_native.Substitute(char_set(name), result) for name, result in classes if name]
+        case normalizers.Pad(name):
+            return [_native.Pad(char_set(name))]
+        case normalizers.StripAccents():
+            return _normalizers(normalizers.Clean("tokenizers.mark"))
+        case normalizers.Nmt():
+            return _normalizers(normalizers.Clean("nmt.removed", "nmt.space"))
+        case normalizers.Strip(left, right):
+            return [_native.Strip(char_set("bert.whitespace"), left, right)]
+        case normalizers.Replace(pattern, content):
+            return [_native.Replace(_matcher(pattern), content)]
+        case normalizers.Prepend(prefix):
+            return [_native.Prepend(prefix, unless_there=False)]
+        case normalizers.Precompiled(charsmap):
+            return [_native.Precompiled(charsmap, char_map("grapheme.kind"))]
+        case normalizers.SpellBytes():
+            return [SPELL_BYTES.normalizer]
+        case normalizers.JoinSurrogates():
+            return [_native.JoinSurrogates()]
+
+
+@functools.cache
+def _normal_form(form: str, tables: str) -> _native.Normalizer:
+    return _native.NormalForm(
+        decompositions=char_map(f"{tables}.compatible" if "K" in form else f"{tables}.canonical"),
+        combining_classes=char_map(f"{tables}.combining"),
+        compositions=char_map(f"{tables}.compositions") if form.endswith("C") else None,
+        covering=tables == "python",
+    )
+
+
+def _metaspace(part: splitters.Metaspace) -> tuple[Step, ...]:
+    steps: list[Step] = [Rewrite(_native.Substitute(characters(" "), part.replacement))]
+    if part.prepend_scheme != "never":
+        prepend = _native.Prepend(part.replacement, unless_there=True)
+        steps.append(Rewrite(prepend, opening_only=part.prepend_scheme == "first"))
+    if part.split:
+        steps.append(Cut((_native.CutBefore(characters(part.replacement)),)))
+    return tuple(steps)
+
+
+@functools.cache
+def _pattern_cut(kernel: _native.Pattern) -> Cut:
+    symbols = "Pc Pd Pe Pf Pi Po Ps Sc Sk Sm So" if kernel == _native.Pattern.DEEPSEEK else ""
+    groups = "Lu Lt", "Ll", "Lm Lo", "Mc Me Mn", "Nd Nl No", symbols
+    classes = [char_set(*(f"category.{name}" for name in group.split())) for group in groups]
+    return Cut((_native.PatternCutter(kernel, [*classes, char_set("tiktoken.whitespace")]),))
+
+
+def _matcher(pattern: Pattern) -> _native.Matcher:
+    if isinstance(pattern, str):
+        return _native.LiteralMatcher(pattern) if pattern else _matcher(Regex(""))
+    match pattern.source:
+        case " {2,}":
+            return _native.RunMatcher(characters(" "), least=2)
+        case r"\s+":
+            return _native.RunMatcher(char_set("tiktoken.whitespace"))
+        case patterns.DEEPSEEK_DIGITS:
+            return _native.RunMatcher(char_set("tiktoken.number"), most=3)
+        case patterns.DEEPSEEK_CJK:
+            return _native.RunMatcher(_native.CharSet("3040-30FF 4E00-9FA5"))
+    from piecework.engine.regexes import find_all
+
+    return _native.PythonMatcher(find_all(pattern))
