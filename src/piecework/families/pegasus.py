@@ -54,6 +54,7 @@ class PegasusChineseTokenizer(Family):
     resource_files_names: ClassVar = vocab_files_names
     clean_up_tokenization_spaces = True
     _class_name = "PegasusChineseTokenizer"
+    _takes_paddle_keywords = True
     _option_names = (
         *("do_lower_case", "do_basic_tokenize", "never_split", "tokenize_chinese_chars", "strip_accents"),
         *("mask_token_sent", "offset"),

@@ -7,7 +7,7 @@ from piecework.errors import InputTypeError, UsageError
 from piecework.tokenizer import tensors
 from piecework.tokenizer.batch_encoding import BatchEncoding
 from piecework.tokenizer.options import CallOptions, Padding
-from piecework.tokenizer.plan import check_padded_length
+from piecework.tokenizer.plan import native_padding
 
 Encoded = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
@@ -28,9 +28,8 @@ def pad_encoded(encoded: Encoded, main: str, options: CallOptions) -> BatchEncod
     if options.attention_mask and "attention_mask" not in columns:
         columns["attention_mask"] = [[1] * len(row) for row in rows]
     if pad := options.padding:
-        check_padded_length(pad)
-        length = max(map(len, rows), default=0) if pad.length is None else pad.length
-        gaps = [length + -length % pad.multiple - len(row) for row in rows]
+        width = native_padding(pad).width(longest=max(map(len, rows), default=0), rows=len(rows))
+        gaps = [width - len(row) for row in rows]
         for name, filler in _fillers(main, pad).items():
             if name in columns:
                 columns[name] = _padded(columns[name], gaps, filler, pad)

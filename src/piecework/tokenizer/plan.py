@@ -17,7 +17,7 @@ from piecework.tokenizer.options import CallOptions, Padding, Truncation
 if TYPE_CHECKING:
     from piecework.tokenizer.caller import Caller
 
-MOST_PADDED = 1 << 24
+_MOST_PADDED = 1 << 24
 _BEYOND_ANY_TEXT = 1 << 48
 _MARKER = -1
 
@@ -44,7 +44,7 @@ class Plan:
             single=_parts(recipe, False, options.add_special_tokens),
             pair=_parts(recipe, True, options.add_special_tokens),
             truncation=_native_truncation(cut, self.follows_python, options.overflow) if cut else None,
-            padding=_native_padding(pad) if pad else None,
+            padding=native_padding(pad) if pad else None,
             threads=default_threads(),
         )
 
@@ -107,14 +107,10 @@ def _native_truncation(cut: Truncation, odd_to_first: bool, overflow: bool = Fal
     )
 
 
-def check_padded_length(pad: Padding) -> None:
-    """Refuse a length that can only be a slip, before it takes all memory."""
-    if (length := max(pad.length or 0, pad.multiple)) > MOST_PADDED:
-        raise LimitError(f"Rows can be padded to {MOST_PADDED} tokens at most, not to {length}.")
-
-
-def _native_padding(pad: Padding) -> _native.Padding:
-    check_padded_length(pad)
+def native_padding(pad: Padding) -> _native.Padding:
+    """Translate `pad`, and refuse a length that can only be a slip."""
+    if (length := max(pad.length or 0, pad.multiple)) > _MOST_PADDED:
+        raise LimitError(f"Rows can be padded to {_MOST_PADDED} tokens at most, not to {length}.")
     return _native.Padding(pad.length, pad.multiple, pad.side == "left", pad.id, pad.type_id)
 
 
