@@ -15,7 +15,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import piecework
-from piecework.cli import chunk, count, cut, decode, encode, show
+from piecework.cli import chunk, count, cut, decode, encode, pack, show
 from piecework.cli.terminal import printable
 from piecework.errors import InputTypeError, PieceworkError, UsageError
 
@@ -28,6 +28,7 @@ COMMANDS: list[Callable[..., None]] = [
     show.show,
     cut.cut,
     chunk.chunk,
+    pack.pack,
 ]
 
 _FAILURE = 1

@@ -1,0 +1,120 @@
+"""`piecework pack`."""
+
+import math
+import re
+import sys
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from piecework.cli.inputs import Inputs, reads_corpus
+from piecework.cli.options import Family, Model, Settings, load_tokenizer
+from piecework.cli.terminal import printable
+from piecework.errors import UsageError
+
+if TYPE_CHECKING:
+    from piecework.corpus.manifest import Manifest
+    from piecework.corpus.readers import ReadOptions
+
+
+@reads_corpus
+def pack(
+    model: Model,
+    inputs: Inputs,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="PREFIX", help="The start of the output files' names.")
+    ],
+    format: Annotated[
+        str, typer.Option(metavar="megatron|bin|npy|parquet", help="The output's format.")
+    ] = "megatron",
+    eod: Annotated[
+        bool, typer.Option("--eod", help="Put the model's end token after each document.")
+    ] = False,
+    eod_token: Annotated[
+        str | None, typer.Option(metavar="TOKEN", help="Put this token there instead.")
+    ] = None,
+    row_length: Annotated[
+        int | None, typer.Option(metavar="N", help="Join the documents and cut them into rows of N ids.")
+    ] = None,
+    shard_size: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="The most bytes of ids in one file, such as 2GB.")
+    ] = None,
+    shuffle: Annotated[bool, typer.Option("--shuffle", help="Put the documents in a random order.")] = False,
+    validation: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share of documents to set aside, such as 0.001.")
+    ] = 0.0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides the shuffle and the validation split.")] = 0,
+    max_document_size: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Refuse a larger document. The default is 64MB.")
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(metavar="N", help="Cores to use: by default all, or on Ray one a task.")
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster; 'local' starts one.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")] = False,
+    family: Family = None,
+    settings: Settings = None,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Tokenize a corpus into files for training.
+
+    The output is the same whatever the number of cores. After a crash or a full disk, the same command goes
+    on from the finished work.
+
+    Example:
+      piecework pack -m openai-community/gpt2 'corpus/*.jsonl.zst' -o data/web --eod
+    """
+    from piecework.corpus import packing
+
+    started = time.perf_counter()
+    limit = packing.MAX_DOCUMENT_SIZE if max_document_size is None else _bytes_of(max_document_size)
+    read_options: dict[str, Any] = vars(reading) | {"max_document_size": limit}
+    manifest = packing.pack(
+        load_tokenizer(model, family, settings),
+        inputs,
+        output,
+        format=format,  # type: ignore[arg-type]
+        eod=eod if eod_token is None else eod_token,
+        row_length=row_length,
+        shard_size=None if shard_size is None else _bytes_of(shard_size),
+        shuffle=shuffle,
+        validation=validation,
+        seed=seed,
+        threads=threads,
+        ray=ray,
+        overwrite=overwrite,
+        progress=True,
+        **read_options,
+    )
+    for line in _summary(manifest, output, time.perf_counter() - started):
+        print(printable(line), file=sys.stderr)
+
+
+def _bytes_of(size: str) -> int:
+    """Both "2GB" and "2g" give 2,000,000,000, and "1KiB" gives 1,024."""
+    match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", size.lower())
+    if not match:
+        raise UsageError(f"{size!r} is not a size. Write it as 500MB, 2GB or 1GiB.")
+    number, prefix, binary = match.groups()
+    return round(float(number) * math.pow(1024 if binary else 1000, " kmgt".index(prefix or " ")))
+
+
+def _summary(manifest: "Manifest", output: str, seconds: float) -> list[str]:
+    size = sum(entry.size or 0 for entry in manifest.inputs)
+    rate = f", {size / seconds / 1e6:,.1f} MB/s" if size else ""
+    lines = [f"{manifest.documents:,} documents, {manifest.tokens:,} tokens in {seconds:,.1f} s{rate}."]
+    kind = "rows" if manifest.settings.row_length else "documents"
+    for split, shards in manifest.splits.items():
+        rows = sum(shard.rows for shard in shards)
+        names = " to ".join(dict.fromkeys(shard.files[0].name for shard in (shards[0], shards[-1])))
+        tokens = sum(shard.tokens for shard in shards)
+        lines.append(f"{split}: {rows:,} {kind}, {tokens:,} ids as {manifest.settings.dtype}, in {names}")
+    if manifest.dropped_tokens:
+        lines.append(f"Left out {manifest.dropped_tokens:,} tokens that did not fill a last row.")
+    if manifest.skipped_file:
+        lines.append(f"Skipped {manifest.skipped:,} bad records, listed in {manifest.skipped_file.name}")
+    return [*lines, f"Manifest: {output}.manifest.json"]

@@ -1,0 +1,58 @@
+import io
+import sys
+
+import pytest
+from support import models
+from support.corpora import documents, json_lines
+
+from piecework import TokenDataset
+from piecework.cli import main
+from piecework.corpus import progress
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.jsonl").write_bytes(json_lines(documents(200)) + b"oops\n")
+
+    def call(arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["pack", "-m", str(models.folder("gpt2")), *arguments.split()])
+        printed = capsys.readouterr()
+        assert not printed.out
+        return stop.value.code, printed.err
+
+    return call
+
+
+def test_progress_and_summary(run, monkeypatch):
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
+    status, printed = run(
+        "in.jsonl -o a --eod --on-error skip --shard-size 8KiB --row-length 128 --validation .2"
+    )
+    assert status == 0
+    for expected in (" left", "200 documents", "MB/s", "as uint16", "a-validation-00000.bin", "Skipped 1"):
+        assert expected in printed
+    assert len(TokenDataset("a-00000")) == 8192 // 2 // 128
+
+
+def test_standard_input_by_line(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Hello\r\n\r\nworld")))
+    assert run("- -o a --text-unit line --eod-token !")[0] == 0
+    assert [row.tolist() for row in TokenDataset("a")] == [[15496, 0], [6894, 0]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("in.jsonl -o a", 1, "in.jsonl, line 201"),
+        ("none.jsonl -o a", 1, "Cannot read none.jsonl"),
+        ("in.jsonl -o in.jsonl/a", 1, "Cannot write in.jsonl/a"),
+        ("in.jsonl -o data/", 2, "start of the files' names"),
+        ("in.jsonl -o a --shard-size large", 2, "is not a size"),
+        ("in.jsonl -o a --text-unit word", 2, "one of file, line, paragraph"),
+    ],
+)
+def test_failures(run, arguments, status, message):
+    code, printed = run(arguments)
+    assert code == status and message in printed
