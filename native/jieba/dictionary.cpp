@@ -1,10 +1,8 @@
 #include "jieba/dictionary.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
-#include <limits>
 #include <unordered_map>
 #include <vector>
 
@@ -118,11 +116,9 @@ class Grades {
   }
 
   std::vector<std::uint64_t> frequencies{0, 1, 0};
-  std::vector<double> logarithms{-kInfinity, 0, kInfinity};
+  std::vector<double> logarithms{kImpossible, 0, -kImpossible};
 
  private:
-  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
   std::unordered_map<std::uint64_t, Grade> known_{{0, kNoWord}, {1, kOnce}};
 };
 
@@ -218,28 +214,6 @@ std::vector<Node> lay_out(const std::vector<Branch>& tree, std::size_t code_coun
   return nodes;
 }
 
-// Adds the paths of `kLength` codes that go through `parent`, which `path[:depth]` leads to.
-template <std::size_t kLength>
-void fill_filter(const std::vector<Branch>& tree, const Branch& parent, std::array<Code, 4> path,
-                 std::size_t depth, std::vector<std::uint64_t>& words) {
-  for (std::uint32_t at = parent.child; at; at = tree[at].sibling) {
-    path[depth] = tree[at].label;
-    if (depth + 1 < kLength) {
-      fill_filter<kLength>(tree, tree[at], path, depth + 1, words);
-    } else {
-      const std::size_t index = Filter::index_of<kLength>(path.data());
-      words[index / 64] |= std::uint64_t{1} << index % 64;
-    }
-  }
-}
-
-template <std::size_t kLength>
-std::vector<std::uint64_t> filter_of(const std::vector<Branch>& tree) {
-  std::vector<std::uint64_t> words((1 << Filter::kIndexBits) / 64);
-  fill_filter<kLength>(tree, tree[0], {}, 0, words);
-  return words;
-}
-
 }  // namespace
 
 void Dictionary::build(std::string_view text, TableWriter& writer) {
@@ -261,8 +235,6 @@ void Dictionary::build(std::string_view text, TableWriter& writer) {
   writer.value(Totals{total_of_lines, total_of(entries)});
   writer.array(codes);
   writer.array(nodes);
-  writer.array(filter_of<2>(tree));
-  writer.array(filter_of<3>(tree));
   writer.array(grades.frequencies);
   writer.array(grades.logarithms);
   writer.array(single_logarithms);
@@ -273,8 +245,6 @@ Dictionary::Dictionary(Tables tables)
       totals_(reader_.value<Totals>()),
       codes_(reader_.array<Code>()),
       nodes_(reader_.array<Node>()),
-      pair_filter_(reader_.array<std::uint64_t>()),
-      triple_filter_(reader_.array<std::uint64_t>()),
       frequencies_(reader_.array<std::uint64_t>()),
       logarithms_(reader_.array<double>()),
       single_logarithms_(reader_.array<double>()) {}

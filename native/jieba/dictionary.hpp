@@ -2,6 +2,7 @@
 // text: characters are renumbered by frequency, a node fills 8 bytes, and a step has no branch.
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -23,9 +24,11 @@ inline constexpr Code kFirstAlphanumeric = 4;  // of ASCII's 62
 inline bool is_alphanumeric(Code code) noexcept { return static_cast<Code>(code - kFirstAlphanumeric) < 62; }
 inline bool is_in_block(Code code) noexcept { return code >= kUnlisted; }
 
+inline constexpr double kImpossible = -std::numeric_limits<double>::infinity();  // the logarithm of 0
+
 // An index into the list of distinct frequencies.
 using Grade = std::uint32_t;
-inline constexpr Grade kNoWord = 0;  // the logarithm is minus infinity
+inline constexpr Grade kNoWord = 0;  // the frequency is 0
 inline constexpr Grade kOnce = 1;    // the frequency is 1
 inline constexpr Grade kBreak = 2;   // what lies outside blocks, CR LF too; the logarithm is plus infinity
 
@@ -42,7 +45,6 @@ struct Node {
   Code label() const noexcept { return static_cast<Code>(bits); }
   Grade grade() const noexcept { return bits >> 16 & low_bits(kGradeBits); }
   std::uint32_t base() const noexcept { return bits >> (64 - kBaseBits); }
-  Node if_labelled(Code code) const noexcept { return {bits & (0 - std::uint64_t{label() == code})}; }
 };
 
 // Small enough to live in a register during a loop.
@@ -56,25 +58,9 @@ struct Trie {
 
   const Node* slot(std::size_t base, Code code) const noexcept { return nodes + base + code; }
 
-  Node child(std::uint32_t base, Code code) const noexcept { return slot(base, code)->if_labelled(code); }
-};
-
-// One bit for each hash of the first few codes of a word. Most walks fail at once, in a part of the trie that
-// is seldom in the processor's cache. A filter is small enough to stay there, and stops nearly all of those.
-struct Filter {
-  static constexpr int kIndexBits = 20;
-
-  const std::uint64_t* words;
-
-  // Reads four codes.
-  template <std::size_t kLength>
-  static std::size_t index_of(const Code* codes) noexcept {
-    return load<std::uint64_t>(codes) * (kSpread << (64 - 16 * kLength)) >> (64 - kIndexBits);
-  }
-  template <std::size_t kLength>
-  bool may_hold(const Code* codes) const noexcept {
-    const std::size_t index = index_of<kLength>(codes);
-    return words[index / 64] >> index % 64 & 1;
+  Node child(std::size_t base, Code code) const noexcept {
+    const Node node = *slot(base, code);
+    return {node.bits & (0 - std::uint64_t{node.label() == code})};
   }
 };
 
@@ -86,8 +72,6 @@ class Dictionary {
   explicit Dictionary(Tables tables);
 
   Trie trie() const noexcept { return {nodes_.data()}; }
-  Filter pair_filter() const noexcept { return {pair_filter_.data()}; }
-  Filter triple_filter() const noexcept { return {triple_filter_.data()}; }
   const double* logarithms() const noexcept { return logarithms_.data(); }  // by grade
   // By code: the logarithm for a character on its own, which counts as seen once if it is no word.
   const double* single_logarithms() const noexcept { return single_logarithms_.data(); }
@@ -109,7 +93,7 @@ class Dictionary {
   Totals totals_;
   std::span<const Code> codes_;
   std::span<const Node> nodes_;
-  std::span<const std::uint64_t> pair_filter_, triple_filter_, frequencies_;
+  std::span<const std::uint64_t> frequencies_;
   std::span<const double> logarithms_, single_logarithms_;
 };
 

@@ -8,83 +8,71 @@
 namespace piecework::jieba {
 namespace {
 
-constexpr std::size_t kWindow = 512;
-constexpr double kImpossible = -std::numeric_limits<double>::infinity();
+constexpr std::size_t kWindow = 64;
 
 // In place of a pair's logarithm: more may be at stake here than the character and the pair.
 constexpr double kNeedsWalk = std::numeric_limits<double>::quiet_NaN();
 
-// A part of the text, and for each position the logarithm of the two-character word that starts there.
+// Some positions of the text, on their way through the stages below. Each stage takes the walks from these
+// positions one character further, and prefetches the slots that the next stage reads.
 struct Window {
   std::size_t begin, size;
   const Code* codes;
-  double pairs[kWindow];
+  std::uint64_t walking;  // a bit for each position
+  const Node* slots[kWindow];
+  double pairs[kWindow];  // the logarithms of the words of two characters
 };
 
-// Calls `visit(at)` where `holds(at)`, for the positions below `size`. Collecting 64 answers in a word first
-// saves a mispredicted branch for each.
-template <class Holds, class Visit>
-void for_each_where(std::size_t size, Holds&& holds, Visit&& visit) {
-  for (std::size_t from = 0; from < size; from += 64) {
-    std::uint64_t bits = 0;
-    for (std::size_t at = std::min(from + 64, size); at-- > from;) bits = 2 * bits + holds(at);
-    for (; bits; bits &= bits - 1) visit(from + std::countr_zero(bits));
+template <class Visit>
+void for_each_bit(std::uint64_t bits, Visit&& visit) {
+  for (; bits; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
+}
+
+void take_first_step(const Dictionary& dictionary, Window& window) {
+  const Trie trie = dictionary.trie();
+  const Code* const codes = window.codes;
+  for (std::size_t at = 0; at < window.size; ++at) {
+    prefetch(window.slots[at] = trie.slot(trie.first(codes[at]).base(), codes[at + 1]));
   }
 }
 
-// Each loop takes all walks one character further, and prefetches what the next loop reads.
-void find_pairs(const Dictionary& dictionary, Window& window) {
+void take_second_step(const Dictionary& dictionary, Window& window) {
   const Trie trie = dictionary.trie();
   const double* const logarithms = dictionary.logarithms();
   const Code* const codes = window.codes;
+  std::uint64_t found = 0;
+  for (std::size_t at = window.size; at-- > 0;)
+    found = 2 * found + (window.slots[at]->label() == codes[at + 1]);
+  std::ranges::fill(window.pairs, kImpossible);
+  for_each_bit(found, [&](std::size_t at) {
+    const Node node = *window.slots[at];
+    window.pairs[at] = logarithms[node.grade()];
+    // A character that is no word itself counts as one only if none starts with it here.
+    if (trie.first(codes[at]).grade() == kNoWord) [[unlikely]]
+      window.pairs[at] = kNeedsWalk;
+    prefetch(window.slots[at] = trie.slot(node.base(), codes[at + 2]));
+  });
+  window.walking = found;
+}
 
-  const Filter pair_filter = dictionary.pair_filter(), triple_filter = dictionary.triple_filter();
-  struct Walk {
-    const Node* slot;
-    std::size_t at;
-  } walks[kWindow];
-  std::fill_n(window.pairs, window.size, kImpossible);
-
-  Walk* seconds_end = walks;
-  for_each_where(
-      window.size, [&](std::size_t at) { return pair_filter.may_hold<2>(codes + at); },
-      [&](std::size_t at) {
-        *seconds_end = {trie.slot(trie.first(codes[at]).base(), codes[at + 1]), at};
-        prefetch(seconds_end++->slot);
-      });
-
-  Walk* thirds_end = walks;
-  for_each_where(
-      seconds_end - walks,
-      [&](std::size_t i) {
-        const auto [slot, at] = walks[i];
-        const Node second = slot->if_labelled(codes[at + 1]);
-        window.pairs[at] = logarithms[second.grade()];
-        // A character that is no word itself counts as one only if none starts with it here.
-        if (trie.first(codes[at]).grade() == kNoWord) [[unlikely]]
-          window.pairs[at] = kNeedsWalk;
-        return (second.base() != 0) & triple_filter.may_hold<3>(codes + at);
-      },
-      [&](std::size_t i) {
-        const auto [slot, at] = walks[i];
-        *thirds_end = {trie.slot(slot->base(), codes[at + 2]), at};
-        prefetch(thirds_end++->slot);
-      });
-
-  for (const auto [slot, at] : std::span(walks, thirds_end)) {
-    const Node third = slot->if_labelled(codes[at + 2]);
-    prefetch(trie.slot(third.base(), codes[at + 3]));
-    const double choices[] = {window.pairs[at], kNeedsWalk};
-    window.pairs[at] = choices[third.bits != 0];
-  }
+void take_third_step(const Dictionary& dictionary, Window& window) {
+  const Trie trie = dictionary.trie();
+  std::uint64_t found = 0;
+  for_each_bit(window.walking, [&](std::size_t at) {
+    found |= std::uint64_t{window.slots[at]->label() == window.codes[at + 2]} << at;
+  });
+  for_each_bit(found, [&](std::size_t at) {
+    prefetch(trie.slot(window.slots[at]->base(), window.codes[at + 3]));
+    window.pairs[at] = kNeedsWalk;
+  });
 }
 
 void find_user_words(const UserWords& words, const Characters& text, Window& window) {
   for (std::size_t at = 0; at < window.size; ++at) {
-    UserWords::State state = UserWords::kRoot;
-    for (std::size_t end = at; state != UserWords::kNowhere && is_in_block(window.codes[end]); ++end) {
-      state = words.step(state, text[window.begin + end]);
-      if (words[state].logarithm) {
+    const UserWords::Prefix* prefix = words.root();
+    for (std::size_t end = at; prefix && is_in_block(window.codes[end]); ++end) {
+      prefix = words.step(prefix, text[window.begin + end]);
+      if (prefix && prefix->has_frequency) {
         window.pairs[at] = kNeedsWalk;
         break;
       }
@@ -100,11 +88,12 @@ struct Choice {
 // `scores` are those from `at` on.
 Choice choose_by_walking(const Weights& weights, const Route& route, std::size_t at, const double* scores) {
   Choice best{kImpossible, 0};
-  for_each_word_at(weights, route, at, [&](std::size_t length, double logarithm) {
+  for_each_beginning_at(weights, route, at, [&](std::size_t length, double logarithm) {
     const double score = (logarithm - weights.log_total) + scores[length];
-    best = {std::max(score, best.score), score >= best.score ? length : best.length};
+    const std::size_t lengths[] = {best.length, length};  // an index cannot be mispredicted
+    best = {score > best.score ? score : best.score, lengths[score >= best.score]};
   });
-  return best.length ? best : Choice{(0 - weights.log_total) + scores[1], 1};
+  return best.score > kImpossible ? best : Choice{(0 - weights.log_total) + scores[1], 1};
 }
 
 void choose(const Weights& weights, const Route& route, const Window& window, double* scores,
@@ -148,7 +137,7 @@ Dialect::Dialect(std::shared_ptr<const Dictionary> dictionary, const Ranges& blo
 }
 
 void Route::find(const Weights& weights, std::size_t size) {
-  std::fill_n(codes_.data() + size, kSpareCodes, kOutside);  // every walk ends here at the latest
+  codes_[size] = kOutside;  // every walk ends here at the latest
   lengths_.resize(size);
 
   // Scores slide through a buffer from right to left. When they reach its start, those that a word can still
@@ -160,23 +149,33 @@ void Route::find(const Weights& weights, std::size_t size) {
   double* scores = scores_.data() + slide;
   scores[0] = scores[1] = 0;
 
-  Window window;
-  for (window.begin = size; window.begin > 0;) {
-    if (scores == scores_.data()) {
-      std::copy_n(scores, kLongestWord, scores + slide);
-      scores += slide;
-      poll_interrupt();
+  // A window is under way in each stage, so that memory answers one while the others work.
+  constexpr std::size_t kStages = 4;
+  Window windows[kStages];
+  const std::size_t count = (size + kWindow - 1) / kWindow;
+  for (std::size_t turn = 0; turn < count + kStages - 1; ++turn) {
+    const auto window_in = [&](std::size_t stage) {
+      return turn - stage < count ? &windows[(turn - stage) % kStages] : nullptr;
+    };
+    if (turn % 64 == 63) poll_interrupt();
+    if (Window* window = window_in(0)) {
+      const std::size_t end = size - turn * kWindow;
+      window->size = std::min(end, kWindow);
+      window->begin = end - window->size;
+      window->codes = codes_.data() + window->begin;
+      take_first_step(weights.dictionary, *window);
     }
-    window.size = std::min(window.begin, kWindow);
-    window.begin -= window.size;
-    window.codes = codes_.data() + window.begin;
-    scores -= window.size;
-    find_pairs(weights.dictionary, window);
-    if (weights.user_words) {
-      find_user_words(*weights.user_words, weights.text, window);
-      poll_interrupt();
+    if (Window* window = window_in(1)) take_second_step(weights.dictionary, *window);
+    if (Window* window = window_in(2)) take_third_step(weights.dictionary, *window);
+    if (Window* window = window_in(3)) {
+      if (scores == scores_.data()) {
+        std::copy_n(scores, kLongestWord, scores + slide);
+        scores += slide;
+      }
+      scores -= window->size;
+      if (weights.user_words) find_user_words(*weights.user_words, weights.text, *window);
+      choose(weights, *this, *window, scores, lengths_.data() + window->begin);
     }
-    choose(weights, *this, window, scores, lengths_.data() + window.begin);
   }
 }
 

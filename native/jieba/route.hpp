@@ -2,9 +2,9 @@
 //
 // Walking the trie from one position after another would wait for memory and mispredict at every step. But
 // at 19 positions in 20 the choice is between one character and two. So the text is taken in windows, from
-// the right. A window's pairs are looked up together, without branches, and only where more may be at stake
-// is the trie walked. Scores are summed in doubles, in jieba's order, and run on across windows: rounding
-// decides between routes that tie, so nothing else gives the same words.
+// the right. A window's pairs are looked up together, well before they are needed, and only where more may be
+// at stake is the trie walked. Scores are summed in doubles, in jieba's order, and run on across windows:
+// rounding decides between routes that tie, so nothing else gives the same words.
 #pragma once
 
 #include <memory>
@@ -48,7 +48,7 @@ class Route {
  public:
   // Where the caller writes the codes of a text of at most `size` characters.
   Code* room_for(std::size_t size) {
-    codes_.resize(size + kSpareCodes);
+    codes_.resize(size + 1);
     return codes_.data();
   }
 
@@ -79,30 +79,32 @@ class Route {
   std::size_t allocated_bytes() const noexcept { return codes_.allocated_bytes(); }
 
  private:
-  static constexpr std::size_t kSpareCodes = 4;  // a filter reads this many at once
-
   Buffer<Code> codes_;
   Buffer<std::uint16_t> lengths_;
   Buffer<double> scores_;
 };
 
-// Calls `visit(length, logarithm)` for each word that starts at `at` and ends in the same block, shortest
-// first. This is the plain walk; the user's frequency for a word replaces the dictionary's.
+// The plain walk. Calls `visit(length, logarithm)` for each text from `at` that begins a word, shortest
+// first. The logarithm is `kImpossible` if it is no word itself. The character at `at` must lie in a block.
 template <class Visit>
-void for_each_word_at(const Weights& weights, const Route& route, std::size_t at, Visit&& visit) {
-  const Dictionary& dictionary = weights.dictionary;
-  std::uint32_t base = Trie::kRootBase;
-  UserWords::State state = weights.user_words ? UserWords::kRoot : UserWords::kNowhere;
-  for (std::size_t end = at; (base || state != UserWords::kNowhere) && is_in_block(route.code_at(end));
-       ++end) {
-    const Node node = dictionary.trie().child(base, route.code_at(end));
-    base = node.base();
-    double logarithm = dictionary.logarithms()[node.grade()];
-    if (state != UserWords::kNowhere) {
-      state = weights.user_words->step(state, weights.text[end]);
-      logarithm = (*weights.user_words)[state].logarithm.value_or(logarithm);
+void for_each_beginning_at(const Weights& weights, const Route& route, std::size_t at, Visit&& visit) {
+  const Trie trie = weights.dictionary.trie();
+  const double* const logarithms = weights.dictionary.logarithms();
+  Node node = trie.first(route.code_at(at));
+  if (!weights.user_words) {
+    for (std::size_t length = 1;; ++length) {
+      visit(length, logarithms[node.grade()]);
+      const Code code = route.code_at(at + length);
+      node = *trie.slot(node.base(), code);
+      if (node.label() != code) return;
     }
-    if (logarithm >= 0) visit(end + 1 - at, logarithm);
+  }
+  const UserWords::Prefix* prefix = weights.user_words->root();
+  for (std::size_t length = 1; is_in_block(route.code_at(at + length - 1)); ++length) {
+    prefix = weights.user_words->step(prefix, weights.text[at + length - 1]);
+    if (!prefix && !node.bits) return;
+    visit(length, prefix && prefix->has_frequency ? prefix->logarithm : logarithms[node.grade()]);
+    node = trie.child(node.base(), route.code_at(at + length));
   }
 }
 

@@ -83,8 +83,9 @@ class Cutting {
 
   bool is_word(Span span) const {
     bool found = false;
-    for_each_word_at(weights_, route_, span.begin,
-                     [&](std::size_t length, double) { found |= length == span.size(); });
+    for_each_beginning_at(weights_, route_, span.begin, [&](std::size_t length, double logarithm) {
+      found |= length == span.size() && logarithm > kImpossible;
+    });
     return found;
   }
 
@@ -103,8 +104,8 @@ class Cutting {
     const UserWords* user = weights_.user_words;
     for (std::uint32_t at = run.begin, end; at < run.end; at = end) {
       end = skip(at, run.end, [&](std::uint32_t i) { return !ends_[i - run.begin]; }) + 1;
-      user && (*user)[user->find(text_, {at, end})].is_kept_apart ? add_characters({at, end})
-                                                                  : add({at, end});
+      const UserWords::Prefix* word = user ? user->find(text_, at, end) : nullptr;
+      word && word->is_kept_apart ? add_characters({at, end}) : add({at, end});
     }
   }
 
@@ -146,8 +147,8 @@ class Cutting {
     for (std::uint32_t at = block.begin; at < block.end; ++at) {
       if (!is_alphanumeric(code(at))) add_held();
       word_ends_.clear();
-      for_each_word_at(weights_, route_, at, [&](std::size_t length, double) {
-        word_ends_.push_back(at + static_cast<std::uint32_t>(length));
+      for_each_beginning_at(weights_, route_, at, [&](std::size_t length, double logarithm) {
+        if (logarithm > kImpossible) word_ends_.push_back(at + static_cast<std::uint32_t>(length));
       });
       if (word_ends_.size() <= 1 && at >= covered) {
         covered = word_ends_.empty() ? at + 1 : word_ends_[0];
@@ -195,15 +196,20 @@ class Cutting {
 
 }  // namespace
 
-UserWords::Word& Segmenter::user_word(const Characters& word) {
+void Segmenter::set_log_frequency(const Characters& word, double logarithm) {
+  UserWords::Prefix& prefix = user_word(word);
+  prefix.logarithm = logarithm;
+  prefix.has_frequency = true;
+}
+
+UserWords::Prefix& Segmenter::user_word(const Characters& word) {
   if (!user_words_) user_words_ = std::make_shared<UserWords>();
   if (user_words_.use_count() > 1) user_words_ = std::make_shared<UserWords>(*user_words_);
   return user_words_->insert(word);
 }
 
 bool Segmenter::begins_user_word(const Characters& text) const {
-  if (!user_words_ || text.size() == 0 || text.size() > kLongestWord) return false;
-  return user_words_->find(text, {0, static_cast<std::uint32_t>(text.size())}) != UserWords::kNowhere;
+  return user_words_ && text.size() > 0 && user_words_->find(text, 0, text.size());
 }
 
 Weights Segmenter::find_route(const Characters& text, Route& route) const {

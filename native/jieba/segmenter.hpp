@@ -22,7 +22,7 @@ class Segmenter {
 
   void set_log_total(double logarithm) noexcept { log_total_ = logarithm; }
   // A word has at most `kLongestWord` characters, and its frequency is part of the total.
-  void set_log_frequency(const Characters& word, double logarithm) { user_word(word).logarithm = logarithm; }
+  void set_log_frequency(const Characters& word, double logarithm);
   void keep_apart(const Characters& word) { user_word(word).is_kept_apart = true; }
 
   // Whether `text` is a user's word, or the beginning of one.
@@ -35,7 +35,7 @@ class Segmenter {
   Words cut_all(const Characters& text) const;
 
  private:
-  UserWords::Word& user_word(const Characters& word);
+  UserWords::Prefix& user_word(const Characters& word);
   Weights find_route(const Characters& text, Route& route) const;
 
   std::shared_ptr<const Dialect> dialect_;

@@ -1,10 +1,8 @@
 // The words that a user has added, changed or deleted: a trie that grows word by word, laid over the
-// dictionary's.
+// dictionary's. Its nodes lie in one hash table, keyed by their parent and their character.
 #pragma once
 
-#include <bitset>
-#include <optional>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "jieba/characters.hpp"
@@ -13,53 +11,77 @@ namespace piecework::jieba {
 
 class UserWords {
  public:
-  struct Word {
-    std::optional<double> logarithm;  // of the frequency, if the user has set one
-    bool is_kept_apart = false;       // the HMM may not guess it
+  // A word, or the beginning of one.
+  struct Prefix {
+    std::uint64_t key = 0;  // 0 in a free slot
+    double logarithm = 0;   // of the frequency
+    std::uint32_t number = 0;
+    bool has_frequency = false;
+    bool is_kept_apart = false;  // the HMM may not guess it
   };
 
-  // A place in the trie.
-  using State = std::uint32_t;
-  static constexpr State kRoot = 0, kNowhere = 1;
+  const Prefix* root() const noexcept { return &root_; }
 
-  const Word& operator[](State state) const noexcept { return words_[state]; }
-
-  State step(State state, char32_t character) const {
-    const std::uint64_t edge = edge_of(state, character);
-    if (!may_exist_[filter_bit(edge)]) return kNowhere;
-    const auto found = edges_.find(edge);
-    return found == edges_.end() ? kNowhere : found->second;
+  // Null if there is no such prefix, or `from` is null.
+  const Prefix* step(const Prefix* from, char32_t character) const noexcept {
+    if (!from) return nullptr;
+    const std::uint64_t key = key_of(*from, character);
+    if (!filter_[filter_index(key)]) return nullptr;
+    const Prefix& found = slots_[slot_index(key)];
+    return found.key ? &found : nullptr;
   }
 
-  State find(const Characters& text, Span span) const {
-    State state = kRoot;
-    for (std::size_t at = span.begin; at < span.end && state != kNowhere; ++at) state = step(state, text[at]);
-    return state;
+  const Prefix* find(const Characters& text, std::size_t begin, std::size_t end) const noexcept {
+    const Prefix* prefix = root();
+    for (std::size_t at = begin; at < end && prefix; ++at) prefix = step(prefix, text[at]);
+    return prefix;
   }
 
-  Word& insert(const Characters& word) {
-    State state = kRoot;
+  Prefix& insert(const Characters& word) {
+    while (2 * (count_ + word.size()) > slots_.size()) grow();
+    Prefix* prefix = &root_;
     for (std::size_t at = 0; at < word.size(); ++at) {
-      const std::uint64_t edge = edge_of(state, word[at]);
-      const auto [place, is_new] = edges_.try_emplace(edge, static_cast<State>(words_.size()));
-      if (is_new) words_.emplace_back();
-      may_exist_[filter_bit(edge)] = true;
-      state = place->second;
+      const std::uint64_t key = key_of(*prefix, word[at]);
+      prefix = &slots_[slot_index(key)];
+      if (!prefix->key) put({.key = key, .number = ++count_});
     }
-    return words_[state];
+    return *prefix;
   }
 
  private:
-  static constexpr int kFilterBits = 18;
+  static constexpr int kFilterBitsPerSlot = 8;
 
-  static std::uint64_t edge_of(State state, char32_t character) noexcept {
-    return std::uint64_t{state} << 32 | character;
+  static std::uint64_t key_of(const Prefix& parent, char32_t character) noexcept {
+    return std::uint64_t{parent.number} << 32 | (character + 1);
   }
-  static std::size_t filter_bit(std::uint64_t edge) noexcept { return edge * kSpread >> (64 - kFilterBits); }
+  std::size_t filter_index(std::uint64_t key) const noexcept {
+    return key * kSpread >> (std::countl_zero<std::uint64_t>(filter_.size()) + 1);
+  }
+  // Where `key` is, or would go.
+  std::size_t slot_index(std::uint64_t key) const noexcept {
+    std::size_t index = filter_index(key) / kFilterBitsPerSlot;
+    while (slots_[index].key && slots_[index].key != key) index = (index + 1) & (slots_.size() - 1);
+    return index;
+  }
 
-  std::vector<Word> words_{2};
-  std::unordered_map<std::uint64_t, State> edges_;
-  std::bitset<1 << kFilterBits> may_exist_;  // most steps lead nowhere, and end here
+  void put(const Prefix& prefix) noexcept {
+    slots_[slot_index(prefix.key)] = prefix;
+    filter_[filter_index(prefix.key)] = true;
+  }
+
+  void grow() {
+    std::vector<Prefix> slots(2 * slots_.size());
+    filter_ = std::vector<bool>(slots.size() * kFilterBitsPerSlot);
+    for (const Prefix& prefix : std::exchange(slots_, std::move(slots))) {
+      if (prefix.key) put(prefix);
+    }
+  }
+
+  Prefix root_;
+  std::uint32_t count_ = 0;
+  std::vector<Prefix> slots_ = std::vector<Prefix>(1024);
+  // Most steps lead nowhere. They end here, in far less memory than the slots take.
+  std::vector<bool> filter_ = std::vector<bool>(slots_.size() * kFilterBitsPerSlot);
 };
 
 }  // namespace piecework::jieba
