@@ -29,17 +29,16 @@ _NOT_CARRIED = (
 
 
 def keywords_of(
-    config: Config, options: Mapping[str, Any], accepted: Collection[str], with_map: bool = True
+    config: Config, options: Mapping[str, Any], accepted: Collection[str], with_map: bool | None = None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the keywords for a constructor that takes `accepted` too, and the entries that it does not take.
 
-    The caller's `options` win. special_tokens_map.json comes next, as long as it is from the time before
-    tokenizer_config.json listed the added tokens.
+    The caller's `options` win. special_tokens_map.json comes next if `with_map`, which by default holds for a
+    folder from before tokenizer_config.json listed the added tokens.
     """
     entries = dict(config.entries)
-    if with_map:
-        old = config.special_tokens
-        entries = {**old, **entries} if config.lists_added_tokens else {**entries, **old}
+    if not config.lists_added_tokens if with_map is None else with_map:
+        entries |= config.special_tokens
     if "max_len" in entries:
         entries.setdefault("model_max_length", entries["max_len"])
     known = {*SETTINGS, *ROLES, *LISTS, SAVED_TOKENS, *accepted}
@@ -95,7 +94,7 @@ def checked_entry(config: Config, key: str, value: Any) -> Any:
             raise UsageError("Expected a list of tokens.")
         return as_token(value, special=True) if key.endswith("_token") else value
     except PieceworkError as error:
-        raise config.file_of(key).error(f'the entry "{key}" is wrong. {error}') from None
+        raise config.error(key, str(error), in_map=config.special_tokens.get(key) is value) from None
 
 
 def _saved_tokens(value: Any) -> dict[int, Any]:

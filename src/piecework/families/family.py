@@ -30,6 +30,8 @@ class Family(Tokenizer):
     _class_name: ClassVar[str]
     _option_names: ClassVar[tuple[str, ...]]
     """The constructor's own keywords, which tokenizer_config.json may give."""
+    _constructs_with_map: ClassVar[bool | None] = None
+    """Whether special_tokens_map.json gives the constructor keywords. See `keywords_of`."""
     _published_max_lengths: ClassVar[Mapping[str, int]] = {}
 
     def _recipe_of(self, model: Any) -> Recipe:
@@ -50,16 +52,13 @@ class Family(Tokenizer):
 
     @classmethod
     def _from_folder(cls, folder: ModelFolder, config: Config, options: dict[str, Any]) -> Self:
-        keywords, other = cls._keywords_of(config, options)
+        accepted = (*cls._option_names, *TEMPLATE_OPTIONS)
+        keywords, other = keywords_of(config, options, accepted, cls._constructs_with_map)
         if folder.name in cls._published_max_lengths:
             keywords.setdefault("model_max_length", cls._published_max_lengths[folder.name])
         tokenizer = cls(**{"name_or_path": folder.name, **cls._file_arguments(folder), **keywords})
         tokenizer._other_config = other
         return tokenizer
-
-    @classmethod
-    def _keywords_of(cls, config: Config, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        return keywords_of(config, options, (*cls._option_names, *TEMPLATE_OPTIONS))
 
     @classmethod
     def _file_arguments(cls, folder: ModelFolder) -> dict[str, Any]:

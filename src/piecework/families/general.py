@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from piecework.engine import Lexicon
-from piecework.errors import PieceworkError, UsageError
+from piecework.errors import PieceworkError, UnsupportedError, UsageError
 from piecework.families.classes import known_class
 from piecework.families.configuration import keywords_of
 from piecework.formats import folder as names
@@ -63,8 +63,10 @@ def from_plain_files(
     keywords, other = keywords_of(config, options, (*STAGE_OPTIONS, *TEMPLATE_OPTIONS))
     keywords = {**known.defaults, **keywords}
     if family == "bert":
-        if not config.entries.get("do_basic_tokenize", True) or config.entries.get("never_split"):
-            raise config.file_of("never_split").error("never_split and do_basic_tokenize are not supported.")
+        if config.entries.get("do_basic_tokenize") is False or config.entries.get("never_split"):
+            raise UnsupportedError(
+                f"{folder.path(names.CONFIG)}: never_split and do_basic_tokenize are not supported for BERT."
+            )
         file = folder.read(names.VOCAB_TXT)
         recipe = _bert_recipe(file, str(keywords["unk_token"]))
     else:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from piecework.engine import Engine
 from piecework.errors import InputTypeError, UnsupportedError, UsageError
-from piecework.families.configuration import checked_entry, keywords_of
+from piecework.families.configuration import checked_entry
 from piecework.families.family import Family
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
@@ -24,7 +24,7 @@ from piecework.recipe.normalizers import Clean, Lowercase, NormalForm, Pad
 from piecework.recipe.splitters import Jieba, KeepWords, SplitAt, Splitter
 from piecework.recipe.template import Template, TextSlot
 from piecework.tokenizer.added_tokens import Token, as_token
-from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS, FixedOption, checked_flag
+from piecework.tokenizer.pipeline_options import FixedOption, checked_flag
 from piecework.tokenizer.special_tokens import ROLES
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ class PegasusChineseTokenizer(Family):
         *("do_lower_case", "do_basic_tokenize", "never_split", "tokenize_chinese_chars", "strip_accents"),
         *("mask_token_sent", "offset"),
     )
+    _constructs_with_map = False
     _published_max_lengths: ClassVar = {
         f"IDEA-CCNL/Randeng-Pegasus-{size}-Summary-Chinese": 1024 for size in ("238M", "523M")
     }
@@ -172,10 +173,6 @@ class PegasusChineseTokenizer(Family):
     @cached_property
     def _word_engine(self) -> Engine:
         return Engine(Recipe(self._stages.model, splitters=(Jieba("jieba"),), conventions="python"))
-
-    @classmethod
-    def _keywords_of(cls, config: Config, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        return keywords_of(config, options, (*cls._option_names, *TEMPLATE_OPTIONS), with_map=False)
 
     @classmethod
     def _from_folder(cls, folder: ModelFolder, config: Config, options: dict[str, Any]) -> Self:

@@ -38,6 +38,7 @@ class Speech2Text2Tokenizer(Family):
     clean_up_tokenization_spaces = True
     _class_name = "Speech2Text2Tokenizer"
     _option_names = ("do_lower_case",)
+    _constructs_with_map = True
     _published_max_lengths: ClassVar = {"facebook/s2t-wav2vec2-large-en-de": 1024}
 
     def __init__(

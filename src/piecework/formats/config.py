@@ -7,6 +7,7 @@ from piecework.errors import UsageError
 from piecework.formats import folder as names
 from piecework.formats.folder import ModelFolder
 from piecework.formats.text import TextFile, json_bytes
+from piecework.formats.vocab_files import MAX_ID
 
 SAVED_TOKENS = "added_tokens_decoder"
 
@@ -15,7 +16,7 @@ class Config:
     """What a model's folder says about its tokenizer.
 
     `entries` are those of tokenizer_config.json, with the chat templates, and with the tokens of
-    added_tokens.json if it lists none itself. `special_tokens` are those of special_tokens_map.json.
+    added_tokens.json. `special_tokens` are those of special_tokens_map.json.
     """
 
     def __init__(self, folder: ModelFolder) -> None:
@@ -23,8 +24,10 @@ class Config:
         self.entries = self._object(names.CONFIG)
         self.special_tokens = self._object(names.SPECIAL_TOKENS)
         self.lists_added_tokens = SAVED_TOKENS in self.entries
-        if not self.lists_added_tokens and names.TOKENIZER not in folder:
-            self.entries[SAVED_TOKENS] = self._legacy_added_tokens()
+        listed = self.entries.get(SAVED_TOKENS) or {}
+        if names.TOKENIZER not in folder and isinstance(listed, dict):
+            # Older libraries carry the list along unchanged, and write newer tokens to added_tokens.json.
+            self.entries[SAVED_TOKENS] = {**self._legacy_added_tokens(), **listed}
         if templates := self._chat_templates():
             self.entries["chat_template"] = templates["default"] if [*templates] == ["default"] else templates
 
@@ -38,17 +41,15 @@ class Config:
         name = self._object(names.MODEL_CONFIG).get("model_type")
         return name if isinstance(name, str) else None
 
-    def file_of(self, key: str) -> TextFile:
-        """Return the file to blame for the value of `key`."""
-        if key == SAVED_TOKENS and not self.lists_added_tokens:
-            return self._folder.read(names.ADDED_TOKENS)
-        overridden = key in self.special_tokens and not (self.lists_added_tokens and key in self.entries)
-        return self._folder.read(names.SPECIAL_TOKENS if overridden else names.CONFIG)
+    def error(self, key: str, cause: str, in_map: bool = False) -> Exception:
+        """Return the error for an entry of tokenizer_config.json, or of special_tokens_map.json."""
+        file = self._folder.read(names.SPECIAL_TOKENS if in_map else names.CONFIG)
+        return file.error(f'the entry "{key}" is wrong. {cause}')
 
     def _object(self, name: str) -> dict[str, Any]:
         return self._folder.read(name).json_object() if name in self._folder else {}
 
-    def _legacy_added_tokens(self) -> dict[int, dict[str, Any]]:
+    def _legacy_added_tokens(self) -> dict[str, dict[str, Any]]:
         special = set()
         for key, value in {**self.entries, **self.special_tokens}.items():
             if key.endswith(("_token", "_special_tokens")):
@@ -56,11 +57,11 @@ class Config:
                     special.add(str(token.get("content") if isinstance(token, dict) else token))
         tokens = {}
         for content, id_ in self._object(names.ADDED_TOKENS).items():
-            if type(id_) is not int or id_ in tokens:
-                raise self.file_of(SAVED_TOKENS).error(
+            if type(id_) is not int or not 0 <= id_ <= MAX_ID or str(id_) in tokens:
+                raise self._folder.read(names.ADDED_TOKENS).error(
                     f"{content!r} needs an id of its own, not {id_!r:.40}."
                 )
-            tokens[id_] = {"content": content, "special": content in special}
+            tokens[str(id_)] = {"content": content, "special": content in special}
         return tokens
 
     def _chat_templates(self) -> dict[str, str]:

@@ -1,0 +1,50 @@
+import huggingface_hub
+import pytest
+from support import models, small
+
+import piecework
+
+NAME = models.HUB["bert-chinese"]
+
+
+def test_a_hub_name_loads_and_then_loads_offline(tmp_path):
+    online = piecework.load(NAME, cache_dir=tmp_path, revision="main")
+    offline = piecework.load(NAME, cache_dir=tmp_path, local_files_only=True)
+    assert online.encode("天气") == offline.encode("天气") == [101, 1921, 3698, 102]
+    assert online.name_or_path == NAME
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_offline_a_cache_may_lack_spare_files_but_not_the_configuration(tmp_path):
+    piecework.load(NAME, cache_dir=tmp_path)
+    next(tmp_path.rglob("vocab.txt")).unlink()
+    assert piecework.load(NAME, cache_dir=tmp_path, local_files_only=True).model_max_length == 512
+    next(tmp_path.rglob("tokenizer_config.json")).unlink()
+    with pytest.raises(piecework.MissingFileError, match=r"tokenizer_config\.json"):
+        piecework.load(NAME, cache_dir=tmp_path, local_files_only=True)
+
+
+def test_a_model_that_is_not_cached_is_an_os_error_offline(tmp_path):
+    with pytest.raises(OSError, match=NAME):
+        piecework.load(NAME, cache_dir=tmp_path, local_files_only=True)
+
+
+def test_options_reach_the_hub_and_a_published_name_gives_its_length(tmp_path, monkeypatch):
+    asked = {}
+
+    def snapshot_download(repository, **options):
+        asked.update(options)
+        return tmp_path
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
+    small.write(tmp_path / "text", "speech2text2")
+    name = "facebook/s2t-wav2vec2-large-en-de"
+    loaded = piecework.Speech2Text2Tokenizer.from_pretrained(name, subfolder="text", revision="v2", token="t")
+    assert (asked["revision"], asked["token"], loaded.model_max_length) == ("v2", "t", 1024)
+    assert all(pattern.startswith("text/") for pattern in asked["allow_patterns"])
+
+
+@pytest.mark.parametrize("path", ["./no/such/folder", "/no/such/folder", "models/vocab.txt", ""])
+def test_a_missing_path_is_not_looked_for_on_the_hub(path):
+    with pytest.raises(piecework.MissingFileError, match=r"no file or folder|empty"):
+        piecework.load(path, local_files_only=True)

@@ -1,0 +1,141 @@
+"""Added and special tokens, against transformers."""
+
+import copy
+import threading
+
+import numpy as np
+import pytest
+import tokenizers
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from support import small
+
+import piecework
+from piecework import AddedToken
+
+CONTENTS = ["zorp", "Zed", "zo", "<X>", "<X>>", "hello", "天气", "a b", "[MASK]"]
+flags = st.dictionaries(st.sampled_from(["single_word", "lstrip", "rstrip", "normalized"]), st.booleans())
+tokens = st.lists(
+    st.tuples(st.sampled_from(CONTENTS), st.none() | flags), max_size=3, unique_by=lambda t: t[0]
+)
+steps = st.lists(st.tuples(st.sampled_from(["plain", "special", "listed"]), tokens), max_size=3)
+texts = st.lists(st.sampled_from([*CONTENTS, "ZORP", "zed", " ", "a", ","]), max_size=6).map("".join)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return small.write(tmp_path_factory.mktemp("bert"), "bert", config={"model_type": "bert"})
+
+
+def add(tokenizer, way, described, make):
+    made = [content if given is None else make(content, **given) for content, given in described]
+    if way == "listed":
+        return tokenizer.add_special_tokens({"additional_special_tokens": made})
+    return tokenizer.add_tokens(made, special_tokens=way == "special")
+
+
+@given(steps, texts, st.sampled_from([AddedToken, tokenizers.AddedToken]))
+def test_any_additions_do_what_they_do_in_transformers(folder, steps, text, make):
+    ours, theirs = piecework.load(folder), transformers.BertTokenizer.from_pretrained(folder)
+    for way, described in steps:
+        assert add(ours, way, described, make) == add(theirs, way, described, tokenizers.AddedToken)
+    assert (ours.get_vocab(), len(ours)) == (theirs.get_vocab(), len(theirs))
+    assert ours.all_special_ids == theirs.all_special_ids
+    assert ours.encode(text) == theirs.encode(text)
+    for id_, token in theirs.added_tokens_decoder.items():
+        assert ours.added_tokens_decoder[id_] == AddedToken(**token.__getstate__())
+
+
+def test_many_tokens_at_once_and_one_by_one(folder):
+    """A quadratic table would take hours."""
+    words = [f"<{number}>" for number in range(100_000)]
+    tokenizer, size = piecework.load(folder), len(small.WORDS)
+    assert tokenizer.add_tokens(words[:70_000]) == 70_000
+    assert all(tokenizer.add_tokens(word) == 1 for word in words[70_000:])
+    assert tokenizer.encode("<5><99999>", add_special_tokens=False) == [size + 5, size + 99_999]
+
+
+def test_tokens_added_while_another_thread_encodes_are_not_lost(folder):
+    tokenizer, done = piecework.load(folder), threading.Event()
+
+    def encode():
+        while not done.is_set():
+            tokenizer.encode("a")
+
+    thread = threading.Thread(target=encode)
+    thread.start()
+    try:
+        for number in range(100):
+            tokenizer.add_tokens(f"<{number}>")
+            assert tokenizer.tokenize(f"<{number}>") == [f"<{number}>"]
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_pitfall_spaces_around_an_added_token(gpt2):
+    tokenizer = copy.copy(gpt2)
+    tokenizer.add_tokens(["zorp"])
+    assert tokenizer.encode("a zorp b") == [64, 220, 50257, 275]
+    assert tokenizer.decode([64, 220, 50257, 275]) == "a zorp b"
+    assert len(gpt2) == 50257
+
+
+@pytest.mark.parametrize("family", ["bert", "pegasus", "speech2text2"])
+def test_tokens_that_leave_the_list_are_still_cut_out(tmp_path, family):
+    tokenizer = small.load(tmp_path, family)
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<A>"]})
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<B>"]})
+    tokenizer.add_special_tokens({"extra_special_tokens": ["<B>", "<C>"]}, False)
+    assert tokenizer.additional_special_tokens == ["<B>", "<C>"]
+    assert tokenizer.tokenize("<A><B>") == ["<A>", "<B>"]
+
+
+def test_roles_are_assigned_by_token_or_by_id(folder):
+    tokenizer = piecework.load(folder)
+    tokenizer.eos_token = tokenizer.sep_token
+    tokenizer.bos_token_id = 5
+    tokenizer.mask_token = None
+    assert (tokenizer.eos_token_id, tokenizer.bos_token, tokenizer.mask_token_id) == (6, "[CLS]", None)
+    assert list(tokenizer.special_tokens_map)[:2] == ["bos_token", "eos_token"]
+    with pytest.raises(piecework.UsageError, match="No token has the id 999"):
+        tokenizer.pad_token_id = 999
+
+
+def test_a_models_own_roles(folder, tmp_path):
+    tokenizer = piecework.load(folder, image_token="<image>", extra_special_tokens={"cue": "<cue>"})
+    tokenizer.save_pretrained(tmp_path)
+    for loaded in (tokenizer, copy.deepcopy(tokenizer), piecework.load(tmp_path)):
+        assert (loaded.image_token, loaded.cue) == ("<image>", "<cue>")
+        assert loaded.encode("<image>")[1] == loaded.image_token_id
+    with pytest.raises(piecework.UsageError, match="'encode' cannot be"):
+        piecework.load(folder, extra_special_tokens={"encode": "<x>"})
+
+
+def test_conversions_take_arrays_and_ids_out_of_range(folder):
+    tokenizer = piecework.load(folder)
+    assert tokenizer.convert_ids_to_tokens(np.array([5, 8]), skip_special_tokens=True) == ["非常"]
+    assert tokenizer.convert_ids_to_tokens(np.int64(8)) == "非常"
+    assert tokenizer.convert_ids_to_tokens([-1, 2**70]) == [None, None]
+    assert tokenizer.convert_tokens_to_ids(["非常", "\ud800", AddedToken("[CLS]")]) == [8, 4, 5]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: t.add_tokens(["fine", 5]),
+        lambda t: t.add_tokens(["fine", "\ud800"]),
+        lambda t: t.add_special_tokens(["<x>"]),
+        lambda t: t.add_special_tokens({"eos_token": "<x>", "odd_token": "<y>"}),
+        lambda t: t.add_special_tokens({"additional_special_tokens": "<x>"}),
+        lambda t: t.convert_ids_to_tokens([1.5]),
+        lambda t: t.convert_tokens_to_ids([None]),
+    ],
+)
+def test_a_wrong_argument_changes_nothing(folder, call):
+    tokenizer = piecework.load(folder)
+    before = tokenizer.__getstate__()
+    with pytest.raises(piecework.PieceworkError):
+        call(tokenizer)
+    assert tokenizer.__getstate__() == before
