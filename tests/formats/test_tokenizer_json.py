@@ -147,7 +147,7 @@ BERT = {"type": "BertProcessing", "sep": ["S", 5], "cls": ["C", 4]}
         ),
         ({"version": "2.0"}, "Unsupported", "version '2.0'"),
         ({"normalizer": nested(17)}, "Limit", "nested"),
-        ({"normalizer": {"normalizers": [{"type": "NFC"}] * 257}}, "Limit", "256 steps"),
+        ({"normalizer": {"normalizers": [{"type": "NFC"}] * 65}}, "Limit", "64 steps"),
         ({"model": {"vocab": VOCAB, "merges": [["b", "a"]]}}, "FileFormat", "needs 'ba'"),
         ({"model": {"vocab": VOCAB, "merges": ["a b c"]}}, "FileFormat", "not two tokens"),
         ({"model": {"type": "BPE", "vocab": VOCAB}}, "FileFormat", '"merges" is missing'),

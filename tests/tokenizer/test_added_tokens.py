@@ -126,6 +126,7 @@ def test_conversions_take_arrays_and_ids_out_of_range(folder):
     [
         lambda t: t.add_tokens(["fine", 5]),
         lambda t: t.add_tokens(["fine", "\ud800"]),
+        lambda t: t.add_tokens(["fine", "long" * 300]),
         lambda t: t.add_special_tokens(["<x>"]),
         lambda t: t.add_special_tokens({"eos_token": "<x>", "odd_token": "<y>"}),
         lambda t: t.add_special_tokens({"additional_special_tokens": "<x>"}),

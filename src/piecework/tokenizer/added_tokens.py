@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from piecework.engine import Lexicon
-from piecework.errors import InputTypeError, UsageError
+from piecework.engine.engine import LONGEST_ADDED_TOKEN
+from piecework.errors import InputTypeError, LimitError, UsageError
 from piecework.recipe import AddedEntry, Recipe
 
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
@@ -138,6 +139,8 @@ class AddedTable:
                 fields.update(lstrip=True, rstrip=True)
             if lowercase and not fields["special"]:
                 fields["content"] = fields["content"].lower()
+        if len(fields["content"]) > LONGEST_ADDED_TOKEN:
+            raise LimitError(f"An added token may have {LONGEST_ADDED_TOKEN} characters: {str(token)!r:.40}...")
         return fields
 
     def _known_id(self, content: str) -> int | None:

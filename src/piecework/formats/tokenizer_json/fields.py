@@ -6,7 +6,7 @@ from typing import Any
 from piecework.errors import FileFormatError, LimitError, UnsupportedError
 
 MAX_NESTING = 16
-MAX_STAGES = 256
+MAX_STAGES = 64
 REQUIRED: Any = object()
 
 _KINDS = {bool: "true or false", int: "a whole number", str: "a string", list: "a list", dict: "an object"}
