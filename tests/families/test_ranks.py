@@ -25,12 +25,11 @@ def test_a_known_encoding_has_tiktokens_pattern_and_special_tokens(name, monkeyp
     assert ENCODINGS[name].special_tokens == theirs["special_tokens"]
 
 
-def test_an_encoding_by_its_files_name(tmp_path, yue2):
-    """The first 100,256 of Qwen's ranks are those of cl100k_base."""
-    ranks = sorted(yue2.ranks, key=yue2.ranks.get)[:100256]
-    (tmp_path / "cl100k_base.tiktoken").write_bytes(small.tiktoken_file(ranks))
+def test_an_encoding_by_its_files_name(tmp_path):
+    numbers = [str(number).encode() for number in range(10, 100_010)]
+    (tmp_path / "cl100k_base.tiktoken").write_bytes(small.tiktoken_file([*small.RANKS[:256], *numbers]))
     tokenizer = piecework.load(tmp_path)
-    assert tokenizer.encode("self.name = ") == [726, 2710, 284, 220]
+    assert [tokenizer.decode([id_]) for id_ in tokenizer.encode("12345")] == ["123", "45"]
     assert (len(tokenizer), tokenizer.eos_token_id) == (100277, 100257)
     assert 100257 not in tokenizer.encode("<|endoftext|>")
     assert tokenizer.encode("<|endoftext|>", split_special_tokens=False) == [100257]
