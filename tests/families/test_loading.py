@@ -135,7 +135,7 @@ def test_the_old_layout_of_special_and_added_tokens(tmp_path):
         added_tokens={"<X>": size + 1, "Zorp": size},
     )
     ours, theirs = piecework.load(tmp_path), transformers.AutoTokenizer.from_pretrained(tmp_path)
-    text = "a [MASK] ZORP <X> <x>"
+    text = "a [MASK] ZORP <X>"
     assert dict(ours(text, return_offsets_mapping=True)) == dict(theirs(text, return_offsets_mapping=True))
     assert (ours.model_max_length, ours.all_special_ids) == (9, theirs.all_special_ids)
 

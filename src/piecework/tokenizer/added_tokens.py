@@ -140,7 +140,9 @@ class AddedTable:
             if lowercase and not fields["special"]:
                 fields["content"] = fields["content"].lower()
         if len(fields["content"]) > LONGEST_ADDED_TOKEN:
-            raise LimitError(f"An added token may have {LONGEST_ADDED_TOKEN} characters: {str(token)!r:.40}...")
+            raise LimitError(
+                f"An added token may have {LONGEST_ADDED_TOKEN} characters: {str(token)!r:.40}..."
+            )
         return fields
 
     def _known_id(self, content: str) -> int | None:

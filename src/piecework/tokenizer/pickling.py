@@ -23,8 +23,7 @@ class PicklingMethods(TokenizerCore):
         from piecework.formats.stored_recipe import write_recipe
 
         recipe = write_recipe(self.recipe)
-        parts = (self._keywords(), sorted(self._options.items()), sorted(self._other_config.items()))
-        settings = json.dumps(parts)
+        settings = json.dumps((self._keywords(), self._options, self._other_config), sort_keys=True)
         return _VERSION, digest(recipe, settings), recipe, settings, self._users_attributes()
 
     def __setstate__(self, state: Any) -> None:

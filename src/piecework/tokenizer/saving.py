@@ -13,6 +13,7 @@ from piecework.recipe.splitters import Split
 from piecework.tokenizer.added_tokens import describe
 from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS, PipelineOptions, stage_options
 from piecework.tokenizer.settings import NO_MAX_LENGTH
+from piecework.tokenizer.special_tokens import LISTS
 
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 """The class under which transformers runs a tokenizer.json as it is written."""
@@ -90,9 +91,7 @@ class SavingMethods(PipelineOptions):
         config = {**self._other_config, **self._keywords(), **self._format_config(recipe)}
         if config["model_max_length"] == NO_MAX_LENGTH:
             del config["model_max_length"]
-        # transformers 5 drops the list when it also finds a dict of roles, but takes each role as a key.
-        config |= config.pop("extra_special_tokens")
-        for name in ("additional_special_tokens", "chat_control_tokens", "sanitize_control_tokens"):
+        for name in (*LISTS, "chat_control_tokens", "sanitize_control_tokens"):
             if not config[name]:
                 del config[name]
         return config

@@ -73,7 +73,8 @@ class SpecialTokens(Vocabulary):
         for role in tokens.keys() - ROLES:
             if not isinstance(role, str) or role.startswith("_") or hasattr(type(self), role):
                 raise UsageError(f"{role!r} cannot be the name of a special token.")
-        self._roles = {role: str(token) for role, token in tokens.items()}
+        in_order = (*ROLES, *sorted(tokens.keys() - ROLES))
+        self._roles = {role: str(tokens[role]) for role in in_order if role in tokens}
         self._listed = tuple(map(str, listed))
         return [*tokens.values(), *listed]
 
