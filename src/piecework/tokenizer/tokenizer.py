@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from piecework.tokenizer.chat import ChatMethods
 from piecework.tokenizer.chunks import ChunkingMethods
 from piecework.tokenizer.decoding import DecodingMethods
-from piecework.tokenizer.encoding import EncodingMethods
 from piecework.tokenizer.pickling import PicklingMethods
 from piecework.tokenizer.saving import SavingMethods
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Tokenizer(EncodingMethods, DecodingMethods, ChunkingMethods, SavingMethods, PicklingMethods):
+class Tokenizer(ChatMethods, DecodingMethods, ChunkingMethods, SavingMethods, PicklingMethods):
     """Turns text into a model's ids and back, with the interface of transformers' tokenizers.
 
     `piecework.load` makes one from a model's files, and `Tokenizer(recipe, **settings)` from a recipe.

@@ -44,7 +44,7 @@ def read_class_escape(cursor: Cursor, ignore_case: bool, bracketed: bool = False
     if escape := cursor.take(r"\\([dhswDHSW])"):
         members, negated = _shorthand(cursor, escape[1].lower(), bracketed), escape[1].isupper()
     elif escape := cursor.take(r"\\([pP])\{(\^?)([^}]*)\}") or (
-        not cursor.oniguruma and cursor.take(r"\\([pP])()([A-Z])")
+        None if cursor.oniguruma else cursor.take(r"\\([pP])()([A-Z])")
     ):
         members, negated = _property(cursor, escape[3], bracketed), (escape[1] == "P") != bool(escape[2])
     else:
