@@ -15,7 +15,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import piecework
-from piecework.cli import chunk, count, cut, decode, encode, pack, show
+from piecework.cli import chunk, count, cut, decode, encode, pack, show, verify
 from piecework.cli.terminal import printable
 from piecework.errors import InputTypeError, PieceworkError, UsageError
 
@@ -29,6 +29,7 @@ COMMANDS: list[Callable[..., None]] = [
     cut.cut,
     chunk.chunk,
     pack.pack,
+    verify.verify,
 ]
 
 _FAILURE = 1

@@ -57,7 +57,7 @@ def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -
     """Load the tokenizer that a command's `Model`, `Family` and `Settings` describe."""
     import piecework
 
-    options = dict(map(_parse_setting, settings or ()))
+    options = parse_settings(settings)
     if family not in (None, "auto"):
         options["family"] = family
     tokenizer: Tokenizer = piecework.load(model, **options)  # type: ignore
@@ -74,6 +74,11 @@ def load_tokenizers(
     if len(families) != len(models):
         raise UsageError("Give --family once, or once for each -m. Write auto where the files say it.")
     return [load_tokenizer(model, family, settings) for model, family in zip(models, families, strict=True)]
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, object]:
+    """Return the options that a command's `Settings` give."""
+    return dict(map(_parse_setting, settings or ()))
 
 
 def _parse_setting(setting: str) -> tuple[str, object]:

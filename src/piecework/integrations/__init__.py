@@ -1,0 +1,1 @@
+"""piecework inside other libraries, and beside them."""

@@ -1,0 +1,89 @@
+"""Run transformers' tokenizers on piecework's engine, and piecework's tokenizers inside transformers."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cache, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from piecework.errors import InputTypeError, PieceworkError, UnsupportedError
+from piecework.extras import require
+
+if TYPE_CHECKING:
+    from piecework.tokenizer.tokenizer import Tokenizer
+
+__all__ = ["accelerate", "accelerate_all", "to_transformers"]
+
+T = TypeVar("T")
+
+
+def _transformers(purpose: str) -> Any:
+    return require("transformers", purpose, extra="transformers")
+
+
+def accelerate(tokenizer: T) -> T:
+    """Make a fast tokenizer of transformers run on piecework's engine, with the same results, and return it.
+
+    One that cannot be run exactly raises `UnsupportedError` with the reason, and stays as it was.
+    """
+    transformers = _transformers("accelerate")
+    from piecework.integrations.transformers.adapter import PieceworkTokenizer
+    from piecework.integrations.transformers.backend import Backend, RustTokenizer
+    from piecework.integrations.transformers.short_cut import with_short_cut
+
+    name = type(tokenizer).__name__
+    if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
+        raise InputTypeError(
+            f"accelerate takes a tokenizer of transformers, not {name}. Of a processor or a pipeline, "
+            "pass its .tokenizer. One of piecework's own has .to_transformers()."
+        )
+    stock = vars(tokenizer).get("_tokenizer")
+    if isinstance(tokenizer, PieceworkTokenizer) or isinstance(stock, Backend):
+        return tokenizer
+    if not isinstance(stock, RustTokenizer):
+        raise UnsupportedError(
+            f"{name} cannot be accelerated: it is not backed by the tokenizers library. "
+            "If piecework.load reads this model, use its .to_transformers()."
+        )
+    backend = Backend(stock)
+    try:
+        backend.current().engine.encoder(False)
+    except PieceworkError as error:
+        raise UnsupportedError(f"{name} cannot be accelerated: {error}") from error
+    vars(tokenizer)["_tokenizer"] = backend
+    stock_class: type = type(tokenizer)
+    tokenizer.__class__ = with_short_cut(stock_class)
+    return tokenizer
+
+
+def accelerate_all() -> None:
+    """Accelerate every tokenizer that transformers loads from now on, in this process and its forks.
+
+    One that cannot be accelerated is left as it is, with a warning that gives the reason.
+    """
+    _wrap_loader(_transformers("accelerate_all").PreTrainedTokenizerBase)
+
+
+@cache
+def _wrap_loader(base: Any) -> None:
+    load = base.from_pretrained.__func__
+
+    @wraps(load)
+    def from_pretrained(cls: type, /, *args: Any, **kwargs: Any) -> Any:
+        tokenizer = load(cls, *args, **kwargs)
+        try:
+            return accelerate(tokenizer)
+        except UnsupportedError as error:
+            warnings.warn(f"piecework leaves a tokenizer as it is. {error}", stacklevel=2)
+            return tokenizer
+
+    base.from_pretrained = classmethod(from_pretrained)
+
+
+def to_transformers(tokenizer: Tokenizer) -> Any:
+    """Return a `PreTrainedTokenizerBase` that gives `tokenizer`'s results. The two share no later change."""
+    _transformers("to_transformers")
+    from piecework.integrations.transformers.adapter import PieceworkTokenizer, as_stock_tokenizer
+
+    stock = as_stock_tokenizer(tokenizer)
+    return PieceworkTokenizer(tokenizer) if stock is None else accelerate(stock)

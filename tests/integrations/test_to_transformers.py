@@ -1,0 +1,64 @@
+"""piecework's tokenizers inside transformers."""
+
+import pickle
+
+import pytest
+import tokenizers
+import transformers
+from support.texts import HARD_TEXTS, PROSE
+
+import piecework
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert-uncased", "t5", "smollm2"])
+def test_an_ordinary_model_becomes_a_stock_class(name, tokenizer_of, tmp_path):
+    ours = tokenizer_of(name)
+    converted = ours.to_transformers()
+    assert isinstance(converted, transformers.PreTrainedTokenizerFast)
+    expected = dict(ours(HARD_TEXTS, HARD_TEXTS[::-1]))
+    assert dict(converted(HARD_TEXTS, HARD_TEXTS[::-1])) == expected
+    assert converted.batch_decode(expected["input_ids"]) == ours.batch_decode(expected["input_ids"])
+    assert (converted.eos_token, converted.chat_template) == (ours.eos_token, ours.chat_template)
+    converted.save_pretrained(tmp_path)
+    assert (
+        transformers.AutoTokenizer.from_pretrained(tmp_path)(PROSE)["input_ids"] == ours(PROSE)["input_ids"]
+    )
+
+
+def test_a_family_keeps_its_results(family):
+    converted = family.to_transformers()
+    assert isinstance(converted, transformers.PreTrainedTokenizerBase)
+    assert piecework.accelerate(converted) is converted
+    batch = converted(PROSE)
+    assert type(batch) is transformers.BatchEncoding
+    assert dict(batch) == dict(family(PROSE))
+    assert batch.tokens(1) == family(PROSE).tokens(1)
+    assert converted.batch_decode(batch["input_ids"]) == family.batch_decode(batch["input_ids"])
+    assert (len(converted), converted.all_special_ids) == (len(family), family.all_special_ids)
+    assert type(converted).__name__ in repr(converted)
+
+
+def test_changes_reach_the_engine_but_not_the_source(family):
+    converted, size = family.to_transformers(), len(family)
+    assert converted.add_special_tokens({"pad_token": "<filler>"}) == 1
+    converted.padding_side = "left"
+    assert (converted.pad_token_id, len(converted), len(family)) == (size, size + 1, size)
+    padded = converted(["a", PROSE[0]], padding=True, return_attention_mask=True)
+    assert padded["input_ids"][0][0] == size
+    collator = transformers.DataCollatorWithPadding(converted, return_tensors="np")
+    assert collator([converted("a"), converted(PROSE[0])])["input_ids"].tolist() == padded["input_ids"]
+
+
+def test_a_family_travels(family, tmp_path):
+    converted = family.to_transformers()
+    converted.save_pretrained(tmp_path)
+    for twin in pickle.loads(pickle.dumps(converted)), type(converted).from_pretrained(tmp_path):
+        assert twin(PROSE) == converted(PROSE)
+
+
+def test_a_family_feeds_a_decode_stream(yue2):
+    backend = yue2.to_transformers().backend_tokenizer
+    stream = tokenizers.decoders.DecodeStream()
+    assert (
+        "".join(stream.step(backend, token) or "" for token in yue2.encode("灯塔 🧑🏿 ok")) == "灯塔 🧑🏿 ok"
+    )
