@@ -22,7 +22,7 @@ class DecodingMethods(TokenizerCore):
     _decoder_of_roles: tuple[object, Decoder] | None = None
 
     @overload
-    def decode(  # type: ignore[overload-overlap]
+    def decode(
         self,
         token_ids: int | Iterable[int],
         skip_special_tokens: bool = ...,
