@@ -109,11 +109,24 @@ void require(const Batch& batch, Column column) {
   if (!batch.has(column)) throw Error(Error::kUsage, "This batch was encoded with too little detail.");
 }
 
+Buffer<std::int64_t> row_values(const Batch& batch, Column column, const Row& row) {
+  Buffer<std::int64_t> values;
+  values.resize(batch.width(row) * (column == Column::kOffsets ? 2 : 1));
+  batch.fill(column, row, values.data());
+  return values;
+}
+
+nb::bytes row_bytes(const Batch& batch, Column column, const Row& row) {
+  const Buffer<std::int64_t> values = row_values(batch, column, row);
+  Buffer<std::int32_t> narrow;
+  std::transform(values.begin(), values.end(), narrow.room(values.size()),
+                 [](std::int64_t value) { return static_cast<std::int32_t>(value); });
+  return nb::bytes(narrow.data(), values.size() * sizeof(std::int32_t));
+}
+
 nb::object row_list(const Batch& batch, Column column, const Row& row) {
   const std::size_t width = batch.width(row);
-  Buffer<std::int64_t> scratch;
-  std::int64_t* values = scratch.room(column == Column::kOffsets ? 2 * width : width);
-  batch.fill(column, row, values);
+  const Buffer<std::int64_t> values = row_values(batch, column, row);
   if (column == Column::kOffsets) {
     return make_list(width, [&](std::size_t i) {
       const nb::object begin = nb::steal(number_of(values[2 * i])),
@@ -253,6 +266,13 @@ void bind_batch(nb::module_& module) {
              const Row& row = self.rows().at(index);
              return named_columns(self, wanted, [&](Column column) { return row_list(self, column, row); });
            })
+      .def(
+          "packed_row",
+          [](const Batch& self, const nb::dict& wanted, std::size_t index) {
+            const Row& row = self.rows().at(index);
+            return named_columns(self, wanted, [&](Column column) { return row_bytes(self, column, row); });
+          },
+          "As `row`, but each column is the bytes of int32 values.")
       .def("lists",
            [](const Batch& self, const nb::dict& wanted) {
              return named_columns(self, wanted, [&](Column column) { return column_lists(self, column); });

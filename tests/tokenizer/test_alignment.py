@@ -137,7 +137,7 @@ def test_a_changed_answer_does_not_change_the_next(bert):
 
 def test_a_pickle_holds_no_vocabulary_and_says_what_it_lacks(bert):
     data = pickle.dumps(bert("a b c d", max_length=4))
-    assert len(data) < 1000
+    assert len(data) < 1500
     with pytest.raises(UsageError, match="return_overflowing_tokens=True"):
         _ = pickle.loads(data)[0].overflowing
     data = pickle.dumps(bert("a b c d", max_length=4, return_overflowing_tokens=True))

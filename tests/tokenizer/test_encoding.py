@@ -259,6 +259,7 @@ def test_pegasus_takes_paddles_keywords(pegasus):
     assert pegasus("今天天气", max_seq_len=3).input_ids == pegasus.encode("今天")
     rows = pegasus(["今天", ""], padding=True, return_position_ids=True, return_dict=False)
     assert [row["position_ids"] for row in rows] == [[0, 1, 2], [0, 0, 0]]
+    assert pegasus("今天", return_length=True).seq_len == 3
     assert list(rows[0]) == ["input_ids", "attention_mask", "position_ids"]
 
 

@@ -83,6 +83,11 @@ def test_pad_gives_tensors_for_tensors(bert):
     assert (out.attention_mask.tolist(), out.label.tolist()) == ([[1, 1, 1, 0], [1, 1, 1, 1]], [1, 1])
 
 
+def test_pad_leaves_square_masks_as_they_are(bert):
+    rows = [{"input_ids": ids, "attention_mask": np.tri(2, dtype=int)} for ids in ([7], [8, 9])]
+    assert bert.pad(rows, return_tensors="np").attention_mask.tolist() == [[[1, 0], [1, 1]]] * 2
+
+
 def test_pad_fills_offsets_too(bert):
     rows = [bert(text, return_offsets_mapping=True) for text in ("a", "b c")]
     assert bert.pad(rows) == bert(["a", "b c"], padding=True, return_offsets_mapping=True)

@@ -26,7 +26,7 @@ COLUMNS = {
     "position_ids": _native.Column.POSITIONS,
 }
 _FIELDS = {
-    "word_ids": _native.Column.WORDS,  # first, as its detail serves all the others
+    "word_ids": _native.Column.WORDS,
     "offsets": _native.Column.OFFSETS,
     "ids": _native.Column.IDS,
     "type_ids": _native.Column.TYPE_IDS,
@@ -101,10 +101,14 @@ class EncodedBatch(Sequence["Encoding"]):
             return 1 + self.native.is_pair(row)
         return self._column(_FIELDS[name], row)
 
-    def has_all_windows(self) -> bool:
-        """Say whether `overflowing` is known without encoding what truncation skipped."""
+    def stored_fields(self, row: int) -> dict[str, Any]:
+        """Return a row's fields for a pickle: numbers as bytes, and `overflowing` only if it is at hand."""
         options = self._plan.options
-        return options.overflow or options.truncation is None or self._windows is not None
+        names = ["tokens", "n_sequences"]
+        if options.overflow or options.truncation is None or self._windows is not None:
+            names.append("overflowing")
+        packed = self._having(_native.Column.WORDS).packed_row(_FIELDS, row)
+        return packed | {name: self.field(name, row) for name in names}
 
     def _having(self, column: _native.Column) -> _native.Batch:
         native = self.native
@@ -166,14 +170,16 @@ class Encoding:
                     "Pass return_overflowing_tokens=True to keep it."
                 )
             self._fields[name] = self._batch.field(name, self._row)
+        elif type(packed := self._fields[name]) is bytes:
+            self._fields[name] = _unpacked(name, packed)
         return self._fields[name]
 
     def __reduce__(self) -> tuple[type, tuple[None, int, dict[str, Any]]]:
-        fields = self._fields
-        if self._batch is not None:
-            names = [*_FIELDS, "tokens", "n_sequences"] + ["overflowing"] * self._batch.has_all_windows()
-            fields = {name: self._field(name) for name in names}
-        return Encoding, (None, 0, fields)
+        return Encoding, (
+            None,
+            0,
+            self._fields if self._batch is None else self._batch.stored_fields(self._row),
+        )
 
     def __len__(self) -> int:
         return len(self._field("ids"))
@@ -275,3 +281,10 @@ class Encoding:
         count = sequences.count(sequence_index)
         first = sequences.index(sequence_index) if count else 0
         return range(first, first + count)
+
+
+def _unpacked(name: str, packed: bytes) -> list[Any]:
+    numbers = memoryview(packed).cast("i").tolist()
+    if name == "offsets":
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    return [None if number < 0 else number for number in numbers]

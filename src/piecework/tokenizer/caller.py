@@ -26,15 +26,16 @@ _BYTE_LEVEL_SPACE = "Ġ"
 Frame = tuple[tuple[int, ...], tuple[int, ...]]
 
 
-class _PlainEncoders(dict[bool, "Callable[..., list[int]]"]):
-    """The native `encode` for each value of `split_special_tokens`, one look-up away."""
+class _TokenStrings(dict[int, str]):
+    """Each id's string, or "" if it has none. It starts with the added tokens, and learns the others."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        super().__init__({entry.id: engine.added_text(entry) for entry in engine.recipe.added_tokens})
+        self._lexicon = engine.lexicon
 
-    def __missing__(self, split_special_tokens: bool) -> Callable[..., list[int]]:
-        encode = self[split_special_tokens] = self._engine.encoder(bool(split_special_tokens)).encode
-        return encode
+    def __missing__(self, id_: int) -> str:
+        token = self[id_] = self._lexicon.token_of(id_) or ""
+        return token
 
 
 class Caller:
@@ -44,7 +45,7 @@ class Caller:
         self.engine = engine
         self.plans: dict[Hashable, Plan] = {}
         self.frame = _frame(engine)
-        self.plain_encoders = _PlainEncoders(engine)
+        self.plain_encoders: dict[bool, Callable[..., list[int]]] = {}
 
     def plan(self, options: CallOptions, key: Hashable = None) -> Plan:
         """Return the plan for `options`. With a `key`, `plans[key]` finds it again until it is evicted."""
@@ -58,6 +59,11 @@ class Caller:
         if key is not None:
             self.plans[key] = plan
         return plan
+
+    def plain_encoder(self, split_special_tokens: bool) -> Callable[..., list[int]]:
+        """Return the native `encode`, which `plain_encoders` then holds for callers in a hurry."""
+        encode = self.engine.encoder(bool(split_special_tokens)).encode
+        return self.plain_encoders.setdefault(split_special_tokens, encode)
 
     def rows(
         self,
@@ -90,8 +96,7 @@ class Caller:
 
     def tokens_of(self, ids: Iterable[int]) -> list[str]:
         """Return each id's string, or "" for an id that has none."""
-        added, token_of = self._added_tokens, self.engine.lexicon.token_of
-        return [added.get(id_) or token_of(id_) or "" for id_ in ids]
+        return list(map(self._token_strings.__getitem__, ids))
 
     @cached_property
     def spelled_ids(self) -> frozenset[int]:
@@ -111,17 +116,18 @@ class Caller:
         from piecework.engine.unicode import ranges
 
         spaces = [chr(code) for first, last in ranges("bert.whitespace") for code in range(first, last + 1)]
-        limit = max(self.engine.lexicon.id_limit, max(self._added_tokens, default=0) + 1)
+        strings = _TokenStrings(self.engine)  # not the shared one, which would keep the whole vocabulary
+        limit = max(self.engine.lexicon.id_limit, max(strings, default=0) + 1)
         return _native.Trimmer(
-            self.tokens_of(range(limit)),
+            [strings[id_] for id_ in range(limit)],
             sorted(self.spelled_ids),
             "".join([*spaces, _BYTE_LEVEL_SPACE]),
             [trim.add_prefix_space for trim in trims],
         )
 
     @cached_property
-    def _added_tokens(self) -> dict[int, str]:
-        return {entry.id: self.engine.added_text(entry) for entry in self.engine.recipe.added_tokens}
+    def _token_strings(self) -> _TokenStrings:
+        return _TokenStrings(self.engine)
 
 
 def _frame(engine: Engine) -> Frame | None:

@@ -40,7 +40,10 @@ class EncodingMethods(IdListMethods):
             caller = self._last_caller  # `_caller()` in line: a call would cost a tenth of a sentence
             if caller is None or caller.engine is not self._engine:
                 caller = self._caller()
-            encode = caller.plain_encoders[self.split_special_tokens]
+            try:
+                encode = caller.plain_encoders[self.split_special_tokens]
+            except KeyError:
+                encode = caller.plain_encoder(self.split_special_tokens)
             if not add_special_tokens:
                 return encode(text)
             if frame := caller.frame:
@@ -151,7 +154,9 @@ class EncodingMethods(IdListMethods):
         samples = _as_list(batch_text_or_text_pairs)
         return self._call(samples, None, {"add_special_tokens": add_special_tokens, **options}, batched=True)
 
-    def _call(self, text: Any, pair: Any, keywords: Mapping[str, Any], batched: bool = False) -> Any:
+    def _call(
+        self, text: Any, pair: Any, keywords: Mapping[str, Any], batched: bool = False
+    ) -> BatchEncoding:
         plan = self._plan("call", keywords)
         if type(text) is not str and not isinstance(text, str):
             text = _as_list(text)
@@ -166,8 +171,12 @@ class EncodingMethods(IdListMethods):
         if plan.options.truncation is None and batch.native.longest() > self.model_max_length:
             self._warn_of_length(batch, keywords)
         columns = batch.columns(batched)
-        if batched and "return_dict" in keywords and not keywords["return_dict"]:
-            return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        if self._takes_paddle_keywords:
+            if "length" in columns:
+                columns["seq_len"] = columns["length"]
+            if batched and keywords.get("return_dict") is False:
+                rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+                return rows  # type: ignore[return-value]  # this rare shape is not worth an overload
         return _result_class()(columns, batch)
 
     def _warn_of_length(self, batch: EncodedBatch, keywords: Mapping[str, Any]) -> None:

@@ -31,7 +31,7 @@ def pad_encoded(encoded: Encoded, main: str, options: CallOptions) -> BatchEncod
         width = native_padding(pad).width(longest=max(map(len, rows), default=0), rows=len(rows))
         gaps = [width - len(row) for row in rows]
         for name, filler in _fillers(main, pad).items():
-            if name in columns:
+            if name in columns and not (name == "attention_mask" and _holds_matrices(columns[name])):
                 columns[name] = _padded(columns[name], gaps, filler, pad)
     if not batched:
         columns = {name: column[0] for name, column in columns.items()}
@@ -47,6 +47,11 @@ def _fillers(main: str, pad: Padding) -> dict[str, object]:
         "offset_mapping": (0, 0),
         "position_ids": 0,
     }
+
+
+def _holds_matrices(masks: list[list[Any]]) -> bool:
+    """Say whether each row's mask has more than one axis, and so is the caller's own to size."""
+    return any(mask and isinstance(mask[0], list) for mask in masks)
 
 
 def _padded(rows: list[list[Any]], gaps: list[int], filler: object, pad: Padding) -> list[list[Any]]:
