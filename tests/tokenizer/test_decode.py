@@ -1,13 +1,17 @@
 """`decode` and its kin on real vocabularies."""
 
 import array
+import json
+import pickle
 import random
+import shutil
 
 import numpy as np
 import pytest
 from support import models
 from support.texts import HARD_TEXTS
 
+import piecework
 from piecework import InputTypeError, UsageError
 
 
@@ -31,6 +35,22 @@ def test_asking_a_bpe_model_for_clean_up_warns(gpt2):
         text = gpt2.decode(gpt2.encode("it 's ok ."), clean_up_tokenization_spaces=True)
     assert text == "it 's ok ."
     assert gpt2.clean_up_tokenization(text) == "it's ok."
+
+
+def test_a_configuration_can_insist_on_clean_up_for_bpe(tmp_path):
+    shutil.copy(models.folder("gpt2") / "tokenizer.json", tmp_path)
+    keys = ["", "_for_bpe_even_though_it_will_corrupt_output"]
+    config = {f"clean_up_tokenization_spaces{key}": True for key in keys}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    tokenizer = piecework.load(tmp_path)
+    assert tokenizer.decode(tokenizer.encode("it 's ok .")) == "it's ok."
+
+
+def test_decoding_leaves_nothing_in_a_pickle():
+    pegasus = models.load("pegasus")
+    before = pickle.dumps(pegasus)
+    pegasus.decode([1], skip_special_tokens=True)
+    assert pickle.dumps(pegasus) == before
 
 
 def test_a_long_row_equals_the_plain_path(family):

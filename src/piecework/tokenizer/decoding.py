@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from piecework.engine.decoding import Decoder
     from piecework.engine.stream import TextStream
 
+_CLEAN_UP_BPE_TOO = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
+
 
 class DecodingMethods(TokenizerCore):
     """`decode` and its kin."""
@@ -123,10 +125,10 @@ class DecodingMethods(TokenizerCore):
         return made[1]
 
     def _cleans_up(self, asked: bool | None) -> bool:
-        """As in transformers 5, never for the BPE of a tokenizer.json, whose spaces are the text's own."""
+        """As in transformers 5, the BPE of a tokenizer.json is exempt unless its configuration insists."""
         if not (self.clean_up_tokenization_spaces if asked is None else asked):
             return False
-        is_exempt = isinstance(self._stages.model, Bpe)
+        is_exempt = isinstance(self._stages.model, Bpe) and not self._other_config.get(_CLEAN_UP_BPE_TOO)
         if is_exempt and asked:
             import warnings
 
