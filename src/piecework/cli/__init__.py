@@ -15,7 +15,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import piecework
-from piecework.cli import chunk, count, cut, decode, encode, pack, show, verify
+from piecework.cli import chunk, count, cut, decode, encode, pack, show, verify, vocabulary
 from piecework.cli.terminal import printable
 from piecework.errors import InputTypeError, PieceworkError, UsageError
 
@@ -30,6 +30,9 @@ COMMANDS: list[Callable[..., None]] = [
     chunk.chunk,
     pack.pack,
     verify.verify,
+    vocabulary.train,
+    vocabulary.extend,
+    vocabulary.prune,
 ]
 
 _FAILURE = 1

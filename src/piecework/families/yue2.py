@@ -29,6 +29,7 @@ SPECIAL_NAMES = (
     *(f"<extra_{index}>" for index in range(196)),
     *("<abc>", "</abc>", "<extra_198>", "<extra_199>"),
 )
+_MUSIC_IDS = 2 + 32768  # two markers and the codec's codes, after the special tokens
 
 
 class YuE2Tokenizer(Family):
@@ -50,18 +51,18 @@ class YuE2Tokenizer(Family):
         file = TextFile.read(vocab_file)
         model = tiktoken.read_model(file)
         lexicon = Lexicon(model)
-        if len(lexicon) != expected_vocab_size:
+        if not _has_room(lexicon):
+            raise file.error("the ranks have gaps, so special tokens would share ids with ordinary ones.")
+        if (size := _first_special_id(lexicon)) != expected_vocab_size:
             raise file.error(
-                f"there are {len(lexicon):,} tokens, but expected_vocab_size is {expected_vocab_size!r}. "
+                f"there are {size:,} tokens, but expected_vocab_size is {expected_vocab_size!r}. "
                 "The file may have been cut short, or be another model's."
             )
-        if lexicon.id_limit != len(lexicon):
-            raise file.error("the ranks have gaps, so special tokens would share ids with ordinary ones.")
         self.vocab_file = file.name
         self._build(model, {}, kwargs)
 
     def _recipe_of(self, model: Any) -> Recipe:
-        ids = enumerate(SPECIAL_NAMES, len(Lexicon(model)))
+        ids = enumerate(SPECIAL_NAMES, _first_special_id(Lexicon(model)))
         recipe = tiktoken.recipe_of(
             model, patterns.QWEN, tuple(AddedEntry(name, id_, True) for id_, name in ids)
         )
@@ -69,8 +70,13 @@ class YuE2Tokenizer(Family):
 
     @property
     def expected_vocab_size(self) -> int:
-        """The number of ordinary tokens."""
-        return self.vocab_size
+        """The number of ordinary tokens before the special ones."""
+        return self._added.by_content[SPECIAL_NAMES[0]].id
+
+    @property
+    def _reserved_ids(self) -> range:
+        start = self.expected_vocab_size + len(SPECIAL_NAMES)
+        return range(start, start + _MUSIC_IDS)
 
     @cached_property
     def ranks(self) -> Mapping[bytes, int]:
@@ -88,7 +94,7 @@ class YuE2Tokenizer(Family):
     def _add(self, tokens: Sequence[Token], special: bool, lowercase: bool = False) -> int:
         size = len(self)
         count = super()._add(tokens, special, lowercase)
-        if len(self) > size:
+        if len(self) > size and size in self._reserved_ids:
             message = "Added tokens get the ids after the special ones, which the YuE2 model uses for music."
             warnings.warn(message, stacklevel=3)
         return count
@@ -139,12 +145,26 @@ class YuE2Tokenizer(Family):
         return yue2_prompts.parse_music(ids)
 
     def _format_config(self, recipe: Recipe) -> dict[str, Any]:
-        return {**super()._format_config(recipe), "expected_vocab_size": self.vocab_size}
+        return {**super()._format_config(recipe), "expected_vocab_size": self.expected_vocab_size}
 
     def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
-        if self._lexicon.id_limit != self.vocab_size:
-            raise UnsupportedError("YuE2's qwen.tiktoken cannot hold ranks with gaps.")
+        if not _has_room(self._lexicon):
+            raise UnsupportedError("YuE2's qwen.tiktoken cannot hold ranks with these gaps.")
         return {names.QWEN_RANKS: tiktoken.write_ranks(_model_of(recipe).ranks.peek())}
+
+
+def _first_special_id(lexicon: Lexicon) -> int:
+    """The first id without a token. A vocabulary that was extended goes on after the music ids."""
+    if lexicon.id_limit == len(lexicon):
+        return len(lexicon)
+    return next(id_ for id_ in range(lexicon.id_limit) if lexicon.token_of(id_) is None)
+
+
+def _has_room(lexicon: Lexicon) -> bool:
+    """Whether the ranks have no gap, or just the one for the special tokens and the music."""
+    start, size = _first_special_id(lexicon), lexicon.id_limit - len(lexicon)
+    gap = range(start, start + size)
+    return size in (0, len(SPECIAL_NAMES) + _MUSIC_IDS) and not any(map(lexicon.token_of, gap))
 
 
 def _model_of(recipe: Recipe) -> RankedBpe:

@@ -70,13 +70,13 @@ def negative_prompt(tokenizer: Tokenizer, mode: str, score: GivenScore, new_toke
 def parse_score(tokenizer: Tokenizer, output: Iterable[int]) -> Score:
     """Return the text ids before the end marker."""
     ids, truncated = _up_to(SCORE_END, output)
-    return Score(_within(TEXT_IDS, ids, "a score"), tokenizer.decode(ids), truncated)
+    return Score(_as_text(tokenizer, ids, "a score"), tokenizer.decode(ids), truncated)
 
 
 def parse_music(output: Iterable[int]) -> Music:
     """Return the codes before the end marker."""
     ids, truncated = _up_to(MUSIC_END, output)
-    return Music([id_ - CODEC_IDS.start for id_ in _within(CODEC_IDS, ids, "music")], truncated)
+    return Music([id_ - CODEC_IDS.start for id_ in _within([CODEC_IDS], ids, "music")], truncated)
 
 
 def _instruction(mode: str) -> str:
@@ -93,10 +93,10 @@ def _head(tokenizer: Tokenizer, style: str, lyrics: str, mode: str) -> list[int]
 
 
 def _encode(tokenizer: Tokenizer, text: str) -> list[int]:
-    if tokenizer.vocab_size != len(TEXT_IDS):
+    if tokenizer._reserved_ids.start != MUSIC_START:
         raise UsageError(f"YuE2's prompts need its own vocabulary of {len(TEXT_IDS):,} tokens.")
     ids = tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
-    return _within(TEXT_IDS, ids, "a prompt's text, where an added token would be read as music")
+    return _as_text(tokenizer, ids, "a prompt's text, where an added token would be read as music")
 
 
 def _score_ids(tokenizer: Tokenizer, mode: str, score: GivenScore) -> list[int]:
@@ -107,7 +107,9 @@ def _score_ids(tokenizer: Tokenizer, mode: str, score: GivenScore) -> list[int]:
     if score is None:
         return []
     return (
-        _encode(tokenizer, score) if isinstance(score, str) else _within(TEXT_IDS, _as_ids(score), "a score")
+        _encode(tokenizer, score)
+        if isinstance(score, str)
+        else _as_text(tokenizer, _as_ids(score), "a score")
     )
 
 
@@ -132,8 +134,13 @@ def _up_to(end: int, output: Iterable[int]) -> tuple[list[int], bool]:
     return (ids[: ids.index(end)], False) if end in ids else (ids, True)
 
 
-def _within(allowed: range, ids: list[int], place: str) -> list[int]:
+def _as_text(tokenizer: Tokenizer, ids: list[int], place: str) -> list[int]:
+    """The tokens that `extend` adds follow the codec's."""
+    return _within([TEXT_IDS, range(CODEC_IDS.stop, tokenizer._lexicon.id_limit)], ids, place)
+
+
+def _within(allowed: list[range], ids: list[int], place: str) -> list[int]:
     for at, id_ in enumerate(ids):
-        if id_ not in allowed:
+        if not any(id_ in span for span in allowed):
             raise UsageError(f"The id {id_} (at {at}) cannot occur in {place}.")
     return ids

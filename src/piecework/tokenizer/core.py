@@ -77,6 +77,11 @@ class TokenizerCore(SpecialTokens, Settings):
         return other
 
     @property
+    def _reserved_ids(self) -> range:
+        """The ids that the model uses for something other than tokens."""
+        return range(0)
+
+    @property
     def fingerprint(self) -> str:
         """A hex digest of all that decides ids. It is the same in every process, whatever was loaded."""
         from piecework.formats.stored_recipe import fingerprint

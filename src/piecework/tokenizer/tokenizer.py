@@ -36,8 +36,10 @@ class Tokenizer(ChatMethods, DecodingMethods, ChunkingMethods, SavingMethods, Pi
 
         return to_transformers(self)
 
-    def train_new_from_iterator(self, text_iterator: Iterable[Any], vocab_size: int, **options: Any) -> Self:
+    def train_new_from_iterator(
+        self, text_iterator: Iterable[Any], vocab_size: int, *arguments: Any, **options: Any
+    ) -> Self:
         """Return a tokenizer like this one, with a vocabulary of `vocab_size` learnt from the texts."""
         from piecework.vocabulary import train_new_from_iterator
 
-        return train_new_from_iterator(self, text_iterator, vocab_size, **options)
+        return train_new_from_iterator(self, text_iterator, vocab_size, *arguments, **options)
