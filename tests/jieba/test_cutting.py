@@ -52,7 +52,7 @@ def test_the_plain_route_agrees(text):
     assert jieba.lcut(text, HMM=False) == jieba_route.cut(text, *chinese.dictionary())
 
 
-@pytest.mark.parametrize("length", [511, 512, 513, 1025, 32767, 32768, 32769, 70001])
+@pytest.mark.parametrize("length", [63, 64, 65, 193, 257, 32767, 32768, 32769, 70001])
 def test_scores_run_on_through_a_long_block(original, length):
     text = (chinese.word_salad(length, length // 4, breaks=()) + "呵" * length)[:length]
     assert jieba.lcut(text, HMM=False) == original.lcut(text, HMM=False)

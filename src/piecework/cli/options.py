@@ -5,7 +5,7 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -55,13 +55,12 @@ _UNDECODED = re.compile("[\udc80-\udcff]")  # what Python makes of bytes that ar
 
 def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -> "Tokenizer":
     """Load the tokenizer that a command's `Model`, `Family` and `Settings` describe."""
-    import piecework
+    from piecework.families.loading import load
 
     options = parse_settings(settings)
     if family not in (None, "auto"):
         options["family"] = family
-    tokenizer: Tokenizer = piecework.load(model, **options)  # type: ignore
-    return tokenizer
+    return load(model, **options)
 
 
 def load_tokenizers(
@@ -99,7 +98,11 @@ def read_text(text: str | None) -> str:
 
 def read_lines(text: str | None) -> Iterator[str]:
     """Yield the lines of `read_text` as they arrive, with their ends as they are."""
-    name, lines = ("Standard input", _standard_input()) if text is None else ("TEXT", io.StringIO(text, ""))
+    if text is None:
+        name, lines = "Standard input", _standard_input()
+    else:  # in an ASCII locale, Python leaves the UTF-8 of an argument undecoded
+        decoded = text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+        name, lines = "TEXT", io.StringIO(decoded, newline="")
     try:
         for number, line in enumerate(lines, 1):
             if _UNDECODED.search(line):
@@ -109,7 +112,7 @@ def read_lines(text: str | None) -> Iterator[str]:
         raise FileFormatError(f"{name} starts as UTF-16, but is damaged or cut short.") from None
 
 
-def _standard_input() -> io.TextIOWrapper:
+def _standard_input() -> Iterable[str]:
     if sys.stdin is None:
         raise UsageError("There is no text: standard input is closed.")
     stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))

@@ -24,7 +24,7 @@ header p { margin: .2rem 0 .9rem; font-size: .85rem; opacity: .7; }
 .line { display: flex; flex-wrap: wrap; gap: .4rem .2rem; margin-top: .4rem; }
 .cell { display: flex; flex-direction: column; text-align: center; overflow-wrap: anywhere; }
 .cell bdi { min-height: 1.7em; padding: 0 .25em; border-radius: .25em; line-height: 1.7; color: #111; }
-.cell small { font-size: .65rem; line-height: 1.5; font-variant-numeric: tabular-nums; opacity: .7; }
+.cell small { padding: 0 .2em; font-size: .65rem; line-height: 1.5; opacity: .7; }
 .cell.unknown bdi { color: #fff; }
 .cell.dropped bdi { color: inherit; opacity: .45; }
 </style>

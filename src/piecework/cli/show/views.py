@@ -96,7 +96,7 @@ def _visible(text: str) -> str:
 def _summary(tokens: int, characters: int, unknown: int) -> str:
     parts = [f"{tokens:,} token" + "s" * (tokens != 1)]
     if tokens:
-        parts.append(f"{characters / tokens:.2f} characters each")
+        parts.append(f"{characters / tokens:.2f} chars each")
     if unknown:
         parts.append(f"{unknown:,} unknown")
     return ", ".join(parts)
