@@ -1,6 +1,7 @@
 """`encode_batch`: what it takes, and the arrays that it gives."""
 
 import gc
+import multiprocessing
 import pickle
 
 import numpy as np
@@ -67,6 +68,20 @@ def test_arrow_shares_the_memory_and_keeps_it_alive(bert):
     gc.collect()
     assert (array.type, array.values.buffers()[1].address) == (pa.large_list(pa.int32()), address)
     assert array.to_pylist() == bert(PROSE).input_ids
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_forked_child_encodes_after_its_parent_used_threads(roformer):
+    texts = PROSE * 500
+    expected = roformer.encode_batch(texts, threads=4).tolist()
+
+    def check():
+        assert roformer.encode_batch(texts, threads=4).tolist() == expected
+
+    child = multiprocessing.get_context("fork").Process(target=check, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_pickling(bert):

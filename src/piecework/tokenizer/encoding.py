@@ -175,8 +175,7 @@ class EncodingMethods(IdListMethods):
             if "length" in columns:
                 columns["seq_len"] = columns["length"]
             if batched and keywords.get("return_dict") is False:
-                rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-                return rows  # type: ignore[return-value]  # this rare shape is not worth an overload
+                return _as_rows(columns)  # type: ignore[return-value]  # this rare shape is not worth an overload
         return _result_class()(columns, batch)
 
     def _warn_of_length(self, batch: EncodedBatch, keywords: Mapping[str, Any]) -> None:
@@ -218,6 +217,10 @@ def _as_list(texts: Any) -> Sequence[Any]:
     if isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__getitem__"):
         raise InputTypeError(f"Expected a text or a list of texts, not {type(texts).__name__}.")
     return texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)
+
+
+def _as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _holds_lists(items: Sequence[Any]) -> bool:
