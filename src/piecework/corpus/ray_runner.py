@@ -4,6 +4,7 @@ Only descriptions of work travel through Ray. Every node must see the inputs and
 """
 
 import contextlib
+import functools
 import os
 import pickle
 import site
@@ -40,6 +41,9 @@ def run_on_ray(
         if unit.source.size is None and "://" not in unit.source.location:
             raise UsageError(f"Ray's workers cannot read {unit.source.name}. Save it to a file first.")
     with _connected(address) as ray:
+        most = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+        if 0 < most < threads:  # such a task would wait for ever
+            raise UsageError(f"On Ray, --threads is for one task, and no node has more than {most:g} CPUs.")
         task = ray.remote(num_cpus=threads, max_retries=_RETRIES)(_run_unit)
         pickled = ray.put(pickle.dumps(tokenizer))
         running: dict[Future[Any], Any] = {}
@@ -77,7 +81,8 @@ def _run_unit(pickled: bytes, version: str, job: Job, unit: Unit, threads: int) 
         return MissingFileError(
             f"A Ray worker cannot see {job.parts_folder}. Write to a folder that all nodes share."
         )
-    _return_home()
+    if home := os.environ.get(_REAL_HOME_VARIABLE):  # for the table cache and the object stores' settings
+        os.environ[_HOME_VARIABLE] = home
     try:
         if job.fingerprint not in _loaded:
             _loaded.clear()
@@ -95,22 +100,14 @@ def _connected(address: str) -> Iterator[Any]:
         yield sys.modules["ray"]
         return
     with contextlib.ExitStack() as stack:
-        if address == "local":
-            stack.enter_context(loopback_only())
-        ray = require("ray", "Packing on a cluster", extra="ray")
-        stack.callback(ray.shutdown)
-        try:
-            ray.init(address, include_dashboard=False, logging_level="warning")
-        except (ConnectionError, ValueError) as error:
-            raise UsageError(f"Cannot use Ray at {address!r}: {error}") from error
-        _return_home()
+        with loopback_only() if address == "local" else contextlib.nullcontext():
+            ray = require("ray", "Packing on a cluster", extra="ray")
+            stack.callback(ray.shutdown)
+            try:
+                ray.init(address, include_dashboard=False, logging_level="warning")
+            except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+                raise UsageError(f"Cannot use Ray at {address!r}: {error}") from error
         yield ray
-
-
-def _return_home() -> None:
-    """Only Ray's own processes need the stand-in. We need the table cache and the object stores' settings."""
-    if home := os.environ.get(_REAL_HOME_VARIABLE):
-        os.environ[_HOME_VARIABLE] = home
 
 
 @contextlib.contextmanager
@@ -127,20 +124,26 @@ def loopback_only() -> Iterator[None]:
             "it, or call ray.init() yourself."
         )
     os.environ.update(_LOOPBACK)  # for good, as Ray remembers them
-    with tempfile.TemporaryDirectory(prefix="piecework-ray-") as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-        changes = {
-            _HOME_VARIABLE: home,
-            _REAL_HOME_VARIABLE: str(Path.home()),
-            "PYTHONUSERBASE": site.getuserbase(),
-        }
-        before = {name: os.environ.get(name) for name in changes}
-        os.environ.update(changes)
-        try:
-            yield
-        finally:
-            for name, value in before.items():
-                if value is None:
-                    del os.environ[name]
-                else:
-                    os.environ[name] = value
+    changes = {
+        _HOME_VARIABLE: _stand_in_home().name,
+        _REAL_HOME_VARIABLE: str(Path.home()),
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
+    before = {name: os.environ.get(name) for name in changes}
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+@functools.cache
+def _stand_in_home() -> tempfile.TemporaryDirectory[str]:
+    """It lasts as long as the process: Ray saves its access token there once, for every later worker."""
+    home = tempfile.TemporaryDirectory(prefix="piecework-ray-")
+    Path(home.name, "ray_bootstrap_config.yaml").write_text("{}\n")
+    return home
