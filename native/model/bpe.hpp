@@ -26,9 +26,9 @@ class Bpe : public Model {
   explicit Bpe(Tables tables)
       : tables_(std::move(tables)), merges_(tables_), seams_(tables_), can_cut_(tables_.value<bool>()) {}
 
-  void merge_and_emit(std::span<Symbol> symbols, std::string_view word, Job& job) const {
+  static void emit(std::span<const Symbol> symbols, std::string_view word, Job& job) {
     std::size_t begin = 0;
-    for (const Symbol symbol : merge(merges_, symbols)) {
+    for (const Symbol symbol : symbols) {
       const std::size_t end = std::min<std::size_t>(symbol.end, word.size());
       job.emit(symbol.id, {word.data() + begin, end - begin});
       begin = end;

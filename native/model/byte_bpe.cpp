@@ -91,22 +91,50 @@ void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, bool w
   StringTable::build(unmerged, writer);
 }
 
-void ByteBpe::encode_word(std::string_view word, Job& job) const {
-  if (const Id id = unmerged_.size() ? unmerged_.find(word) : kNoId; id != kNoId) return job.emit(id, word);
+std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const noexcept {
   const auto size = static_cast<std::uint32_t>(word.size());
-  Scratch<Symbol, 256> symbols(size);
+  if (const Id id = unmerged_.size() ? unmerged_.find(word) : kNoId; id != kNoId) {
+    symbols[0] = {id, size};
+    return {symbols, 1};
+  }
   std::size_t count = 0;
+  char32_t before = 0;
   for (std::uint32_t at = 0; at < size;) {
     const utf8::Char next = utf8::decode(&word[at]);
     const std::uint32_t end = at + next.size;
     if (next.size > 1 && next.size < 4 && char_ids_[next.code] != kNoId &&
-        !(at > 0 && seams_.may_join_parts(utf8::decode_before(&word[at]).code, next.code)) &&
+        !(at > 0 && seams_.may_join_parts(before, next.code)) &&
         !(end < size && seams_.may_join_parts(next.code, utf8::decode(&word[end]).code))) {
       symbols[count++] = {char_ids_[next.code], at = end};
     }
     for (; at < end; ++at) symbols[count++] = {byte_ids_[byte_at(&word[at])], at + 1};
+    before = next.code;
   }
-  merge_and_emit({symbols.data(), count}, word, job);
+  return {symbols, count};
+}
+
+void ByteBpe::encode_word(std::string_view word, Job& job) const {
+  Scratch<Symbol, 256> symbols(word.size());
+  emit(merge(merges_, spell(word, symbols.data())), word, job);
+}
+
+void ByteBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+  const std::size_t first = job.tokens->ids.size();
+  while (!words.empty()) {
+    const auto some = words.first(std::min(words.size(), kMostTogether));
+    words = words.subspan(some.size());
+    std::size_t size = 0;
+    for (const std::string_view word : some) size += word.size();
+    Scratch<Symbol, 1024> symbols(size);
+    std::span<Symbol> spelled[kMostTogether];
+    for (std::size_t i = 0, at = 0; i < some.size(); at += some[i++].size())
+      spelled[i] = spell(some[i], &symbols[at]);
+    merge_together(merges_, {spelled, some.size()});
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      emit(spelled[i], some[i], job);
+      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - first);
+    }
+  }
 }
 
 }  // namespace piecework

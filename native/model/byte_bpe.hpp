@@ -18,10 +18,15 @@ class ByteBpe final : public Bpe {
         char_ids_(tables_.array<Id>()),
         unmerged_(tables_) {}
 
+  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+
  protected:
   void encode_word(std::string_view word, Job& job) const override;
 
  private:
+  // Writes the symbols that merging starts from: at most one a byte.
+  std::span<Symbol> spell(std::string_view word, Symbol* symbols) const noexcept;
+
   std::span<const Id> byte_ids_;
   std::span<const Id> char_ids_;  // by code point: the token that merging may start from, or kNoId
   StringTable unmerged_;          // tokens that only a whole word gives

@@ -79,7 +79,7 @@ void CharBpe::encode_word(std::string_view word, Job& job) const {
     }
   }
   add_unknown();
-  merge_and_emit({symbols.data(), count}, word, job);
+  emit(merge(merges_, {symbols.data(), count}), word, job);
 }
 
 }  // namespace piecework

@@ -28,12 +28,25 @@ class MergeTable {
         results_(reader.array<Id>()),
         seed_(reader.value<std::uint64_t>()) {}
 
-  // Ranks order the merges, but need not be their places in the list.
-  std::uint32_t rank_of(Id left, Id right) const noexcept {
+  // A look-up whose slot is still on its way from memory.
+  struct Lookup {
+    const std::uint64_t* slot;
+    std::uint64_t pair;
+
+    // Ranks order the merges, but need not be their places in the list.
+    std::uint32_t rank() const noexcept {
+      return static_cast<std::uint32_t>(std::min<std::uint64_t>(*slot ^ pair << 22, kNoRank));
+    }
+  };
+
+  Lookup look_up(Id left, Id right) const noexcept {
     const std::uint64_t pair = pair_of(left, right), hash = pair * seed_;
-    const std::uint64_t found = slots_[slot_of(hash, pilots_[scale(hash, pilots_.size())], slots_.size())];
-    return static_cast<std::uint32_t>(std::min<std::uint64_t>(found ^ pair << 22, kNoRank));
+    const std::uint64_t* slot = &slots_[slot_of(hash, pilots_[scale(hash, pilots_.size())], slots_.size())];
+    prefetch(slot);
+    return {slot, pair};
   }
+
+  std::uint32_t rank_of(Id left, Id right) const noexcept { return look_up(left, right).rank(); }
 
   // Where results rise with their ranks, as in most vocabularies, the result is the rank: a load saved.
   Id result_of(std::uint32_t rank) const noexcept {

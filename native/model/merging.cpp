@@ -12,51 +12,92 @@ namespace {
 constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
 constexpr std::size_t kMostScanned = 62;  // with a guard on each side, a bit each in one word
 
-// For short words: find the least (rank, place) by a scan, and a symbol's neighbours in a mask of the living.
+// Merges a short word, a step at a time. It finds the least (rank, place) by a scan, and a symbol's
+// neighbours in a mask of the living. A step starts the look-ups that the next one needs.
+class Scan {
+ public:
+  void start(const MergeTable& merges, std::span<Symbol> symbols) noexcept {
+    symbols_ = symbols.data();
+    count_ = static_cast<std::uint32_t>(symbols.size());
+    living_ = low_bits(count_ + 1) << 1 | 1;
+    ids_[0] = ids_[count_ + 1] = kNoSymbol;
+    ids_[1] = symbols[0].id;
+    for (std::uint32_t i = 1; i < count_; ++i) {
+      ids_[i + 1] = symbols[i].id;
+      pairs_[i] = merges.rank_of(ids_[i], ids_[i + 1]) << 6 | i;
+    }
+    std::fill_n(pairs_ + count_, kWidth, ~0u);
+    changed_[0] = changed_[1] = {{&kNoMerge, 0}, 0};
+    last_rank_ = 0;
+  }
+
+  // False if nothing is left to merge.
+  template <MergeOrder kOrder>
+  bool step(const MergeTable& merges) noexcept {
+    for (const auto [lookup, place] : changed_) pairs_[place] = lookup.rank() << 6 | place;
+    std::uint32_t best = least_from(0);
+    if (kOrder == MergeOrder::kInRounds && best >> 6 < last_rank_) {
+      if (const std::uint32_t next = least_from(last_rank_ << 6); next >> 6 == last_rank_) best = next;
+    }
+    if (best >> 6 >= kNoRank) return false;
+    last_rank_ = best >> 6;
+    const std::uint32_t left = best & 63, right = after(left),
+                        before = 63 - std::countl_zero(living_ & low_bits(left));
+    const Id result = ids_[left] = merges.result_of(last_rank_);
+    living_ ^= std::uint64_t{1} << right;
+    pairs_[right] = ~0u;
+    changed_[0] = {merges.look_up(ids_[before], result), before};
+    changed_[1] = {merges.look_up(result, ids_[after(left)]), left};
+    return true;
+  }
+
+  std::span<Symbol> finish() const noexcept {
+    std::size_t kept = 0;
+    for (std::uint32_t place = 1; place <= count_;) {
+      const std::uint32_t next = after(place);
+      symbols_[kept++] = {ids_[place], symbols_[next - 2].end};
+      place = next;
+    }
+    return {symbols_, kept};
+  }
+
+ private:
+  static constexpr std::uint32_t kWidth = 12;  // most words take one round of the scan
+  static constexpr std::uint64_t kNoMerge = ~std::uint64_t{0};
+
+  std::uint32_t after(std::uint32_t place) const noexcept {
+    return std::countr_zero(living_ & ~std::uint64_t{1} << place);
+  }
+
+  std::uint32_t least_from(std::uint32_t floor) const noexcept {
+    std::uint64_t least = ~0u;  // wider than needed, or compilers emulate a vector minimum that is slower
+    for (const std::uint32_t* at = pairs_ + 1; at < pairs_ + count_; at += kWidth) {
+      const auto of = [&](int i) { return std::min<std::uint64_t>(at[i] - floor, at[i + 1] - floor); };
+      least = std::min(std::min(std::min(least, of(0)), std::min(of(2), of(4))),
+                       std::min(std::min(of(6), of(8)), of(10)));
+    }
+    return static_cast<std::uint32_t>(least) + floor;
+  }
+
+  struct Change {
+    MergeTable::Lookup lookup;
+    std::uint32_t place;
+  };
+
+  Symbol* symbols_;
+  std::uint64_t living_;
+  std::uint32_t count_, last_rank_;
+  Change changed_[2];
+  std::uint32_t pairs_[kMostScanned + kWidth];  // rank << 6 | place
+  Id ids_[kMostScanned + 2];
+};
+
 template <MergeOrder kOrder>
 std::span<Symbol> merge_by_scan(const MergeTable& merges, std::span<Symbol> symbols) {
-  const auto count = static_cast<std::uint32_t>(symbols.size());
-  Id ids[kMostScanned + 2];
-  std::uint32_t pairs[kMostScanned + 6];  // rank << 6 | place
-  const auto rate = [&](std::uint32_t left, std::uint32_t right) {
-    pairs[left] = merges.rank_of(ids[left], ids[right]) << 6 | left;
-  };
-  const auto least_from = [&](std::uint32_t floor) {
-    std::uint32_t even = ~0u, odd = ~0u;
-    for (std::uint32_t i = 1; i < count; i += 4) {
-      even = std::min(even, std::min(pairs[i] - floor, pairs[i + 2] - floor));
-      odd = std::min(odd, std::min(pairs[i + 1] - floor, pairs[i + 3] - floor));
-    }
-    return std::min(even, odd) + floor;
-  };
-
-  ids[0] = ids[count + 1] = kNoSymbol;
-  for (std::uint32_t i = 0; i < count; ++i) ids[i + 1] = symbols[i].id;
-  for (std::uint32_t i = 1; i < count; ++i) rate(i, i + 1);
-  std::fill_n(pairs + count, 4, kNoRank << 6);
-  std::uint64_t living = low_bits(count + 1) << 1 | 1;
-  const auto after = [&](std::uint32_t place) -> std::uint32_t {
-    return std::countr_zero(living & ~std::uint64_t{1} << place);
-  };
-
-  for (std::uint32_t best = least_from(0); best >> 6 != kNoRank;) {
-    const std::uint32_t rank = best >> 6, left = best & 63, right = after(left);
-    ids[left] = merges.result_of(rank);
-    living ^= std::uint64_t{1} << right;
-    pairs[right] = kNoRank << 6;
-    rate(63 - std::countl_zero(living & low_bits(left)), left);
-    rate(left, after(left));
-    if (kOrder == MergeOrder::kInRounds && (best = least_from(rank << 6)) >> 6 == rank) continue;
-    best = least_from(0);
-  }
-
-  std::size_t kept = 0;
-  for (std::uint32_t place = 1; place <= count;) {
-    const std::uint32_t next = after(place);
-    symbols[kept++] = {ids[place], symbols[next - 2].end};
-    place = next;
-  }
-  return symbols.first(kept);
+  Scan scan;
+  scan.start(merges, symbols);
+  while (scan.step<kOrder>(merges)) continue;
+  return scan.finish();
 }
 
 // For any length, in n log n: a linked list, and a heap whose stale entries are skipped.
@@ -171,6 +212,24 @@ std::span<Symbol> merge_by_windows(const MergeTable& merges, std::span<Symbol> s
 std::span<Symbol> merge(const MergeTable& merges, std::span<Symbol> symbols, MergeOrder order) {
   return symbols.size() <= kMostScanned ? merge_whole(merges, symbols, order)
                                         : merge_by_windows(merges, symbols, order);
+}
+
+void merge_together(const MergeTable& merges, std::span<std::span<Symbol>> words) {
+  Scan scans[kMostTogether];
+  std::size_t active[kMostTogether], count = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i].size() < 2 || words[i].size() > kMostScanned) {
+      words[i] = merge(merges, words[i]);
+    } else {
+      scans[active[count++] = i].start(merges, words[i]);
+    }
+  }
+  for (std::size_t turn = 0; count > 0; turn = turn + 1 < count ? turn + 1 : 0) {
+    const std::size_t i = active[turn];
+    if (scans[i].step<MergeOrder::kOneAtATime>(merges)) continue;
+    words[i] = scans[i].finish();
+    active[turn] = active[--count];
+  }
 }
 
 }  // namespace piecework

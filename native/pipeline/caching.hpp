@@ -12,12 +12,6 @@ class Caching final : public Link {
 
   void encode(std::string_view word, Job& job) const override;
   void encode_each(const char* text, std::span<const std::uint32_t> bounds, Job& job) const override;
-
- private:
-  template <class Format>
-  void encode_batch(const char* text, std::span<const std::uint32_t> bounds, Job& job) const;
-  template <class Format>
-  void encode_slowly(std::string_view word, Job& job) const;
 };
 
 }  // namespace piecework

@@ -20,6 +20,15 @@ class Stage {
     for (std::size_t i = 1; i < bounds.size(); ++i) encode({text + bounds[i - 1], text + bounds[i]}, job);
   }
 
+  // Encodes words from anywhere in the text. After word i, `ends[i]` tokens have been added.
+  virtual void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+    const std::size_t first = job.tokens->ids.size();
+    for (const std::string_view word : words) {
+      encode(word, job);
+      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - first);
+    }
+  }
+
   // How many stages follow.
   std::size_t depth = 0;
   // Whether this stage or a later one reads `Job::opening_bytes`.

@@ -1,20 +1,8 @@
 #include "pipeline/word_cache.hpp"
 
 namespace piecework {
-namespace {
 
-// What `Slot::values` holds for a spill. A long word's bytes follow its values.
-enum { kSpillStart, kSpillCount };
-
-}  // namespace
-
-// A long word goes by its hash and size.
-WordCache::Key WordCache::full_key_of(std::string_view word) noexcept {
-  return word.size() <= kInlineBytes ? key_of(word.data(), word.size()) : Key{hash_bytes(word), word.size()};
-}
-
-std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view word) noexcept {
-  const Key key = full_key_of(word);
+std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view word, Key key) noexcept {
   Slot* const home = home_of(key);
   for (Slot* slot = home; slot < home + kMostProbes && slot->key.high; ++slot) {
     if (slot->key.low != key.low || word_of(*slot).high != key.high) continue;
@@ -37,8 +25,8 @@ WordCache::Slot* WordCache::free_slot(Key key) const noexcept {
   return slot;
 }
 
-void WordCache::add(std::string_view word, std::span<const std::uint32_t> values) {
-  Slot entry{full_key_of(word), {}};
+void WordCache::add(std::string_view word, Key key, std::span<const std::uint32_t> values) {
+  Slot entry{key, {}};
   Slot* const slot = free_slot(entry.key);
   if (word.size() <= kInlineBytes && values.size() <= kInlineValues) {
     entry.key.high |= std::uint64_t{values.size()} << 61;

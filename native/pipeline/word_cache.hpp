@@ -50,10 +50,24 @@ class WordCache {
     return slots_ + ((key.low ^ key.high * kSpread) * kSpread >> shift_);
   }
 
-  std::optional<std::span<const std::uint32_t>> find(std::string_view word) noexcept;
-  void add(std::string_view word, std::span<const std::uint32_t> values);
+  // The key for the methods below. A long word goes by its hash and size.
+  static Key full_key_of(std::string_view word) noexcept {
+    return word.size() <= kInlineBytes ? key_of(word.data(), word.size())
+                                       : Key{hash_bytes(word), word.size()};
+  }
+
+  void prefetch_spill(Key key) const noexcept {
+    const Slot& slot = *home_of(key);
+    prefetch(spills_.data() + (slot.key.high & kSpilled ? slot.values[kSpillStart] : 0));
+  }
+
+  std::optional<std::span<const std::uint32_t>> find(std::string_view word, Key key) noexcept;
+  void add(std::string_view word, Key key, std::span<const std::uint32_t> values);
 
  private:
+  // What `Slot::values` holds for a spill. A long word's bytes follow its values.
+  enum { kSpillStart, kSpillCount };
+
   struct alignas(32) KeyMask {
     Key bytes;
     std::uint64_t size;
@@ -73,7 +87,6 @@ class WordCache {
     return masks;
   }();
 
-  static Key full_key_of(std::string_view word) noexcept;
   static Key word_of(const Slot& slot) noexcept { return {slot.key.low, slot.key.high & (kSpilled - 1)}; }
   Slot* free_slot(Key key) const noexcept;
   void make_room(std::size_t count);
