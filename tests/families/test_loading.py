@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import pytest
+import tokenizers
 import transformers
 from support import models, small
 from support.texts import HARD_TEXTS
+from tokenizers import decoders, normalizers
 
 import piecework
 
@@ -161,6 +163,7 @@ def test_a_hub_model_has_transformers_attributes(tokenizer_of, reference_of, nam
     for attribute in (
         *("special_tokens_map", "all_special_ids", "vocab_size", "model_max_length", "model_input_names"),
         *("padding_side", "truncation_side", "pad_token_id", "clean_up_tokenization_spaces"),
+        *("is_fast", "max_len_single_sentence", "max_len_sentences_pair"),
     ):
         assert getattr(ours, attribute) == getattr(theirs, attribute), attribute
     assert (len(ours), ours.get_added_vocab()) == (len(theirs), theirs.get_added_vocab())
@@ -231,3 +234,33 @@ def test_a_warm_load_imports_nothing_heavy(name):
     ).stdout
     heavy = {"numpy", "dataclasses", "inspect", "msgspec", "jinja2", "rich", "regex", "huggingface_hub"}
     assert not heavy & set(modules.split())
+
+
+def test_a_configurations_prefix_space_does_not_reach_every_piece(tmp_path):
+    written = (models.folder("smollm2") / "tokenizer.json").read_bytes()
+    (tmp_path / "tokenizer.json").write_bytes(written)
+    small.write(tmp_path, tokenizer_config={"tokenizer_class": "LlamaTokenizer", "add_prefix_space": True})
+    assert piecework.load(tmp_path).tokenize("a12") == ["a", "1", "2"]
+
+
+@pytest.mark.parametrize("layout", ["normalizer", "pre_tokenizer"])
+def test_the_prefix_space_of_a_sentencepiece_model_can_be_turned_off(tmp_path, layout):
+    llama = tokenizers.Tokenizer(tokenizers.models.BPE({"▁": 0, "a": 1}, []))
+    if layout == "normalizer":
+        llama.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+        llama.decoder = decoders.Sequence(
+            [decoders.Replace("▁", " "), decoders.Fuse(), decoders.Strip(" ", 1)]
+        )
+    else:
+        llama.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first")
+        llama.decoder = decoders.Metaspace(prepend_scheme="first")
+    llama.save(str(tmp_path / "tokenizer.json"))
+    assert piecework.load(tmp_path, add_prefix_space=True).encode("a") == [0, 1]
+    without = piecework.load(tmp_path, add_prefix_space=False)
+    assert (without.encode("a"), without.decode([0, 1])) == ([1], " a")
+
+
+def test_pitfall_an_unwritable_cache_costs_only_time(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("PIECEWORK_CACHE", str(tmp_path / "file/cache"))
+    assert small.load(tmp_path, "pegasus", pad_token="<not cached>").tokenize("非常好") == ["非常", "好"]

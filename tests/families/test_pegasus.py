@@ -49,6 +49,12 @@ def test_the_list_of_a_special_tokens_map_is_not_filled_up(file):
     assert len(PegasusChineseTokenizer.from_pretrained(file.parent)) == SIZE
 
 
+def test_a_token_that_the_special_tokens_map_displaces_is_text(file):
+    small.write(file.parent, special_tokens_map={"sep_token": "[MASK]"})
+    tokenizer = PegasusChineseTokenizer.from_pretrained(file.parent)
+    assert tokenizer.tokenize("[SEP][MASK]") == ["<unk>", "<unk>", "<unk>", "[MASK]"]
+
+
 @pytest.mark.parametrize(
     ("options", "text", "tokens"),
     [

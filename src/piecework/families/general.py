@@ -11,9 +11,9 @@ from piecework.formats import folder as names
 from piecework.formats import vocab_files
 from piecework.formats.config import Config
 from piecework.formats.folder import ModelFolder
+from piecework.formats.templates import bert_template, roberta_template
 from piecework.formats.text import TextFile
 from piecework.formats.tokenizer_json import TokenizerFile
-from piecework.formats.tokenizer_json.template import bert_template, roberta_template
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import ByteLevelDecoder, WordPieceDecoder
 from piecework.recipe.models import Bpe, WordPiece
@@ -43,13 +43,23 @@ def from_tokenizer_file(
     file = folder.read(names.TOKENIZER)
     written = TokenizerFile(file)
     class_name = config.class_name()
-    keywords, other = keywords_of(config, options, () if class_name in _AS_WRITTEN else STAGE_OPTIONS)
+    keywords, other = keywords_of(config, options, _configurable(written.recipe, class_name))
     known = known_class(family or class_name or config.model_type())
     defaults = _roles_that_exist(written.recipe, {**written.defaults, **(known.defaults if known else {})})
     if class_name not in (None, *_AS_WRITTEN):
         other["tokenizer_class"] = config.entries.get("tokenizer_class", class_name)
     tokenizer = assemble(cls, written.recipe, {**defaults, **keywords}, options)
     return finished(tokenizer, folder, file, other)
+
+
+def _configurable(recipe: Recipe, class_name: str | None) -> list[str]:
+    """Return the options that a configuration may change.
+
+    After another splitter, `ByteLevel` would put its space before every piece, which no class means by it.
+    """
+    spaces_pieces = any(isinstance(stage, ByteLevel) for stage in recipe.splitters[1:])
+    options = [] if class_name in _AS_WRITTEN else STAGE_OPTIONS
+    return [name for name in options if not (name == "add_prefix_space" and spaces_pieces)]
 
 
 def from_plain_files(

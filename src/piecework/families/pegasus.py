@@ -191,7 +191,15 @@ class PegasusChineseTokenizer(Family):
                 setattr(tokenizer, key, value)
             elif value is not None:
                 tokenizer.add_special_tokens({key: value})
+        if not config.lists_added_tokens:
+            tokenizer._forget_former_special_tokens()
         return tokenizer
+
+    def _forget_former_special_tokens(self) -> None:
+        """PaddleNLP cuts out only those tokens of the vocabulary that are special once it has loaded."""
+        cut_out, recipe = {*self.all_special_tokens, *self.get_added_vocab()}, self.recipe
+        kept = tuple(entry for entry in recipe.added_tokens if entry.content in cut_out)
+        self._take_recipe(recipe.replace(added_tokens=kept))
 
     def _format_config(self, recipe: Recipe) -> dict[str, Any]:
         """The list is in special_tokens_map.json. Here, the constructor would fill it up."""

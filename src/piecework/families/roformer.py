@@ -11,8 +11,8 @@ from piecework.families.family import Family
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
 from piecework.formats.folder import ModelFolder
+from piecework.formats.templates import bert_template
 from piecework.formats.text import TextFile
-from piecework.formats.tokenizer_json.template import bert_template
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import WordPieceDecoder
 from piecework.recipe.models import Vocab, WordPiece

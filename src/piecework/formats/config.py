@@ -6,7 +6,7 @@ from typing import Any
 from piecework.errors import UsageError
 from piecework.formats import folder as names
 from piecework.formats.folder import ModelFolder
-from piecework.formats.text import TextFile, json_bytes
+from piecework.formats.text import json_bytes
 from piecework.formats.vocab_files import MAX_ID
 
 SAVED_TOKENS = "added_tokens_decoder"

@@ -109,14 +109,14 @@ class TextFile:
         `reading` must tell apart all the ways in which the same bytes are parsed.
         """
         key = digest(reading, self.data)
-        fresh: list[T] = []
+        fresh: dict[str, T] = {}
 
         def check() -> bytes:
-            fresh.append(parse(self))
+            fresh[key] = parse(self)
             return b""
 
         cached("sound", key, check)
-        return Lazy(key, lambda: fresh.pop() if fresh else parse(self))
+        return Lazy(key, lambda: fresh.pop(key, None) or parse(self))
 
 
 def json_bytes(value: Any) -> bytes:

@@ -1,6 +1,7 @@
 """Tokens that are cut out of the text as literals, and the table that gives them ids."""
 
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 from piecework.engine import Lexicon
@@ -8,7 +9,9 @@ from piecework.engine.engine import LONGEST_ADDED_TOKEN
 from piecework.errors import InputTypeError, LimitError, UsageError
 from piecework.recipe import AddedEntry, Recipe
 
-FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+_FIELDS = ("content", *_FLAGS)
+_values_of = attrgetter(*_FIELDS)
 
 
 class AddedToken:
@@ -46,7 +49,7 @@ class AddedToken:
         return self.content
 
     def __repr__(self) -> str:
-        flags = ", ".join(f"{flag}={getattr(self, flag)}" for flag in FLAGS)
+        flags = ", ".join(f"{flag}={getattr(self, flag)}" for flag in _FLAGS)
         return f"AddedToken({self.content!r}, {flags})"
 
     def __eq__(self, other: object) -> bool:
@@ -61,25 +64,25 @@ Token = str | AddedToken
 
 def describe(token: AddedToken | AddedEntry) -> dict[str, Any]:
     """Return a token's content and flags, as configuration files hold them."""
-    return {"content": token.content, **{flag: getattr(token, flag) for flag in FLAGS}}
+    return dict(zip(_FIELDS, _values_of(token), strict=True))
 
 
 def as_token(value: Any, special: bool = False) -> Token:
-    """Check a token of the caller's, and copy one of another library or of a configuration file."""
-    if isinstance(value, str):
+    """Check a token of the caller's, of another library or of a configuration file. None is changed."""
+    if isinstance(value, str) or (isinstance(value, AddedToken) and (value.special or not special)):
         return value
-    if isinstance(value, Mapping) and "content" in value:
-        fields = value
-    elif isinstance(value, AddedToken):
+    if isinstance(value, AddedToken):
         fields = {**describe(value), "normalized": value._normalized}
-    elif all(hasattr(value, name) for name in ("content", "lstrip")):
-        fields = {name: getattr(value, name, None) for name in ("content", *FLAGS)}
-        if special and not fields["special"] and hasattr(value, "special"):
+    elif isinstance(value, Mapping) and "content" in value:
+        fields = {name: value.get(name) for name in _FIELDS}
+    elif all(hasattr(value, name) for name in _FIELDS):
+        fields = describe(value)
+        if special and not value.special:
             fields["normalized"] = _normalized_once_special(value)
     else:
         raise InputTypeError(f"A token must be a str or an AddedToken, not {type(value).__name__}.")
-    flags = {flag: fields[flag] for flag in FLAGS if fields.get(flag) is not None}
-    return AddedToken(fields["content"], **{**flags, "special": special or flags.get("special", False)})
+    fields["special"] = special or fields["special"]
+    return AddedToken(**fields)
 
 
 def _normalized_once_special(token: Any) -> bool:
@@ -122,7 +125,7 @@ class AddedTable:
             if self._conventions == "python" and known is not None and not fields["special"]:
                 continue
             entry = AddedEntry(id=self._next_id if known is None else known, **fields)
-            changed = entry != self.by_content.get(entry.content)
+            changed = known is None or entry != self.by_content.get(entry.content)
             count += known is None if self._conventions == "python" else changed
             self._put(entry)
         return count

@@ -23,6 +23,19 @@ class Tokenizer(ChatMethods, DecodingMethods, ChunkingMethods, SavingMethods, Pi
     One object serves many threads, survives a fork, and can be pickled.
     """
 
+    is_fast = True
+    """In transformers' sense: it gives offsets and word ids."""
+
+    @property
+    def max_len_single_sentence(self) -> int:
+        """The most tokens of one text that fit the model."""
+        return self.model_max_length - self.num_special_tokens_to_add(pair=False)
+
+    @property
+    def max_len_sentences_pair(self) -> int:
+        """The most tokens of two texts that fit the model."""
+        return self.model_max_length - self.num_special_tokens_to_add(pair=True)
+
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any) -> Self:
         """Load a hub model, a folder or a file as this class. The options are those of `piecework.load`."""

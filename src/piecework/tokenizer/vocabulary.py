@@ -36,6 +36,7 @@ class Vocabulary:
         self._stages = recipe
         self._lexicon = Lexicon(recipe.model)
         self._added = AddedTable(recipe, self._lexicon)
+        vars(self).pop("_engine", None)
 
     def _change_stages(self, **changes: Any) -> None:
         with self._changing:

@@ -74,9 +74,7 @@ class TokenizerFile:
         file, fresh, kind = self._file, self._fresh, model.get("type", str)
 
         def parse() -> Any:
-            return (
-                fresh.pop(key) if key in fresh else models.read_large(file, kind, key, _split(file)[1][key])
-            )
+            return fresh.pop(key, None) or models.read_large(file, kind, key, _split(file)[1][key])
 
         return Lazy(model.get(key, str), parse)
 
