@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -57,7 +57,7 @@ def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -
     """Load the tokenizer that a command's `Model`, `Family` and `Settings` describe."""
     from piecework.families.loading import load
 
-    options = parse_settings(settings)
+    options: dict[str, Any] = parse_settings(settings)
     if family not in (None, "auto"):
         options["family"] = family
     return load(model, **options)
