@@ -31,7 +31,7 @@ class Writer {
   }
 
  private:
-  static constexpr std::size_t kBlock = 512;
+  static constexpr std::size_t kBlock = 256;
 
   std::optional<Vocabulary::Entry> find(Id id) const { return vocabulary_.find(id, options_); }
 
@@ -66,6 +66,7 @@ class Writer {
   void write_middle(std::span<const Id> ids) {
     while (!ids.empty()) {
       const auto block = ids.first(std::min(ids.size(), kBlock));
+      for (const Id id : block) vocabulary_.prefetch_slot(id);  // the table is too large for the near caches
       for (std::size_t done = 0; done < block.size();) {
         if (held_.empty()) done += copy_slots(block.subspan(done));
         if (done == block.size()) break;

@@ -48,6 +48,10 @@ class Vocabulary {
     return &model_.slots()[index];
   }
 
+  void prefetch_slot(Id id) const noexcept {
+    if (static_cast<std::uint32_t>(id) < model_.slots().size()) prefetch(&model_.slots()[id]);
+  }
+
   // Nothing for an id that is dropped.
   std::optional<Entry> find(Id id, const Options& options) const {
     if (const Slot* slot = model_slot(id); slot && !(slot->flags & kMissing)) return Entry{model_[id], false};
