@@ -48,12 +48,15 @@ Id read_any_int(nb::object item, std::size_t place) {
 }
 
 void read_list(PyObject* list, Buffer<Id>& ids) {
+  constexpr std::size_t kLookAhead = 32;  // the ints lie all over the heap
   // An item's `__index__` can change the list, so its size is read again after each such call.
   for (std::size_t size; ids.size() < (size = PyList_GET_SIZE(list));) {
     std::size_t done = ids.size();
     PyObject* const* const items = PySequence_Fast_ITEMS(list);
     ids.resize(size);
-    for (Id* const to = ids.data(); done < size && read_small_int(items[done], to[done]);) ++done;
+    for (Id* const to = ids.data(); done < size && read_small_int(items[done], to[done]); ++done) {
+      prefetch(items[std::min(done + kLookAhead, size - 1)]);
+    }
     ids.resize(done);
     if (done < size) ids.push_back(read_any_int(nb::borrow(items[done]), done));
   }
