@@ -93,9 +93,9 @@ def time_datasets(arguments, path, folder):
     started = time.perf_counter()
     data = datasets.Dataset.from_json(str(path), cache_dir=str(folder))
     data = data.map(
-        lambda batch: tokenizer(
-            batch["text"], add_special_tokens=False, return_attention_mask=False, return_token_type_ids=False
-        ),
+        tokenizer,
+        input_columns="text",
+        fn_kwargs={"add_special_tokens": False, "return_attention_mask": False, "return_token_type_ids": False},
         batched=True,
         num_proc=arguments.threads if arguments.threads > 1 else None,
         remove_columns=data.column_names,

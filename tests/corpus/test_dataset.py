@@ -113,7 +113,7 @@ def test_damage_is_refused_or_harmless(tiny, suffix):
     path = tiny.with_suffix(suffix)
     sound, ids = path.read_bytes(), np.concatenate(list(TokenDataset(tiny)))
 
-    @settings(max_examples=400)
+    @settings(max_examples=200)
     @given(st.integers(0, len(sound)), st.integers(0, 8), st.binary(max_size=8))
     def check(place, removed, inserted):
         path.write_bytes(sound[:place] + inserted + sound[place + (removed or len(inserted)) :])

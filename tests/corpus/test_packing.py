@@ -61,6 +61,15 @@ def test_the_only_special_token_is_the_end_of_a_document(bert, tmp_path):
     assert pack(bert, tmp_path / "in.jsonl", tmp_path / "other", eod="[unused0]").settings.eod == 1
 
 
+def test_a_unigram_model_finds_no_special_piece_in_the_text(t5, tmp_path):
+    texts = ["a </s> b", *documents(20)]
+    (tmp_path / "in.jsonl").write_bytes(json_lines(texts))
+    pack(t5, tmp_path / "in.jsonl", tmp_path / "out")
+    first, *others = rows_of(tmp_path / "out")
+    assert t5.eos_token_id not in first and t5.convert_tokens_to_ids("/") in first
+    assert others == [t5.encode(text, add_special_tokens=False) for text in texts[1:]]
+
+
 def test_each_format_holds_the_same_ids(gpt2, corpus, gpt2_documents, tmp_path):
     for name in ("megatron", "bin", "npy", "parquet"):
         pack(gpt2, corpus, tmp_path / name, format=name, eod=True)

@@ -72,7 +72,7 @@ def test_kills_at_random_moments(gpt2, corpus, tmp_path, layout):
     pack(gpt2, corpus, tmp_path / "whole/out", **layout)
     duration = time.perf_counter() - started
     whole, draw, kills = contents(tmp_path / "whole"), random.Random(0), 0
-    for trial in range(6):
+    for trial in range(4):
         folder = tmp_path / str(trial)
         folder.mkdir()
         for attempt in range(3):

@@ -25,7 +25,7 @@ from piecework.corpus.readers.sources import Source, find_sources
 from piecework.corpus.thread_runner import Advance, run_on_threads
 from piecework.corpus.units import Job, Unit, plan_units
 from piecework.corpus.workspace import Workspace
-from piecework.engine import Engine, default_threads
+from piecework.engine import default_threads
 from piecework.errors import InputTypeError, PieceworkError, UsageError
 from piecework.extras import require
 from piecework.tokenizer.tokenizer import Tokenizer
@@ -151,7 +151,7 @@ def _settings(tokenizer: Tokenizer, format: str, eod: bool | str, **options: obj
         require("pyarrow", "Writing Parquet", extra="corpus")
     recipe = tokenizer.recipe
     id_limit = max(
-        [len(tokenizer), Engine(recipe).lexicon.id_limit, *(entry.id + 1 for entry in recipe.added_tokens)]
+        [len(tokenizer), tokenizer._engine.lexicon.id_limit, *(entry.id + 1 for entry in recipe.added_tokens)]
     )
     fields = {
         "tokenizer_fingerprint": tokenizer.fingerprint,

@@ -16,7 +16,7 @@ from piecework.extras import require
 
 # Flushing as we go lets the disk work while the cores do.
 _FLUSH_SIZE = 64 << 20
-_ROW_GROUP_SIZE = 16 << 20
+_ROW_GROUP_SIZE = 8 << 20
 
 
 class Draft:

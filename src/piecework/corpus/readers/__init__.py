@@ -13,7 +13,7 @@ _log = logging.getLogger("piecework")
 
 
 def read_batches(inputs: Inputs, options: ReadOptions | None = None) -> Iterator[Batch]:
-    """Yield the documents of `inputs` in order, about 2 MB at a time. Skipped records are logged."""
+    """Yield the documents of `inputs` in order, about 1 MB at a time. Skipped records are logged."""
     options = options or ReadOptions()
     for source in find_sources(inputs, options.input_format):
         lines_before = 0

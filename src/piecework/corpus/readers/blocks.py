@@ -15,8 +15,8 @@ from piecework.corpus.readers.sources import Source, format_of_name
 from piecework.corpus.readers.streams import Stream
 from piecework.errors import FileFormatError, MissingFileError, PieceworkError
 
-# Below this, a file is parsed sooner than pyarrow is imported.
-_LEAST_FOR_ARROW = 1 << 20
+# A small file is parsed sooner than pyarrow is imported.
+_LEAST_FOR_ARROW = 1 << 19
 
 
 def can_be_shared(source: Source, options: ReadOptions) -> bool:

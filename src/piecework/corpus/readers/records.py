@@ -11,7 +11,7 @@ TextUnit = Literal["file", "line", "paragraph"]
 OnError = Literal["stop", "skip"]
 
 # About this much of a file is parsed at once.
-BLOCK_SIZE = 2 << 20
+BLOCK_SIZE = 1 << 20
 
 UNDECODABLE = "the bytes here are not valid text (if the file is not UTF-8, name its --encoding)"
 
