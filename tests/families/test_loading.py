@@ -147,6 +147,13 @@ def test_added_tokens_of_another_vocabulary_are_refused(tmp_path):
         piecework.load(small.write(tmp_path, "pegasus", added_tokens={"zorp": 50000}), "pegasus")
 
 
+def test_blank_lines_that_move_added_tokens_do_not_go_unnoticed(tmp_path):
+    small.write(tmp_path, added_tokens={"zorp": len(small.WORDS)})
+    (tmp_path / "vocab.txt").write_bytes(small.files_of("roformer")["vocab.txt"] + b"\n")
+    with pytest.warns(UserWarning, match="'zorp' was saved with the id.*blank"):
+        piecework.load(tmp_path, "roformer")
+
+
 def test_chat_templates_come_from_files_before_the_configuration(tmp_path):
     small.write(tmp_path, "bert", tokenizer_config={"chat_template": [{"name": "old", "template": "0"}]})
     assert piecework.load(tmp_path, "bert").chat_template == {"old": "0"}

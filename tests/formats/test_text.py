@@ -27,6 +27,7 @@ FILES = [
 HARMLESS = {
     "bom": lambda content: content.encode("utf-8-sig"),
     "crlf": lambda content: content.replace("\n", "\r\n").encode(),
+    "cr": lambda content: content.replace("\n", "\r").encode(),
     "utf-16": lambda content: content.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda content: f"\ufeff{content}".encode("utf-16-be"),
     "no last newline": lambda content: content.removesuffix("\n").encode(),

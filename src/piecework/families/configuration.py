@@ -11,6 +11,7 @@ from piecework.tokenizer.settings import SETTINGS, checked_setting
 from piecework.tokenizer.special_tokens import LISTS, ROLES
 
 _FLAGS = (*STAGE_OPTIONS, *TEMPLATE_OPTIONS, "do_basic_tokenize")
+_TYPES = {"offset": int, "expected_vocab_size": int, "never_split": list, "pattern": str}
 _NOT_CARRIED = (
     *(
         "auto_map",
@@ -78,12 +79,14 @@ def _with_own_roles_together(keywords: dict[str, Any], known: Collection[str]) -
 def checked_entry(config: Config, key: str, value: Any) -> Any:
     """Return an entry of the configuration, or an error that names its file."""
     try:
-        if value is None:
+        if value is None and _TYPES.get(key) is not int:
             return None
         if key in SETTINGS:
             return checked_setting(key, value)
         if key in _FLAGS:
             return checked_flag(key, value)
+        if key in _TYPES and type(value) is not _TYPES[key]:
+            raise UsageError(f"Expected {_TYPES[key].__name__}, found {value!r:.40}.")
         if key == SAVED_TOKENS:
             return _saved_tokens(value)
         if key in LISTS and isinstance(value, dict):

@@ -56,7 +56,7 @@ class Family(Tokenizer):
         keywords, other = keywords_of(config, options, accepted, cls._constructs_with_map)
         if folder.name in cls._published_max_lengths:
             keywords.setdefault("model_max_length", cls._published_max_lengths[folder.name])
-        tokenizer = cls(**{"name_or_path": folder.name, **cls._file_arguments(folder), **keywords})
+        tokenizer = cls(**{**cls._file_arguments(folder), **keywords})
         tokenizer._other_config = other
         return tokenizer
 

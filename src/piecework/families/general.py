@@ -49,7 +49,7 @@ def from_tokenizer_file(
     if class_name not in (None, *_AS_WRITTEN):
         other["tokenizer_class"] = config.entries.get("tokenizer_class", class_name)
     tokenizer = assemble(cls, written.recipe, {**defaults, **keywords}, options)
-    return finished(tokenizer, folder, file, other)
+    return finished(tokenizer, file, other)
 
 
 def _configurable(recipe: Recipe, class_name: str | None) -> list[str]:
@@ -84,7 +84,7 @@ def from_plain_files(
         recipe = _byte_level_recipe(file, folder.read(names.MERGES), trims=family == "roberta")
     tokenizer = assemble(cls, recipe, keywords, options, family)
     tokenizer.vocab_file = file.name
-    return finished(tokenizer, folder, file, other)
+    return finished(tokenizer, file, other)
 
 
 def _bert_recipe(file: TextFile, unknown: str) -> Recipe:
@@ -150,9 +150,8 @@ def assemble(
     return tokenizer
 
 
-def finished(tokenizer: T, folder: ModelFolder, file: TextFile, other_config: dict[str, Any]) -> T:
+def finished(tokenizer: T, file: TextFile, other_config: dict[str, Any]) -> T:
     """Compile now, so that a pattern or a table that cannot run fails the load and names its file."""
-    tokenizer.name_or_path = tokenizer.name_or_path or folder.name
     tokenizer._other_config = other_config
     try:
         tokenizer._engine.encoder(tokenizer.split_special_tokens)

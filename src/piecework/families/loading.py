@@ -53,6 +53,7 @@ def load_as(cls: type[T], source: str | os.PathLike[str], options: dict[str, Any
     if issubclass(cls, Family):
         family = next(name for name, class_name in _OWN_CLASSES.items() if class_name == cls._class_name)
     folder = _find(source, family, options)
+    options.setdefault("name_or_path", folder.name)
     config = Config(folder)
     asked_for = family
     family = family or _family_of(folder, config, options)

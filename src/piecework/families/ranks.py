@@ -45,7 +45,7 @@ def from_ranks(cls: type[T], folder: ModelFolder, config: Config, options: dict[
     keywords.setdefault("split_special_tokens", True)
     tokenizer = assemble(cls, tiktoken.recipe_of(model, pattern, added), keywords, options)
     tokenizer.vocab_file = file.name
-    return finished(tokenizer, folder, file, other)
+    return finished(tokenizer, file, other)
 
 
 def _path_of_ranks(folder: ModelFolder) -> Path:

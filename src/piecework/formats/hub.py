@@ -18,6 +18,7 @@ _DECISIVE = (
 _WANTED = (
     *folder.VOCABULARIES,
     *folder.COMPANIONS,
+    folder.MERGES,
     folder.MODEL_CONFIG,
     folder.SENTENCEPIECE,
     "*.tiktoken",

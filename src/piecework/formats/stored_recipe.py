@@ -15,7 +15,7 @@ from piecework.errors import FileFormatError
 from piecework.formats import tiktoken
 from piecework.formats.text import TextFile
 from piecework.formats.tokenizer_json.model import in_order_of_id
-from piecework.formats.vocab_files import vocab_schema
+from piecework.formats.vocab_files import read_ids
 from piecework.recipe import Recipe
 from piecework.recipe.record import Lazy, Record
 
@@ -31,7 +31,7 @@ def _json_reader(field: str, schema: Any) -> Callable[[TextFile], Lazy[Any]]:
 _LARGE: dict[str, tuple[Callable[[Any], bytes], Callable[[TextFile], Lazy[Any]]]] = {
     "vocab": (
         lambda vocab: msgspec.json.encode(in_order_of_id(vocab)),
-        _json_reader("vocab", vocab_schema()),
+        lambda file: file.lazy("stored vocab", read_ids),
     ),
     "merges": (msgspec.json.encode, _json_reader("merges", list[tuple[str, str]])),
     "pieces": (msgspec.json.encode, _json_reader("pieces", list[tuple[str, float]])),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from piecework.cache import cached, digest
-from piecework.errors import FileFormatError, LimitError, MissingFileError
+from piecework.errors import FileFormatError, InputTypeError, LimitError, MissingFileError
 from piecework.recipe.record import Lazy
 
 T = TypeVar("T")
@@ -32,6 +32,8 @@ class TextFile:
     @staticmethod
     def read(path: str | os.PathLike[str]) -> "TextFile":
         """Read the file at `path`, whole."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputTypeError(f"Expected the path of a file, not {type(path).__name__}.")
         file = Path(path)
         try:
             if file.stat().st_size > MAX_FILE_SIZE:
@@ -71,7 +73,9 @@ class TextFile:
     def lines(self, lone_cr_ends_line: bool = True) -> list[str]:
         """Return the lines without their ends. U+2028 and its like are tokens, and end no line."""
         text = self.text().replace("\r\n", "\n")
-        return (text.replace("\r", "\n") if lone_cr_ends_line else text).removesuffix("\n").split("\n")
+        if lone_cr_ends_line or "\n" not in text:
+            text = text.replace("\r", "\n")
+        return text.removesuffix("\n").split("\n")
 
     def json_object(self) -> dict[str, Any]:
         """Return the content of a small JSON file."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
-from piecework.errors import UnsupportedError
+from piecework.errors import FileFormatError, UnsupportedError
 from piecework.formats.text import CUT_SHORT, TextFile
 
 MAX_ID = (1 << 24) - 1
@@ -41,16 +41,29 @@ def write_vocab_txt(vocab: Mapping[str, int], read: VocabReader) -> bytes:
     return data
 
 
-def vocab_schema() -> Any:
-    """Return the type of a JSON object from token to id."""
+def _vocab_schema() -> Any:
     import msgspec
 
     return dict[str, Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]]
 
 
+def read_ids(file: TextFile, part: Any = None) -> dict[str, int]:
+    """Read a JSON object from token to id: a whole file, or the bytes `part` of it."""
+    expected = "an object from token to id"
+    try:
+        vocab: dict[str, int] = file.json_as(_vocab_schema(), expected, part)
+    except FileFormatError:
+        for token, id_ in file.json_as(dict[str, Any], expected, part).items():  # The error names no token.
+            if type(id_) is not int or not 0 <= id_ <= MAX_ID:
+                found = f"found {token!r:.40}: {id_!r:.40}"
+                raise file.error(f"expected {expected}, from 0 to {MAX_ID:,}, {found}.") from None
+        raise
+    return vocab
+
+
 def read_vocab_json(file: TextFile) -> dict[str, int]:
-    """Read a JSON object from token to id."""
-    vocab: dict[str, int] = file.json_as(vocab_schema(), "an object from token to id")
+    """Read a vocab.json."""
+    vocab = read_ids(file)
     if not vocab:
         raise file.error("the vocabulary is empty.")
     return vocab

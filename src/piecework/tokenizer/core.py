@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from piecework.errors import InputTypeError, UsageError
+from piecework.errors import FileFormatError, InputTypeError
 from piecework.recipe import Recipe
 from piecework.tokenizer.added_tokens import as_token
 from piecework.tokenizer.settings import Settings
@@ -48,13 +49,18 @@ class TokenizerCore(SpecialTokens, Settings):
         tokens = [(int(id_), as_token(token)) for id_, token in saved.items()]
         tokens.sort(key=lambda item: item[0])
         self._add([token for _, token in tokens], special=False)
-        for id_, token in tokens:
-            found = self._added.id_of(str(token))
-            if found != id_ and self._stages.conventions != "tokenizers":
-                raise UsageError(
-                    f"The added token {str(token)!r} was saved with the id {id_}, but gets {found}. "
-                    "It may belong to another vocabulary."
-                )
+        moved = [(id_, str(token)) for id_, token in tokens if self._added.id_of(str(token)) != id_]
+        if not moved:
+            return
+        id_, content = moved[0]
+        message = (
+            f"{self.name_or_path or type(self).__name__}: the added token {content!r} was saved with the id "
+            f"{id_}, but gets {self._added.id_of(content)}. The vocabulary has gained or lost lines, perhaps "
+            "blank ones, or added_tokens.json or tokenizer_config.json is another model's."
+        )
+        if self._stages.conventions != "tokenizers":
+            raise FileFormatError(message)
+        warnings.warn(message, stacklevel=2)  # transformers goes on with the new id, and so must we.
 
     def _keywords(self) -> dict[str, Any]:
         """Return the settings and special tokens, as plain data."""

@@ -47,9 +47,7 @@ class SavingMethods(PipelineOptions):
         files = self._model_files(recipe) | write_config(self._config(recipe))
         if legacy_format:
             files |= self._vocabulary_files(recipe)
-        outdated = {names.TOKENIZER, names.RANKS, *names.COMPANIONS, *self.vocab_files_names.values()}
-        if names.TOKENIZER in files:
-            outdated.remove(names.MERGES)
+        outdated = {names.TOKENIZER, *names.COMPANIONS, *self.vocab_files_names.values()}
         if not filename_prefix and isinstance(save_directory, str | os.PathLike):
             templates = Path(save_directory).glob(f"{names.MORE_CHAT_TEMPLATES}/*.jinja")
             outdated |= {f"{names.MORE_CHAT_TEMPLATES}/{path.name}" for path in templates}

@@ -7,7 +7,7 @@ from typing import Any
 from piecework.errors import UnsupportedError
 from piecework.formats.text import TextFile
 from piecework.formats.tokenizer_json.fields import Node
-from piecework.formats.vocab_files import MAX_ID, Pairs, check_merges, vocab_schema
+from piecework.formats.vocab_files import MAX_ID, Pairs, check_merges, read_ids
 from piecework.recipe.models import Bpe, Model, Unigram, WordLevel, WordPiece
 from piecework.recipe.record import Lazy
 
@@ -64,7 +64,7 @@ def read_large(file: TextFile, kind: str, key: str, part: Any) -> Any:
         return _read_merges(file, part)
     if kind == "Unigram":
         return _read_pieces(file, part)
-    return file.json_as(vocab_schema(), "model.vocab to be an object from token to id", part)
+    return read_ids(file, part)
 
 
 def _read_merges(file: TextFile, part: Any) -> Pairs:
