@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import accumulate
 
 import piecework
 from piecework.recipe import AddedEntry, Recipe
@@ -18,8 +19,8 @@ def documents(count, seed=0):
     words = ["".join(shared.choices(syllables, k=shared.randint(1, 4))) for _ in range(1500)]
     words += [*re.findall(r"[\u4e00-\u9fff]+", " ".join(PROSE)), *" ".join(PROSE[:4]).split(), "龘靐", "ꙮk"]
     shared.shuffle(words)
-    weights = [1 / (rank + 20) for rank in range(len(words))]
-    return [" ".join(own.choices(words, weights, k=60)) + ".\n" for _ in range(count)]
+    weights = list(accumulate(1 / (rank + 20) for rank in range(len(words))))
+    return [" ".join(own.choices(words, cum_weights=weights, k=60)) + ".\n" for _ in range(count)]
 
 
 _UNKNOWN = Lazy.of({"<?>": 0})

@@ -81,7 +81,13 @@ def test_yue2_leaves_its_music_ids_free(extended):
     assert result.tokenizer.convert_tokens_to_ids(["<|endoftext|>", "<abc>"]) == [151643, 151847]
     assert result.tokenizer.decode(result.tokenizer.encode(CORPUS[0])) == CORPUS[0]
     assert "YuE2" in str(result.report)
-    assert min(extend(result.tokenizer, documents(50, seed=2), 5).spellings) == 184921
+    assert result.tokenizer.expected_vocab_size == 151643  # so the original class refuses the longer file
+    prompt = result.tokenizer.music_prompt("folk", CORPUS[0], "off")
+    assert max(prompt) in result.spellings and prompt[-3:] == [151847, 151848, 151851]
+
+
+def test_an_extended_vocabulary_can_be_extended(extended):
+    assert min(extend(extended("roberta").tokenizer, documents(50, seed=2), 5).spellings) == 50265 + 300
 
 
 def test_unknown_characters_become_tokens(speech2text2, roformer):
@@ -98,6 +104,11 @@ def test_unknown_characters_become_tokens(speech2text2, roformer):
 def test_a_new_character_is_spelled_by_its_fallback_bytes():
     old = train(blank("fallback"), ["ab"], 259).tokenizer
     assert list(extend(old, ["a中"], 1).spellings.values()) == [old.encode("中")]
+
+
+def test_a_missing_byte_becomes_a_token():
+    assert extend(train(blank("bytes"), ["a"], 256).tokenizer, ["ab"], 1).spellings == {256: [64, 65]}
+    assert extend(blank("bytes"), ["é"], 3).tokenizer.get_vocab() == {"©": 0, "Ã": 1, "Ã©": 2}
 
 
 def test_added_tokens_keep_their_ids():

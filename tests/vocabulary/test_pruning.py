@@ -47,6 +47,14 @@ def test_a_token_keeps_the_way_that_is_really_taken_to_it():
     assert result.tokenizer.tokenize("abc") == ["abc"]
 
 
+def test_a_merge_whose_result_is_unknown_stays():
+    tokenizer = blank("fairseq")
+    vocab = Lazy.of({"<?>": 0, "a@@": 1, "b@@": 2, "c": 3, "d": 4})
+    model = tokenizer.recipe.model.replace(vocab=vocab, merges=Lazy.of([("a", "b")]))
+    result = prune(tokenizer.with_recipe(tokenizer.recipe.replace(model=model)), ["abc"])
+    assert result.tokenizer.encode("abc d") == [0, 3, 0]
+
+
 @pytest.mark.parametrize("name", ["gpt2", "yue2"])
 @given(text=hard_texts)
 def test_byte_level_models_still_encode_any_text(tokenizer_of, pruned, name, text):

@@ -88,11 +88,9 @@ def test_a_family_keeps_its_class_pipeline_and_special_tokens(family):
     assert result.report.after.unknown_rate < 0.001
 
 
-@pytest.mark.parametrize("name", ["roformer", "pegasus"])
-def test_chinese_tokens_are_jiebas_words(tokenizer_of, name):
-    trained = train(
-        tokenizer_of(name), ["我们学习自然语言，我们学习。"] * 3, 19 + (name == "pegasus") * 2 - 1
-    )
+@pytest.mark.parametrize(("name", "size"), [("roformer", 18), ("pegasus", 20)])
+def test_chinese_tokens_are_jiebas_words(tokenizer_of, name, size):
+    trained = train(tokenizer_of(name), ["我们学习自然语言，我们学习。"] * 3, size)
     tokens = trained.tokenizer.get_vocab()
     assert {token for token in tokens if len(token) > 1 and not token.isascii()} == {
         "我们",
@@ -102,16 +100,20 @@ def test_chinese_tokens_are_jiebas_words(tokenizer_of, name):
     assert trained.tokenizer.tokenize("学习自然语言") == ["学习", "自然语言"]
 
 
+@pytest.fixture(scope="module")
+def clauses():
+    """Two batches of long words that seldom repeat."""
+    return [text.replace(" ", "") for text in documents(13_000)]
+
+
 @pytest.mark.parametrize("memory_mb", [16, 2048])
-def test_threads_do_not_change_the_result(gpt2, memory_mb):
-    clauses = [" ".join(text.replace(" ", "", 40).split("a")) for text in documents(15_000)]
+def test_threads_do_not_change_the_result(gpt2, clauses, memory_mb):
     one, many = (train(gpt2, clauses, 600, threads=threads, memory_mb=memory_mb) for threads in (1, 5))
     assert one.tokenizer.recipe == many.tokenizer.recipe
     assert bool(one.report.notes) == (memory_mb == 16)
 
 
-def test_sampling_keeps_the_vocabulary_good(gpt2):
-    clauses = [text.replace(" ", "") for text in documents(8_000)]
+def test_sampling_keeps_the_vocabulary_good(gpt2, clauses):
     sampled, whole = (train(gpt2, clauses, 1000, memory_mb=memory_mb).report for memory_mb in (16, 2048))
     assert "sampled" in str(sampled)
     assert sampled.after.tokens < 1.02 * whole.after.tokens
@@ -128,7 +130,6 @@ def test_the_alphabet_can_be_limited_and_seeded():
     with pytest.raises(UsageError, match=r"take 4\..*limit_alphabet"):
         train(blank("characters"), texts, 3)
     trained = train(blank("characters"), texts, 5, limit_alphabet=2, initial_alphabet=["z"]).tokenizer
-    assert list(trained.get_vocab().keys() & {"a", "b", "c", "z", "aa"}).count("c") == 0
     assert trained.tokenize("aacz") == ["aa", "<?>", "z"]
 
 

@@ -49,7 +49,7 @@ def extend(
         ids = _old_ids(job)
         census = take_census(job, old_words_stay=True)
         known = sorted(ids, key=ids.__getitem__)
-        forms = [*inventory.unlisted(), *(form for _, form in census.characters)]
+        forms = [*inventory.unlisted(), *inventory.byte_forms(), *(form for _, form in census.characters)]
         missing = [form for form in dict.fromkeys(forms) if form not in ids]
 
         spelled: dict[str, list[int]] = {symbol: [id] for symbol, id in ids.items()}
@@ -64,7 +64,7 @@ def extend(
                 "Ask for fewer, or give more text."
             )
 
-        first_id = max(*ids.values(), *named_tokens(recipe).values(), tokenizer._reserved_ids.stop - 1) + 1
+        first_id = max([*ids.values(), *named_tokens(recipe).values(), tokenizer._reserved_ids.stop - 1]) + 1
         if reserved := tokenizer._reserved_ids:
             job.notes.append(
                 f"New ids start at {first_id}, and the model keeps {reserved.start} to {reserved.stop - 1}. "

@@ -71,12 +71,10 @@ class Inventory(ABC):
         """Return the symbols that merges make or use, but that have no id."""
         return []
 
-    def essentials(self) -> list[str]:
-        """Return the symbols without which some text could not be encoded."""
+    def byte_forms(self) -> list[str]:
+        """Return the symbols of all bytes at all places in a word, if words are made of bytes."""
         places = [(True, False), (False, False), (True, True), (False, True)]
-        forms = [self.form(byte, *place) for place in places for byte in self.byte_alphabet]
-        unknown = [] if self.unknown is None else [self.unknown]
-        return list(dict.fromkeys([*unknown, *self.fallback_bytes, *forms]))
+        return list(dict.fromkeys(self.form(byte, *place) for place in places for byte in self.byte_alphabet))
 
 
 class _Merging(Inventory):

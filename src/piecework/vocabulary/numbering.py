@@ -18,7 +18,8 @@ def named_tokens(recipe: Recipe) -> dict[str, int]:
 def fixed_symbols(recipe: Recipe, inventory: Inventory) -> list[str]:
     """Return the symbols that any vocabulary for this recipe has, the named tokens first."""
     named = [inventory.symbol(token) for token in named_tokens(recipe) if inventory.lists(token)]
-    return list(dict.fromkeys([*named, *inventory.essentials()]))
+    unknown = [] if inventory.unknown is None else [inventory.unknown]
+    return list(dict.fromkeys([*named, *unknown, *inventory.fallback_bytes, *inventory.byte_forms()]))
 
 
 def outside_tokens(recipe: Recipe, inventory: Inventory) -> list[str]:

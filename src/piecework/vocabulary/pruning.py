@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 
+from piecework.engine import Engine
 from piecework.errors import UsageError
 from piecework.recipe import Recipe
 from piecework.tokenizer.tokenizer import Tokenizer
@@ -76,9 +77,15 @@ def _noting_held_out(job: Job) -> Iterator[str]:
 
 
 def _count_uses(job: Job, texts: Iterable[str]) -> Counter[str]:
-    ids = job.inventory.ids
-    counts = np.zeros(max([*ids.values(), *named_tokens(job.recipe).values()]) + 1, np.int64)
-    encoder = job.tokenizer._engine.encoder(job.tokenizer.split_special_tokens)
+    """Symbols without an id count too: were their merges dropped, the corpus would be cut otherwise."""
+    inventory, engine = job.inventory, job.tokenizer._engine
+    id_limit = max([*inventory.ids.values(), *named_tokens(job.recipe).values()]) + 1
+    unlisted = {symbol: id for id, symbol in enumerate(inventory.unlisted(), id_limit)}
+    ids = {**inventory.ids, **unlisted}
+    if unlisted:
+        engine = Engine(job.recipe.replace(model=inventory.model(ids, inventory.merges)))
+    encoder = engine.encoder(job.tokenizer.split_special_tokens)
+    counts = np.zeros(id_limit + len(unlisted), np.int64)
     for batch in batches(texts):
         counts += np.bincount(encoder.encode_rows(batch, threads=job.threads).ids, minlength=len(counts))
     by_id = counts.tolist()
@@ -97,11 +104,11 @@ def _choose(job: Job, fixed: list[str], uses: Counter[str], room: int | None, pa
             kept.update(new)
             free -= cost
 
-    used = sorted(uses.keys() - kept, key=lambda symbol: (-uses[symbol], ids[symbol]))
+    used = sorted(uses.keys() - kept, key=lambda symbol: (-uses[symbol], symbol))
     if not job.inventory.fallback_bytes:  # A lost character would make words unknown, not just longer.
         take(character for symbol in used for character in job.inventory.characters(symbol))
     for symbol in [*used, *(() if room is None else sorted(ids, key=ids.__getitem__))]:
-        if free and symbol not in kept:
+        if symbol not in kept and (free or symbol not in ids):
             take([symbol, *parts(symbol)])
     return kept
 

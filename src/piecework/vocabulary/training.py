@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from piecework.errors import InputTypeError, UsageError
 from piecework.tokenizer.added_tokens import Token
@@ -126,7 +126,7 @@ def train_new_from_iterator(
     if new_special_tokens:
         start = start.with_recipe(start.recipe)
         start.add_special_tokens({"additional_special_tokens": list(new_special_tokens)}, False)
-    return start.with_recipe(train(start, text_iterator, vocab_size, held_out=(), **options).tokenizer.recipe)
+    return cast(TokenizerT, train(start, text_iterator, vocab_size, held_out=(), **options).tokenizer)
 
 
 def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
