@@ -1,0 +1,58 @@
+"""Cutting words at seams, and starting from whole characters, against tiktoken on real vocabularies."""
+
+import random
+from base64 import b64decode
+
+import pytest
+import tiktoken
+from support import models
+from support.engines import assert_fast_equals_plain
+from support.pipelines import seeds
+
+from piecework.recipe import patterns
+
+SCRIPTS = {
+    "chinese": (0x4E00, 0x9FFF),
+    "japanese": (0x3041, 0x30FF),
+    "korean": (0xAC00, 0xD7A3),
+    "thai": (0xE01, 0xE5B),
+    "hindi": (0x900, 0x97F),
+}
+
+
+@pytest.fixture(scope="module")
+def ranks():
+    lines = (models.folder("yue2") / "qwen.tiktoken").read_bytes().splitlines()
+    return {b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
+
+
+@pytest.fixture(scope="module")
+def qwen(ranks):
+    return tiktoken.Encoding("qwen", pat_str=patterns.QWEN, mergeable_ranks=ranks, special_tokens={})
+
+
+@pytest.fixture(scope="module", params=SCRIPTS)
+def texts(request, ranks):
+    """The script's own tokens side by side, so that merges compete, and rare characters that fall to bytes."""
+    first, last = map(chr, SCRIPTS[request.param])
+    tokens = [token.decode(errors="ignore") for token in ranks]
+    tokens = [token for token in tokens if first <= token[-1:] <= last]
+    others = [*map(chr, range(ord(first), ord(last) + 1))]
+    texts = []
+    for rng in map(random.Random, seeds(60)):
+        kinds = rng.choices([tokens, others, "aé ，。“𠮷😀\n"], [12, 3, 1], k=rng.choice([3, 30, 200]))
+        texts.append("".join(map(rng.choice, kinds)))
+    return texts
+
+
+def test_qwen_ranks(yue2, qwen, texts):
+    for text in texts:
+        assert yue2.encoding.encode_ordinary(text) == qwen.encode_ordinary(text), text
+    assert_fast_equals_plain(yue2.recipe, texts)
+
+
+@pytest.mark.parametrize("name", ["gpt2", "whisper"])
+def test_vocabularies_whose_tokens_split_characters(name, tokenizer_of, reference_of, texts):
+    expected = reference_of(name)(texts, add_special_tokens=False)["input_ids"]
+    assert tokenizer_of(name).encode_batch(texts, add_special_tokens=False).tolist() == expected
+    assert_fast_equals_plain(tokenizer_of(name).recipe, texts)
