@@ -21,7 +21,7 @@ void AddedTokens::encode(std::string_view text, Job& job) const {
     if (begin >= end) return;
     const std::string_view covered = spans_whitespace_ ? text.substr(begin, end - begin) : literal;
     job.emit(rule.id, covered);
-    if (covered.size() != literal.size()) job.spell(covered);
+    job.spell(covered);
     ++job.word;
   });
   pass_on(text.substr(done), job);

@@ -26,7 +26,7 @@ Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Deta
   job.tokens = &tokens;
   job.detail = detail;
   job.origin = text.data();
-  job.opening_bytes = is_opening;
+  job.opening_bytes = is_opening ? utf8::decode(text.data()).size : 0;
   job.most_bytes =
       std::min<std::uint64_t>(std::uint64_t{kMostGrowth} * text.size() + (1 << 16), 2 * kMostStretchBytes);
   job.word = 0;

@@ -16,7 +16,19 @@ from piecework.recipe.record import Lazy
 pytestmark = pytest.mark.usefixtures("no_table_cache")
 
 BYTES = [bytes([byte]) for byte in range(256)]
-ALPHABETS = ["ab", "abc", "a", "aé", "一丁", "一丁七亀怀a", "あぃア。", "กขิ่", "कि्ष", "😀一é", "\u0800\uffff\u07ff—"]
+ALPHABETS = [
+    "ab",
+    "abc",
+    "a",
+    "aé",
+    "一丁",
+    "一丁七亀怀a",
+    "あぃア。",
+    "กขิ่",
+    "कि्ष",
+    "😀一é",
+    "\u0800\uffff\u07ff—",
+]
 
 
 def words_of(rng, alphabet):

@@ -23,7 +23,9 @@ def texts():
     characters = [*map(chr, codes)]
     marks = [c for c in characters if unicodedata.combining(c)]
     composed = [c for c in characters if unicodedata.decomposition(c)]
-    joiners = "가각\u1100\u1161\u11a7\u11a8\u0301\u0323\u0308\u0345\u0b47\u0b3e\u0f73\u200d\r\n🇳😀क\u094d\u0600a "
+    joiners = (
+        "가각\u1100\u1161\u11a7\u11a8\u0301\u0323\u0308\u0345\u0b47\u0b3e\u0f73\u200d\r\n🇳😀क\u094d\u0600a "
+    )
     texts = ["".join(characters[at : at + 500]) for at in range(0, len(characters), 500)]
     for rng in map(random.Random, seeds(300)):
         parts = [rng.choice(rng.choice([marks, composed, joiners])) for _ in range(30)]
@@ -39,7 +41,9 @@ def test_pythons_forms_equal_unicodedata(form, texts):
         assert engine.normalize(text) == unicodedata.normalize(form, text), ascii(text)
 
 
-@pytest.mark.parametrize("kind", [*FORMS, "Lowercase", "StripAccents", "Nmt", "BertNormalizer", "Precompiled"])
+@pytest.mark.parametrize(
+    "kind", [*FORMS, "Lowercase", "StripAccents", "Nmt", "BertNormalizer", "Precompiled"]
+)
 def test_characters_and_their_origins_equal_those_of_tokenizers(kind, texts):
     bert = {"clean_text": True, "handle_chinese_chars": True, "lowercase": True}
     options = bert if kind == "BertNormalizer" else {}

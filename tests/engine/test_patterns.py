@@ -19,7 +19,15 @@ from piecework.recipe.splitters import Split
 KINDS = [
     *("abstdm", "AZSTLRVE", "0123", " ", " ", "\n", "\r\n", " \t\n\x0b\x0c", "'", ".,/-_@[`{\x1c\0\x7f"),
     ["'s", "'S", "'ll", "'lL", "'re", "'Ve", "'d", "'ſ", "'l", "'\x13", "'\x0c\x0c"],
-    *("中文あ한", "éяÉЯǅʰ", "\u0301\u093f\u20dd", "，。“€×", "😀𠮷𝟙𝐀", "４²٣Ⅳ〇", "\xa0\x85\u3000\u2028\u1680"),
+    *(
+        "中文あ한",
+        "éяÉЯǅʰ",
+        "\u0301\u093f\u20dd",
+        "，。“€×",
+        "😀𠮷𝟙𝐀",
+        "４²٣Ⅳ〇",
+        "\xa0\x85\u3000\u2028\u1680",
+    ),
     "\u4dc0\u4dff\u9fff\ua000\ua490\ud7a4\ud7ff\u30fb\u3099\u200b\u180e\U0010ffff",
 ]
 ASCII_KINDS = 10
@@ -67,4 +75,6 @@ def test_the_portable_kernels_pass_the_same_tests(request):
     kernels = run_python("-c", "from piecework import _native; print(_native.KERNELS)", PIECEWORK_SCALAR="1")
     assert kernels.strip() == "portable"
     files = request.path, request.path.with_name("test_sources.py")
-    run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", "not portable", PIECEWORK_SCALAR="1")
+    run_python(
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", "not portable", PIECEWORK_SCALAR="1"
+    )

@@ -1,10 +1,11 @@
-"""Cutting words at seams, and starting from whole characters, against tiktoken on real vocabularies."""
+"""Cutting words at seams, and starting from whole characters, on real vocabularies."""
 
 import random
 from base64 import b64decode
 
 import pytest
 import tiktoken
+import tokenizers
 from support import models
 from support.engines import assert_fast_equals_plain
 from support.pipelines import seeds
@@ -33,7 +34,7 @@ def qwen(ranks):
 
 @pytest.fixture(scope="module", params=SCRIPTS)
 def texts(request, ranks):
-    """The script's own tokens side by side, so that merges compete, and rare characters that fall to bytes."""
+    """The script's own tokens side by side, so that merges compete, and characters that fall to bytes."""
     first, last = map(chr, SCRIPTS[request.param])
     tokens = [token.decode(errors="ignore") for token in ranks]
     tokens = [token for token in tokens if first <= token[-1:] <= last]
@@ -51,8 +52,15 @@ def test_qwen_ranks(yue2, qwen, texts):
     assert_fast_equals_plain(yue2.recipe, texts)
 
 
-@pytest.mark.parametrize("name", ["gpt2", "whisper"])
-def test_vocabularies_whose_tokens_split_characters(name, tokenizer_of, reference_of, texts):
-    expected = reference_of(name)(texts, add_special_tokens=False)["input_ids"]
-    assert tokenizer_of(name).encode_batch(texts, add_special_tokens=False).tolist() == expected
-    assert_fast_equals_plain(tokenizer_of(name).recipe, texts)
+@pytest.fixture(scope="module", params=["gpt2", "whisper"])
+def pair(request, tokenizer_of):
+    file = models.folder(request.param) / "tokenizer.json"
+    return tokenizer_of(request.param), tokenizers.Tokenizer.from_file(str(file))
+
+
+def test_vocabularies_whose_tokens_split_characters(pair, texts):
+    tokenizer, reference = pair
+    for text in texts:
+        expected = reference.encode(text, add_special_tokens=False).ids
+        assert tokenizer.encode(text, add_special_tokens=False) == expected, text
+    assert_fast_equals_plain(tokenizer.recipe, texts)

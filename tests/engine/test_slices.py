@@ -8,6 +8,8 @@ from support.engines import IDS, SPANS, WORDS, assert_fast_equals_plain, plain_r
 from support.pipelines import random_document, random_text, recipe_of, seeds
 
 from piecework.engine import Engine
+from piecework.recipe import AddedEntry
+from piecework.recipe.normalizers import BertNormalizer, NormalForm
 
 REAL = [*models.FAMILIES, "gpt2", "bert-chinese", "roberta", "t5", "xlm-roberta"]
 
@@ -61,3 +63,19 @@ def test_most_of_a_long_text_is_left_unread(name, from_end, tokenizer_of):
     encoder = Engine(tokenizer_of(name).recipe).encoder(False)
     [row] = rows_of(encoder, ["the ferry leaves " * 1000], IDS, enough=10, from_end=from_end)
     assert 10 <= len(row) < 200
+
+
+@pytest.mark.parametrize(
+    ("normalizer", "content", "flags", "text"),
+    [
+        (NormalForm("NFD"), "й", {"rstrip": True}, "й a"),
+        (NormalForm("NFKC"), "好,", {}, "好，"),
+        (BertNormalizer(), "a", {"lstrip": True}, "好 a"),
+        (BertNormalizer(), "  ", {}, "好 好"),
+        (BertNormalizer(), " ", {"rstrip": True}, "好 好"),
+    ],
+)
+def test_no_slice_ends_inside_what_an_added_token_takes(normalizer, content, flags, text, bert):
+    added = AddedEntry(content, len(bert), normalized=True, **flags)
+    recipe = bert.recipe.replace(normalizers=(normalizer,), added_tokens=(added,))
+    assert_stops_early_exactly(recipe, [text * 100])

@@ -8,7 +8,8 @@ UNKNOWN_PENALTY = 10
 def tokenize(word, scores):
     """tokenize("abxy", {"a": -2, "b": -2, "ab": -3}) gives ["ab", "xy"]: unknown neighbours are one token."""
     tokens = []
-    for known, pieces in groupby(best_path(word, scores), key=scores.__contains__):
+    for known, group in groupby(best_path(word, scores), key=scores.__contains__):
+        pieces = list(group)
         tokens += pieces if known else ["".join(pieces)]
     return tokens
 

@@ -24,7 +24,9 @@ def rows_of(encoder, texts, detail, **options):
 
 def reduced(rows, detail):
     """Return what a lesser detail should give, from rows with all of it."""
-    return rows if detail == WORDS else [[token[: 3 if detail == SPANS else 1] for token in row] for row in rows]
+    return (
+        rows if detail == WORDS else [[token[: 3 if detail == SPANS else 1] for token in row] for row in rows]
+    )
 
 
 def plain_rows(recipe, texts):
@@ -37,7 +39,9 @@ def assert_fast_equals_plain(recipe, texts):
     """The second time round, the words come from the cache."""
     expected, encoder = plain_rows(recipe, texts), Engine(recipe).encoder(False)
     for detail in (IDS, SPANS, IDS, SPANS):
-        for text, row, wanted in zip(texts, rows_of(encoder, texts, detail), reduced(expected, detail), strict=True):
+        for text, row, wanted in zip(
+            texts, rows_of(encoder, texts, detail), reduced(expected, detail), strict=True
+        ):
             assert row == wanted, text
 
 

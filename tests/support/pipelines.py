@@ -25,7 +25,24 @@ _LITERALS = [" ", "  ", "a", "rr", "▁", "\n", "。", "哈哈", "'"]
 _FRAGMENTS = [*chain(*FRAGMENTS.values())]
 _ADDED = [
     *("<s>", "</s>", "<mask>", "[MASK]", "<|endoftext|>", "ferry", "Ferry", "FERRY", "fer", "a", "ö", "42"),
-    *("天气", "非常好", "哈哈", "。", "好，", "a a", " a", "a ", "  ", "\n", "\n\n", "Ｗｉ", "İz", "▁", "'s", "㎞"),
+    *(
+        "天气",
+        "非常好",
+        "哈哈",
+        "。",
+        "好，",
+        "a a",
+        " a",
+        "a ",
+        "  ",
+        "\n",
+        "\n\n",
+        "Ｗｉ",
+        "İz",
+        "▁",
+        "'s",
+        "㎞",
+    ),
 ]
 
 
@@ -211,6 +228,7 @@ def random_document(seed):
     added = [
         {"id": 0, "content": content, **_flags(rng, *flags, chance=0.3)}
         for content in rng.sample(_ADDED, rng.choice([0, 1, 3, 6]))
+        if stages.normalizer.normalize_str(content)  # else tokenizers finds it between all bytes, and panics
     ]
     words = [word for word, _ in chain(*splits) if word] or ["a"]
     return {**document, "model": train(rng, words), "added_tokens": added}

@@ -82,7 +82,7 @@ class Engine:
 
     def _chains(self, split_special_tokens: bool) -> tuple[Chains, _native.Restarts]:
         cut_outs: tuple[list[Link], list[Link]] = [], []
-        matched = []
+        matched: list[tuple[str, AddedEntry]] = []
         for late, links in enumerate(cut_outs):
             entries = [entry for entry in self.recipe.added_tokens if self._is_matched_late(entry) == late]
             ids = [_native.NO_ID if split_special_tokens and entry.special else entry.id for entry in entries]
@@ -92,7 +92,7 @@ class Engine:
                     (id_, e.lstrip, e.rstrip, e.single_word) for id_, e in zip(ids, entries, strict=True)
                 ]
                 links.append(CutOut(texts, rules))
-                matched += [(text, e.rstrip, e.single_word) for text, e in zip(texts, entries, strict=True)]
+                matched += zip(texts, entries, strict=True)
         return Chains(self.recipe, *cut_outs), find_restarts(self.recipe, matched, self.normalize)
 
     def _is_matched_late(self, entry: AddedEntry) -> bool:

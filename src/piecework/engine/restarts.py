@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterable
 from piecework import _native
 from piecework.engine.chains import drops_whitespace
 from piecework.engine.steps import kernel_of
-from piecework.recipe import Recipe, normalizers, patterns, splitters
+from piecework.recipe import AddedEntry, Recipe, normalizers, patterns, splitters
 from piecework.recipe.patterns import Regex
 from piecework.recipe.splitters import Splitter
 
 _SPACE, _STOP = "space", "stop"
 _BOTH = frozenset({_SPACE, _STOP})
 _NEITHER = frozenset[str]()
+_PLAIN_LITERAL = AddedEntry("", _native.NO_ID)
 
 _CHARACTER_BY_CHARACTER = (
     normalizers.BertNormalizer,
@@ -30,15 +31,14 @@ _CHARACTER_BY_CHARACTER = (
 
 
 def find_restarts(
-    recipe: Recipe, added: Iterable[tuple[str, bool, bool]], normalize: Callable[[str], str]
+    recipe: Recipe, added: Iterable[tuple[str, AddedEntry]], normalize: Callable[[str], str]
 ) -> _native.Restarts:
-    """`added` has the text of each added token that is matched, its `rstrip` and its `single_word`."""
-    kinds = _left_by_stages(recipe)
-    kept = [
-        text for part in recipe.normalizers if isinstance(part, normalizers.Lowercase) for text in part.keep
-    ]
-    for text, rstrip, single_word in (*added, *((text, False, False) for text in kept)):
-        if (" " in text and (single_word or not text.isspace())) or (rstrip and text[-1:].isalpha()):
+    """`added` has each added token that is matched, after the text that it matches."""
+    kinds, padded = _left_by_stages(recipe), any(map(_pads, recipe.normalizers))
+    lowercasers = [part for part in recipe.normalizers if isinstance(part, normalizers.Lowercase)]
+    kept = [(text, _PLAIN_LITERAL) for part in lowercasers for text in part.keep]
+    for text, entry in (*added, *kept):
+        if _may_reach_across_a_space(text, entry, padded):
             kinds -= {_SPACE}
         if "，" in text or "。" in text or "," in text:  # NFKC makes the last of the first
             kinds -= {_STOP}
@@ -49,13 +49,25 @@ def find_restarts(
     return _native.Restarts(_SPACE in kinds, _STOP in kinds, for_spans=not has_map)
 
 
+def _may_reach_across_a_space(text: str, entry: AddedEntry, padded: bool) -> bool:
+    if padded and entry.normalized and (entry.lstrip or " " in text):
+        return True  # it may take the space that pads an ideograph together with the next
+    if " " in text and (entry.single_word or not text.isspace()):
+        return True
+    return entry.rstrip and (text[-1:].isalpha() or not text[-1:].isascii())  # NFD ends й in a mark
+
+
+def _pads(part: Splitter) -> bool:
+    return isinstance(part, normalizers.BertNormalizer) and part.handle_chinese_chars
+
+
 def _left_by_stages(recipe: Recipe) -> frozenset[str]:
     kinds, padded = _BOTH, False
     for part in (*recipe.normalizers, *recipe.splitters):
         if cuts := _always_cut_by(part):
             return kinds & cuts if drops_whitespace(part) or not padded else _NEITHER
         kinds &= _untouched_by(part) if not padded or isinstance(part, _CHARACTER_BY_CHARACTER) else _NEITHER
-        padded |= isinstance(part, normalizers.BertNormalizer) and part.handle_chinese_chars
+        padded |= _pads(part)
     return _NEITHER
 
 

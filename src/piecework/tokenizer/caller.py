@@ -27,11 +27,13 @@ Frame = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 class _TokenStrings(dict[int, str]):
-    """Each id's string, or "" if it has none. It starts with the added tokens, and learns the others."""
+    """Each id's string, or "" if it has none. Where an added token has a model's id, it is the model's."""
 
     def __init__(self, engine: Engine) -> None:
-        super().__init__({entry.id: engine.added_text(entry) for entry in engine.recipe.added_tokens})
         self._lexicon = engine.lexicon
+        for entry in engine.recipe.added_tokens:
+            is_own = self._lexicon.token_of(entry.id) == entry.content
+            self[entry.id] = entry.content if is_own else engine.added_text(entry)
 
     def __missing__(self, id_: int) -> str:
         token = self[id_] = self._lexicon.token_of(id_) or ""
@@ -100,11 +102,14 @@ class Caller:
 
     @cached_property
     def spelled_ids(self) -> frozenset[int]:
-        """The ids that may show as another string: the unknown token, and tokens that strip whitespace."""
+        """The ids that may show as another string: the unknown token, and some added tokens."""
         recipe = self.engine.recipe
         unknown = getattr(recipe.model, "unk_token", None)
         ids = {getattr(recipe.model, "unk_id", None), self.engine.lexicon.id_of(unknown) if unknown else None}
-        ids.update(e.id for e in recipe.added_tokens if e.lstrip or e.rstrip or e.content == unknown)
+        for entry in recipe.added_tokens:
+            is_respelled = self.engine.added_text(entry) != self._token_strings[entry.id]
+            if entry.lstrip or entry.rstrip or entry.content == unknown or is_respelled:
+                ids.add(entry.id)
         return frozenset(id_ for id_ in ids if id_ is not None)
 
     @cached_property

@@ -1,0 +1,51 @@
+"""Inputs on which users of other tokenizers have met faults."""
+
+import pytest
+
+from piecework import InputTypeError, LimitError
+from piecework.engine import Engine
+from piecework.recipe.normalizers import NormalForm, Replace
+
+
+@pytest.mark.parametrize(
+    ("character", "length", "tokens"),
+    [("z", 1_000_000, 500_000), ("哈", 300_000, 75_000), (" ", 1_000_000, 7813)],
+)
+def test_one_long_run(character, length, tokens, yue2):
+    ids = yue2.encode(character * length)
+    assert len(ids) == tokens
+    assert yue2.decode(ids) == character * length
+
+
+def test_surrogates_from_a_pdf(yue2, gpt2):
+    assert yue2.encode("a\ud83cb") == yue2.encode("a\ufffdb") == [64, 5691, 65]
+    assert yue2.encode("\ud83c\udfb5") == yue2.encode("🎵") == [145202]
+    assert gpt2.encode("a\ud83c\udfb5") == gpt2.encode("a\ufffd\ufffd")
+
+
+def test_marks_are_ordered_by_the_unicode_version_of_each_original(yue2):
+    assert yue2.encode("x\u0315\u1df9") == [87, 157, 115, 117, 136, 243]
+    as_tokenizers = yue2.with_recipe(yue2.recipe.replace(normalizers=(NormalForm("NFC", "tokenizers"),)))
+    assert as_tokenizers.encode("x\u0315\u1df9") == [87, 136, 243, 157, 115, 117]
+
+
+def test_letters_lose_only_their_accents(bert):
+    assert bert.encode("Ōsaka Tōkyō", add_special_tokens=False) == [13000, 5522]
+
+
+def test_a_document_may_mention_a_special_token(gpt2, yue2):
+    assert gpt2.encode("a<|endoftext|>") == [64, 50256]
+    assert gpt2.encode("a<|endoftext|>", split_special_tokens=True) == [64, 27, 91, 437, 1659, 5239, 91, 29]
+    assert yue2.encode("<abc>") == [27, 13683, 29]
+
+
+@pytest.mark.parametrize("text", [None, b"bytes", 7])
+def test_only_a_str_is_text(text, gpt2):
+    with pytest.raises(InputTypeError):
+        Engine(gpt2.recipe).encoder(False).encode(text)
+
+
+def test_normalisers_cannot_blow_a_text_up(gpt2):
+    recipe = gpt2.recipe.replace(normalizers=(Replace("a", "a" * 10),) * 12)
+    with pytest.raises(LimitError, match="grow"):
+        Engine(recipe).encoder(False).encode("a")
