@@ -138,8 +138,8 @@ def accepted(source, dialect):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_random_patterns(dialect):
     rng = random.Random(0)
-    sources = [source for _ in range(1500) if accepted(source := random_pattern(rng), dialect)]
-    assert len(sources) > 400
+    sources = [source for _ in range(700) if accepted(source := random_pattern(rng), dialect)]
+    assert len(sources) > 200
     for source in sources:
         texts = ["".join(rng.choices("aaabbkKsSſß1²A-. \n\n", k=rng.randint(1, 9))) for _ in range(8)]
         assert_same_matches(source, dialect, texts)

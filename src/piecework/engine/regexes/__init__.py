@@ -42,7 +42,8 @@ def find_all(pattern: Regex) -> Callable[[str], list[Span]]:
         try:
             if translation.may_be_empty:
                 return _spans_with_empty_ones(compiled, text, seconds)
-            return [match.span() for match in compiled.finditer(text, timeout=seconds)]
+            # Giving up the GIL for each short match would cost more than the match.
+            return [match.span() for match in compiled.finditer(text, concurrent=False, timeout=seconds)]
         except (TimeoutError, MemoryError):
             raise LimitError(
                 f"The pattern {pattern.source!r:.200} backtracks too much on a text of {len(text):,} "
@@ -58,7 +59,7 @@ def _spans_with_empty_ones(compiled: regex.Pattern[str], text: str, seconds: flo
     deadline = process_time() + seconds
     position, last_end = 0, -1
     while position <= len(text):
-        match = compiled.search(text, position, timeout=max(deadline - process_time(), 0))
+        match = compiled.search(text, position, concurrent=False, timeout=max(deadline - process_time(), 0))
         if match is None:
             break
         start, end = match.span()

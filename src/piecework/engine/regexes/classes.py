@@ -17,6 +17,7 @@ Ranges = tuple[tuple[int, int], ...]
 LAST_CODE_POINT = 0x10FFFF
 ANY: Ranges = ((0, LAST_CODE_POINT),)
 
+_BRANCHES = 6
 _CATEGORIES = {
     "L Letter": "Lu Ll Lt Lm Lo",
     "LC CasedLetter": "Lu Ll Lt",
@@ -96,16 +97,23 @@ def contains(ranges: Ranges, character: str) -> bool:
 def spell(ranges: Ranges) -> str:
     """Write a set for the `regex` package, which tries members in turn: a large one becomes a tree."""
     if not ranges:
-        return f"[a&&{spell(of('b'))}]"
-    if len(ranges) <= 8:
-        return f"[{''.join(_spell_range(*span) for span in ranges)}]"
-    # ASCII is the most common by far, so it stays near the root.
-    cut = bisect_right(ranges, (0x7F, LAST_CODE_POINT))
-    head, tail = (ranges[:cut], ranges[cut:]) if cut <= 8 else ((), ranges)
-    step = -(-len(tail) // 5)
-    branches = [tail[start : start + step] for start in range(0, len(tail), step)]
-    guarded = [f"[{_spell_range(branch[0][0], branch[-1][1])}&&{spell(branch)}]" for branch in branches]
-    return f"[{''.join(_spell_range(*span) for span in head)}{''.join(guarded)}]"
+        return "[a&&b]"
+    common = [span for span in ranges if span[0] < 0x80 or span[0] <= ord("中") <= span[1]]
+    if len(ranges) <= _BRANCHES or len(common) > 2 * _BRANCHES:
+        return f"[{_members(ranges)}]"
+    rest = tuple(span for span in ranges if span not in common)
+    return f"[{_members(tuple(common))}{_guarded(rest) if rest else ''}]"  # ASCII and ideographs come first
+
+
+def _members(ranges: Ranges) -> str:
+    if len(ranges) <= _BRANCHES:
+        return "".join(_spell_range(*span) for span in ranges)
+    step = -(-len(ranges) // _BRANCHES)
+    return "".join(_guarded(ranges[start : start + step]) for start in range(0, len(ranges), step))
+
+
+def _guarded(ranges: Ranges) -> str:
+    return f"[{_spell_range(ranges[0][0], ranges[-1][1])}&&[{_members(ranges)}]]"
 
 
 def spell_character(code: int) -> str:
