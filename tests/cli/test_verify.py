@@ -1,6 +1,7 @@
 """`piecework verify`."""
 
 import json
+from importlib.metadata import version
 
 import pytest
 from support import models
@@ -28,6 +29,7 @@ def test_equal_results(verify):
     assert "line 1: transformers cannot encode a lone surrogate" in err
 
 
+@pytest.mark.skipif(version("transformers") < "5", reason="transformers 4 follows this file")
 def test_a_difference_is_shrunk_and_blamed(verify):
     status, out, _ = verify("smollm2", [PROSE[0], f"{PROSE[1]}   1987 {PROSE[0]}"])
     assert status == 1

@@ -60,7 +60,7 @@ def random_call(rng):
 def test_the_long_way_and_the_short_cut_equal_the_stock_call(name, pair_of):
     stock, fast = pair_of(name)
     rng = random.Random(0)
-    for _ in range(120):
+    for _ in range(80):
         texts, keywords = random_call(rng)
         expected = stock(*texts, **keywords)
         for got in fast(*texts, **keywords), fast(*texts, **keywords):

@@ -56,6 +56,13 @@ def test_a_family_travels(family, tmp_path):
         assert twin(PROSE) == converted(PROSE)
 
 
+def test_a_family_serves_stop_strings(pegasus):
+    torch = pytest.importorskip("torch")
+    stops = transformers.StopStringCriteria(pegasus.to_transformers(), ["灯塔"])
+    rows = pegasus(["看灯塔", "看灯光"], add_special_tokens=False)["input_ids"]
+    assert stops(torch.tensor(rows), None).tolist() == [True, False]
+
+
 def test_a_family_feeds_a_decode_stream(yue2):
     backend = yue2.to_transformers().backend_tokenizer
     stream = tokenizers.decoders.DecodeStream()

@@ -116,6 +116,10 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
     def __len__(self) -> int:
         return len(self._inner)
 
+    def _convert_id_to_token(self, index: int) -> Any:
+        """`generate` calls this when it is given stop strings."""
+        return self._inner.convert_ids_to_tokens(index)
+
     @property
     def backend_tokenizer(self) -> Any:
         """What `tokenizers.decoders.DecodeStream.step` takes."""

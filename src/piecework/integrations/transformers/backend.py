@@ -157,7 +157,7 @@ class Backend(StreamSource):
     encode_batch_fast = encode_batch
 
     def decode(self, ids: Sequence[int], skip_special_tokens: bool = True) -> str:
-        return self.current().engine.decoder.decode(ids, skip_special_tokens)
+        return self.current().decoder.decode(ids, skip_special_tokens)
 
     def decode_batch(self, sequences: Sequence[Sequence[int]], skip_special_tokens: bool = True) -> list[str]:
         return [self.decode(ids, skip_special_tokens) for ids in sequences]

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from piecework.engine import Engine
+from piecework.engine.decoding import Decoder
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import read_recipe
 from piecework.integrations.transformers.decode_stream import make_relay
@@ -28,16 +29,26 @@ _MOST_VERSIONS = 16
 class Compiled(Caller):
     """The engine for one state of a Rust tokenizer, with all that is only good for that state."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, decodes_as_added: bool) -> None:
         super().__init__(Engine(recipe))
+        self._decodes_as_added = decodes_as_added
         self.short_cuts: dict[Hashable, Any] = {}
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        """Before 0.23, tokenizers decodes a normalised added token as it was added, not as it matches."""
+        if not self._decodes_as_added:
+            return self.engine.decoder
+        recipe = self.engine.recipe
+        verbatim = tuple(entry.replace(normalized=False) for entry in recipe.added_tokens)
+        return Engine(recipe.replace(added_tokens=verbatim)).decoder
 
     @cached_property
     def relay(self) -> Any:
         """What `DecodeStream` decodes with."""
         engine = self.engine
         special_ids = [entry.id for entry in engine.recipe.added_tokens if entry.special]
-        return make_relay(engine, special_ids, engine.decoder.decode)
+        return make_relay(engine, special_ids, self.decoder.decode)
 
 
 class Follower:
@@ -66,10 +77,10 @@ class Follower:
         if compiled is None:
             if len(versions) >= _MOST_VERSIONS:
                 versions.clear()
-            compiled = versions[state] = Compiled(self._recipe())
+            compiled = versions[state] = self._compile()
         return compiled
 
-    def _recipe(self) -> Recipe:
+    def _compile(self) -> Compiled:
         rust = self._rust
         try:
             document = rust.to_str()
@@ -79,7 +90,8 @@ class Follower:
         # Reading a file numbers the added tokens anew, but the live ones have their ids already.
         added = sorted(rust.get_added_tokens_decoder().items())
         entries = tuple(AddedEntry(id=id_, **describe(token)) for id_, token in added)
-        return recipe.replace(added_tokens=entries)
+        decodes_as_added = all(rust.id_to_token(entry.id) == entry.content for entry in entries)
+        return Compiled(recipe.replace(added_tokens=entries), decodes_as_added)
 
 
 def _state(name: str, part: Any) -> Hashable:
