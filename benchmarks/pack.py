@@ -95,7 +95,11 @@ def time_datasets(arguments, path, folder):
     data = data.map(
         tokenizer,
         input_columns="text",
-        fn_kwargs={"add_special_tokens": False, "return_attention_mask": False, "return_token_type_ids": False},
+        fn_kwargs={
+            "add_special_tokens": False,
+            "return_attention_mask": False,
+            "return_token_type_ids": False,
+        },
         batched=True,
         num_proc=arguments.threads if arguments.threads > 1 else None,
         remove_columns=data.column_names,

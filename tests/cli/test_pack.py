@@ -36,6 +36,15 @@ def test_progress_and_summary(run, monkeypatch):
     assert len(TokenDataset("a-00000")) == 8192 // 2 // 128
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no such name can exist")
+def test_warnings_keep_a_file_name_from_the_terminal(run, tmp_path):
+    (tmp_path / "\x1b[2J").mkdir()
+    for name in ("a.txt", "b.png"):
+        (tmp_path / "\x1b[2J" / name).write_text("a")
+    status, printed = run("* -o out/a --on-error skip")
+    assert status == 0 and "left out 1" in printed and "\x1b[2J" not in printed
+
+
 def test_standard_input_by_line(run, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Hello\r\n\r\nworld")))
     assert run("- -o a --text-unit line --eod-token !")[0] == 0

@@ -3,6 +3,7 @@ import pickle
 import shutil
 import struct
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,6 +68,18 @@ def test_megatron_documents_of_several_sequences(tmp_path):
     index = struct.pack("<9sQBQQ3i3q3q", b"MMIDIDX", 1, 4, 3, 3, 1, 2, 3, 0, 4, 12, 0, 2, 3)
     (tmp_path / "a.idx").write_bytes(index)
     assert [row.tolist() for row in TokenDataset(tmp_path / "a.idx")] == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_files_of_version_1_are_still_read_and_written(gpt2, tmp_path):
+    kept = Path(__file__).parent / "version_1"
+    (tmp_path / "in.jsonl").write_bytes(json_lines([*"abcdefg", "", "Hello world"]))
+    pack(gpt2, tmp_path / "in.jsonl", tmp_path / "out", eod=True, shuffle=True, validation=0.3)
+    for split in ("train", "validation"):
+        old, new = (
+            [row.tolist() for row in TokenDataset(folder / "out", split)] for folder in (kept, tmp_path)
+        )
+        assert old == new
+    assert (kept / "out.idx").read_bytes() == (tmp_path / "out.idx").read_bytes()
 
 
 def test_what_cannot_be_served(gpt2, tiny, tmp_path):

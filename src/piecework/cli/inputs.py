@@ -2,10 +2,14 @@
 
 import functools
 import inspect
+import logging
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from piecework.cli.terminal import printable
 
 if TYPE_CHECKING:
     from piecework.corpus.readers import ReadOptions
@@ -17,6 +21,13 @@ Inputs = Annotated[
         help="Files, folders, globs, URLs, or - for standard input: JSON Lines, Parquet, CSV or plain text.",
     ),
 ]
+
+
+class _Warnings(logging.Handler):
+    """The readers' warnings quote the names of files, which a terminal must not obey."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
 
 
 def _read_options(
@@ -52,7 +63,12 @@ def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         reading = _read_options(**{name: arguments.pop(name) for name in shared})
-        command(**arguments, reading=reading)
+        log, handler = logging.getLogger("piecework"), _Warnings()
+        log.addHandler(handler)
+        try:
+            command(**arguments, reading=reading)
+        finally:
+            log.removeHandler(handler)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

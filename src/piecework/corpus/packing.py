@@ -14,7 +14,6 @@ from pathlib import Path
 
 import msgspec
 
-import piecework
 from piecework.corpus.joining import join_parts
 from piecework.corpus.manifest import STORED_TYPES, File, Manifest, OutputFormat, Settings, read_manifest
 from piecework.corpus.progress import shown_progress
@@ -28,6 +27,7 @@ from piecework.corpus.workspace import Workspace
 from piecework.engine import default_threads
 from piecework.errors import InputTypeError, PieceworkError, UsageError
 from piecework.extras import require
+from piecework.families.loading import load
 from piecework.tokenizer.tokenizer import Tokenizer
 
 MAX_DOCUMENT_SIZE = 64_000_000
@@ -89,7 +89,7 @@ def pack(
         progress: Show the progress on standard error.
     """
     if isinstance(tokenizer, str | os.PathLike):
-        tokenizer = piecework.load(tokenizer)  # type: ignore[attr-defined]
+        tokenizer = load(tokenizer)
     if not isinstance(tokenizer, Tokenizer):
         raise InputTypeError(
             f"pack takes a piecework tokenizer or a model's name, not {type(tokenizer).__name__}."

@@ -14,8 +14,8 @@ from piecework.recipe.record import Lazy
 def text_encoder(recipe: Recipe) -> _native.Encoder:
     """Return the encoder of `split_special_tokens=True`, with one gap closed.
 
-    A Unigram vocabulary lists its special tokens among its pieces, with the score 0, so the model itself would
-    find "</s>" in a web page and end the document there. SentencePiece never matches those, and nor do we.
+    A Unigram vocabulary lists its special tokens among its pieces, with the score 0, so the model itself
+    would find "</s>" in a web page and end the document there. SentencePiece never matches those, nor do we.
     """
     model = recipe.model
     if isinstance(model, Unigram):
