@@ -7,6 +7,12 @@
 #include <cstring>
 #include <string_view>
 
+#if defined(__GNUC__)
+#define PIECEWORK_ALWAYS_INLINE __attribute__((always_inline))
+#else
+#define PIECEWORK_ALWAYS_INLINE
+#endif
+
 namespace piecework {
 
 static_assert(std::endian::native == std::endian::little, "keys and tables are read as little-endian words");
@@ -37,6 +43,7 @@ constexpr std::uint64_t low_bits(std::size_t count) noexcept { return (std::uint
 inline void prefetch([[maybe_unused]] const void* address) noexcept {
 #if defined(__GNUC__)
   __builtin_prefetch(address);
+  asm volatile("");  // or GCC takes a function that only prefetches for one that does nothing
 #endif
 }
 

@@ -3,7 +3,9 @@
 namespace piecework::python {
 namespace {
 
-constexpr std::size_t kMostSharedInts = 1 << 20;
+constexpr std::size_t kSharedInts = 1 << 19;
+
+PyObject* shared_ints[kSharedInts];  // guarded by the GIL, and never freed
 
 std::string type_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
@@ -52,21 +54,19 @@ Tables tables_of(nb::handle buffer) {
 }
 
 PyObject* int_of(Id id) {
-  static auto& shared = *new std::vector<PyObject*>;  // guarded by the GIL, and never freed
   const auto index = static_cast<std::uint32_t>(id);
-  if (index < shared.size() && shared[index]) [[likely]] {
-    return Py_NewRef(shared[index]);
+  if (index < kSharedInts && shared_ints[index]) [[likely]] {
+    return Py_NewRef(shared_ints[index]);
   }
   PyObject* number = PyLong_FromLong(id);
   if (!number) throw nb::python_error();
-  if (index < kMostSharedInts) {
-    if (index >= shared.size()) shared.resize(std::bit_ceil(index + 1));
-    shared[index] = Py_NewRef(number);
-  }
+  if (index < kSharedInts) shared_ints[index] = Py_NewRef(number);
   return number;
 }
 
 nb::typed<nb::list, int> list_of(std::span<const Id> ids) {
+  for (const Id id : ids.first(std::min<std::size_t>(ids.size(), 64)))
+    prefetch(shared_ints[id & (kSharedInts - 1)]);
   auto list = nb::steal<nb::list>(PyList_New(static_cast<Py_ssize_t>(ids.size())));
   if (!list.is_valid()) throw nb::python_error();
   for (std::size_t i = 0; i < ids.size(); ++i) PyList_SET_ITEM(list.ptr(), i, int_of(ids[i]));

@@ -119,22 +119,10 @@ void ByteBpe::encode_word(std::string_view word, Job& job) const {
 }
 
 void ByteBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
-  const std::size_t first = job.tokens->ids.size();
-  while (!words.empty()) {
-    const auto some = words.first(std::min(words.size(), kMostTogether));
-    words = words.subspan(some.size());
-    std::size_t size = 0;
-    for (const std::string_view word : some) size += word.size();
-    Scratch<Symbol, 1024> symbols(size);
-    std::span<Symbol> spelled[kMostTogether];
-    for (std::size_t i = 0, at = 0; i < some.size(); at += some[i++].size())
-      spelled[i] = spell(some[i], &symbols[at]);
-    merge_together(merges_, {spelled, some.size()});
-    for (std::size_t i = 0; i < some.size(); ++i) {
-      emit(spelled[i], some[i], job);
-      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - first);
-    }
-  }
+  merge_words(
+      merges_, MergeOrder::kOneAtATime, words, job.tokens->ids, ends,
+      [&](std::string_view word, Symbol* room) { return spell(word, room); },
+      [&](std::span<const Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
 }
 
 }  // namespace piecework

@@ -47,27 +47,42 @@ void FairseqBpe::build(const StringTable& vocab, const std::optional<MergeList>&
   writer.array(token_ids);
 }
 
-void FairseqBpe::encode_word(std::string_view word, Job& job) const {
+std::span<Symbol> FairseqBpe::spell(std::string_view word, Symbol* symbols) const {
   if (!has_merges_) {
     throw Error(
         Error::kUsage,
         "This tokenizer was loaded without merges.txt, so it can only decode. Give it a merges_file.");
   }
-  Scratch<Symbol, 256> symbols(word.size());
   std::size_t count = 0;
   for (std::uint32_t at = 0; at < word.size();) {
     const utf8::Char next = utf8::decode(&word[at]);
     at += next.size;
     symbols[count++] = {symbols_[next.code][at == word.size()], at};
   }
+  return {symbols, count};
+}
+
+void FairseqBpe::emit(std::span<const Symbol> symbols, std::string_view word, Job& job) const {
   std::size_t begin = 0;
-  for (const Symbol symbol : merge(merges_, {symbols.data(), count}, MergeOrder::kInRounds)) {
+  for (const Symbol symbol : symbols) {
     const std::string_view text = word.substr(begin, symbol.end - begin);
     const bool is_last = (begin = symbol.end) == word.size();
     const Id id = symbol.id ? token_ids_[symbol.id][is_last] : vocab_->find(token_of(text, is_last));
     job.emit(id != kNoId ? id : require_unknown(unknown_, text), text);
     if (id == kNoId && job.detail == Detail::kWords) job.spell(token_of(text, is_last));
   }
+}
+
+void FairseqBpe::encode_word(std::string_view word, Job& job) const {
+  Scratch<Symbol, 256> symbols(word.size());
+  emit(merge(merges_, spell(word, symbols.data()), MergeOrder::kInRounds), word, job);
+}
+
+void FairseqBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+  merge_words(
+      merges_, MergeOrder::kInRounds, words, job.tokens->ids, ends,
+      [&](std::string_view word, Symbol* room) { return spell(word, room); },
+      [&](std::span<const Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
 }
 
 }  // namespace piecework

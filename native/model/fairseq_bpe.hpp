@@ -22,11 +22,16 @@ class FairseqBpe final : public Model {
         vocab_(std::move(vocab)),
         unknown_(unknown) {}
 
+  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+
  protected:
   void encode_word(std::string_view word, Job& job) const override;
 
  private:
   using ByPlace = std::array<Id, 2>;  // inside a word, and at its end
+
+  std::span<Symbol> spell(std::string_view word, Symbol* symbols) const;
+  void emit(std::span<const Symbol> symbols, std::string_view word, Job& job) const;
 
   TableReader tables_;
   bool has_merges_;

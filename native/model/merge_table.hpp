@@ -2,7 +2,10 @@
 //
 // A pair's hash picks a bucket, and the bucket's pilot moves it to a slot that no other pair has (PTHash).
 // The slot holds the pair and its rank in one word, so a pair that is no merge is told by its own bits.
+// Most pairs are none. A small filter in the bucket stops those before they fetch a slot from far memory.
 #pragma once
+
+#include <array>
 
 #include "model/string_table.hpp"
 
@@ -23,7 +26,7 @@ class MergeTable {
   static void build(std::span<const Merge> merges, TableWriter& writer);
 
   explicit MergeTable(TableReader& reader)
-      : pilots_(reader.array<std::uint16_t>()),
+      : buckets_(reader.array<Bucket>()),
         slots_(reader.array<std::uint64_t>()),
         results_(reader.array<Id>()),
         seed_(reader.value<std::uint64_t>()) {}
@@ -41,7 +44,9 @@ class MergeTable {
 
   Lookup look_up(Id left, Id right) const noexcept {
     const std::uint64_t pair = pair_of(left, right), hash = pair * seed_;
-    const std::uint64_t* slot = &slots_[slot_of(hash, pilots_[scale(hash, pilots_.size())], slots_.size())];
+    const Bucket bucket = buckets_[scale(hash, buckets_.size())];
+    const std::size_t passes = (filter_bits(hash) & ~bucket.filter) == 0;
+    const std::uint64_t* slot = &slots_[slot_of(hash, bucket.pilot, slots_.size()) & -passes];
     prefetch(slot);
     return {slot, pair};
   }
@@ -58,6 +63,18 @@ class MergeTable {
   }
 
  private:
+  struct Bucket {
+    std::uint16_t pilot, filter;
+  };
+
+  static unsigned filter_bits(std::uint64_t hash) noexcept {
+    static constexpr auto kTwoBits = [] {
+      std::array<std::uint16_t, 256> bits{};
+      for (unsigned i = 0; i < 256; ++i) bits[i] = static_cast<std::uint16_t>(1 << i % 16 | 1 << i / 16);
+      return bits;
+    }();
+    return kTwoBits[hash >> 32 & 0xFF];
+  }
   static std::size_t scale(std::uint64_t hash, std::size_t count) noexcept {
     return (hash >> 32) * count >> 32;
   }
@@ -65,9 +82,9 @@ class MergeTable {
     return scale((hash ^ hash >> 29) * (kSpread + (pilot << 33)), slot_count);
   }
   static bool try_to_place(std::span<const std::uint64_t> entries, std::uint64_t seed,
-                           std::span<std::uint16_t> pilots, std::span<std::uint64_t> slots);
+                           std::span<Bucket> buckets, std::span<std::uint64_t> slots);
 
-  std::span<const std::uint16_t> pilots_;
+  std::span<const Bucket> buckets_;
   std::span<const std::uint64_t> slots_;  // pair << 22 | rank
   std::span<const Id> results_;
   std::uint64_t seed_;

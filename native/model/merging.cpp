@@ -32,11 +32,10 @@ class Scan {
   }
 
   // False if nothing is left to merge.
-  template <MergeOrder kOrder>
-  bool step(const MergeTable& merges) noexcept {
+  PIECEWORK_ALWAYS_INLINE bool step(const MergeTable& merges, MergeOrder order) noexcept {
     for (const auto [lookup, place] : changed_) pairs_[place] = lookup.rank() << 6 | place;
     std::uint32_t best = least_from(0);
-    if (kOrder == MergeOrder::kInRounds && best >> 6 < last_rank_) {
+    if (order == MergeOrder::kInRounds && best >> 6 < last_rank_) {
       if (const std::uint32_t next = least_from(last_rank_ << 6); next >> 6 == last_rank_) best = next;
     }
     if (best >> 6 >= kNoRank) return false;
@@ -92,11 +91,10 @@ class Scan {
   Id ids_[kMostScanned + 2];
 };
 
-template <MergeOrder kOrder>
-std::span<Symbol> merge_by_scan(const MergeTable& merges, std::span<Symbol> symbols) {
+std::span<Symbol> merge_by_scan(const MergeTable& merges, std::span<Symbol> symbols, MergeOrder order) {
   Scan scan;
   scan.start(merges, symbols);
-  while (scan.step<kOrder>(merges)) continue;
+  while (scan.step(merges, order)) continue;
   return scan.finish();
 }
 
@@ -143,9 +141,7 @@ std::span<Symbol> merge_by_heap(const MergeTable& merges, std::span<Symbol> symb
 
 std::span<Symbol> merge_whole(const MergeTable& merges, std::span<Symbol> symbols, MergeOrder order) {
   if (symbols.size() < 2) return symbols;
-  if (symbols.size() > kMostScanned) return merge_by_heap(merges, symbols, order);
-  return order == MergeOrder::kInRounds ? merge_by_scan<MergeOrder::kInRounds>(merges, symbols)
-                                        : merge_by_scan<MergeOrder::kOneAtATime>(merges, symbols);
+  return (symbols.size() > kMostScanned ? merge_by_heap : merge_by_scan)(merges, symbols, order);
 }
 
 // Merges a copy of a stretch. It remembers the last one, since a long word is often one thing repeated.
@@ -214,19 +210,19 @@ std::span<Symbol> merge(const MergeTable& merges, std::span<Symbol> symbols, Mer
                                         : merge_by_windows(merges, symbols, order);
 }
 
-void merge_together(const MergeTable& merges, std::span<std::span<Symbol>> words) {
+void merge_together(const MergeTable& merges, std::span<std::span<Symbol>> words, MergeOrder order) {
   Scan scans[kMostTogether];
   std::size_t active[kMostTogether], count = 0;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i].size() < 2 || words[i].size() > kMostScanned) {
-      words[i] = merge(merges, words[i]);
+      words[i] = merge(merges, words[i], order);
     } else {
       scans[active[count++] = i].start(merges, words[i]);
     }
   }
   for (std::size_t turn = 0; count > 0; turn = turn + 1 < count ? turn + 1 : 0) {
     const std::size_t i = active[turn];
-    if (scans[i].step<MergeOrder::kOneAtATime>(merges)) continue;
+    if (scans[i].step(merges, order)) continue;
     words[i] = scans[i].finish();
     active[turn] = active[--count];
   }

@@ -12,6 +12,8 @@
 namespace piecework {
 namespace {
 
+constexpr std::size_t kMostPairsOfPartialMerge = 4096;
+
 using Chars = std::bitset<0x10000>;
 
 std::string_view last_char_of(std::string_view bytes) {
@@ -26,22 +28,29 @@ std::string_view first_char_of(std::string_view bytes) {
 
 bool is_whole(std::string_view bytes) { return utf8::is_valid(bytes); }
 
-// Adds the characters below U+10000 that end with `part`, or with `at_start` that start with it.
-void add_fitting(std::string_view part, bool at_start, Chars& chars) {
-  if (is_whole(part)) {
-    if (part.size() < 4) chars.set(utf8::decode(part.data()).code);
-    return;
-  }
+// The characters below U+10000 that end with `part`, or with `at_start` that start with it.
+std::vector<char32_t> fitting(std::string_view part, bool at_start) {
+  if (is_whole(part))
+    return part.size() < 4 ? std::vector{utf8::decode(part.data()).code} : std::vector<char32_t>{};
   std::uint32_t bits = at_start ? byte_at(part.data()) & 0x1F : 0;
   for (const char byte : part.substr(at_start)) bits = bits << 6 | (byte & 0x3F);
   const int size = at_start ? std::countl_one(byte_at(part.data())) : 3;
   const int missing = 6 * (size - static_cast<int>(part.size()));
-  if (size > 3 || missing <= 0) return;
+  if (size > 3 || missing <= 0) return {};
   const std::uint32_t step = at_start ? 1 : 1 << 6 * part.size(), first = at_start ? bits << missing : bits;
   const std::uint32_t end = at_start ? first + (1 << missing) : 0x10000;
+  std::vector<char32_t> codes;
   for (std::uint32_t code = first; code < end; code += step) {
-    if (code >= 0x80 && code < 0x10000) chars.set(code);
+    if (code >= 0x80 && code < 0x10000) codes.push_back(code);
   }
+  return codes;
+}
+
+// As `mark` reads two three-byte characters from a text. Zero for a pair that is longer.
+std::uint64_t pair_of(char32_t left, char32_t right) {
+  char bytes[8] = {};
+  const char* end = utf8::encode(right, utf8::encode(left, bytes));
+  return end - bytes <= 6 ? load<std::uint64_t>(bytes) << 16 : 0;
 }
 
 struct Group {
@@ -57,8 +66,10 @@ std::vector<Group> group(const std::map<std::string_view, std::set<std::string_v
   for (const auto& [right, lefts] : lefts_of_right) {
     poll_interrupt();
     Group exact;
-    add_fitting(right, true, exact.right);
-    for (const std::string_view left : lefts) add_fitting(left, false, exact.left);
+    for (const char32_t code : fitting(right, true)) exact.right.set(code);
+    for (const std::string_view left : lefts) {
+      for (const char32_t code : fitting(left, false)) exact.left.set(code);
+    }
     if (exact.pairs() == 0) continue;
     std::vector<std::size_t> growth;
     for (const Group& other : groups) growth.push_back((other | exact).pairs() - other.pairs());
@@ -71,18 +82,46 @@ std::vector<Group> group(const std::map<std::string_view, std::set<std::string_v
 }  // namespace
 
 void Seams::build(std::span<const Sides> merges, simd::ByteSet leads, TableWriter& writer) {
-  std::vector<std::uint64_t> whole_pairs((1 << kFilterBits) / 64);
+  std::vector<std::uint64_t> pairs(1 << kFilterWordBits);
+  const auto add_pair = [&](char32_t left, char32_t right) {
+    const auto [word, first, second] = probe_of(pair_of(left, right));
+    pairs[word] |= std::uint64_t{1} << first | std::uint64_t{1} << second;
+  };
   std::map<std::string_view, std::set<std::string_view>> partial_pairs;
   for (const Sides& sides : merges) {
     if (sides.left.empty() || sides.right.empty() || utf8::is_continuation(sides.right[0])) continue;
     const std::string_view left = last_char_of(sides.left), right = first_char_of(sides.right);
     if (is_whole(left) && is_whole(right)) {
-      const std::size_t bit = filter_bit(utf8::decode(left.data()).code, utf8::decode(right.data()).code);
-      whole_pairs[bit / 64] |= std::uint64_t{1} << bit % 64;
+      add_pair(utf8::decode(left.data()).code, utf8::decode(right.data()).code);
     } else if (is_whole(left) || utf8::is_continuation(left[0])) {  // else no valid text has this pair
       partial_pairs[right].insert(left);
     }
   }
+
+  // A partial merge that few pairs of three-byte characters fit goes into the filter as those pairs.
+  std::bitset<256> unfiltered;
+  const auto is_narrow = [](char32_t code) { return code < 0x800; };
+  for (const auto& [right, lefts] : partial_pairs) {
+    poll_interrupt();
+    auto right_codes = fitting(right, true);
+    std::erase_if(right_codes, is_narrow);
+    for (const std::string_view left : lefts) {
+      auto left_codes = fitting(left, false);
+      std::erase_if(left_codes, is_narrow);
+      if (left_codes.size() * right_codes.size() > kMostPairsOfPartialMerge) {
+        unfiltered.set(byte_at(right.data()));
+        continue;
+      }
+      for (const char32_t first : left_codes) {
+        for (const char32_t second : right_codes) add_pair(first, second);
+      }
+    }
+  }
+  simd::ByteSet filtered_leads;
+  for (unsigned byte = 0xE0; byte <= 0xEF; ++byte) {
+    if (leads.contains(static_cast<std::uint8_t>(byte)) && !unfiltered[byte]) filtered_leads.add(byte, byte);
+  }
+
   std::vector<Groups> partial_groups(0x10000);
   std::uint16_t bit = 1;
   for (const Group& members : group(partial_pairs)) {
@@ -92,9 +131,10 @@ void Seams::build(std::span<const Sides> merges, simd::ByteSet leads, TableWrite
     }
     bit <<= 1;
   }
-  writer.array(whole_pairs);
+  writer.array(pairs);
   writer.array(partial_groups);
   writer.value(leads);
+  writer.value(filtered_leads);
 }
 
 void Seams::mark(std::string_view text, Bitmap& cuts) const {
@@ -105,16 +145,16 @@ void Seams::mark(std::string_view text, Bitmap& cuts) const {
     const std::uint64_t leads = simd::within(simd::active.match(leads_, block), text.size() - start);
     const std::uint64_t after_three_bytes = leads << 3 | std::exchange(carried, leads >> 61);
     const std::uint64_t open = leads & ~cuts.words()[start / 64] & ~std::uint64_t{start == 0};
+    if (!open) continue;
+    const std::uint64_t easy = open & after_three_bytes & simd::active.match(filtered_leads_, block);
     std::uint64_t seams = 0;
-    for (std::uint64_t bits = open & after_three_bytes; bits; bits &= bits - 1) {
-      const int at = std::countr_zero(bits);
-      seams |= std::uint64_t{is_seam(utf8::decode_three(block + at - 3), utf8::decode_three(block + at))}
-               << at;
+    for (std::uint64_t bits = easy; bits; bits &= bits - 1) {
+      seams |= bits & -bits & (may_join(load<std::uint64_t>(block - 3 + std::countr_zero(bits)) << 16) - 1);
     }
-    for (std::uint64_t bits = open & ~after_three_bytes; bits; bits &= bits - 1) {
-      const int at = std::countr_zero(bits);
-      const char32_t left = utf8::decode_before(block + at).code;
-      seams |= std::uint64_t{left <= 0xFFFF && is_seam(left, utf8::decode_three(block + at))} << at;
+    for (std::uint64_t bits = open & ~easy; bits; bits &= bits - 1) {
+      const char* const at = block + std::countr_zero(bits);
+      const char32_t left = utf8::decode_before(at).code, right = utf8::decode_three(at);
+      if (!may_join_parts(left, right) && !may_join(pair_of(left, right))) seams |= bits & -bits;
     }
     cuts.words()[start / 64] |= seams;
   }

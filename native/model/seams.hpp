@@ -26,9 +26,10 @@ class Seams final : public Cutter {
   static void build(std::span<const Sides> merges, simd::ByteSet leads, TableWriter& writer);
 
   explicit Seams(TableReader& reader)
-      : whole_pairs_(reader.array<std::uint64_t>()),
+      : pairs_(reader.array<std::uint64_t>()),
         partial_groups_(reader.array<Groups>()),
         leads_(reader.value<simd::ByteSet>()),
+        filtered_leads_(reader.value<simd::ByteSet>()),
         owner_(reader) {}
 
   void mark(std::string_view text, Bitmap& cuts) const override;
@@ -44,20 +45,26 @@ class Seams final : public Cutter {
     std::uint16_t as_left, as_right;
   };
 
-  static constexpr int kFilterBits = 20;
-
-  static std::size_t filter_bit(char32_t left, char32_t right) noexcept {
-    return (left << 16 | right) * 0x9E3779B1u >> (32 - kFilterBits);
+  // A Bloom filter with both bits of a pair in one word. A pair is its UTF-8, in the top six bytes.
+  struct Probe {
+    std::size_t word;
+    int first, second;
+  };
+  static constexpr int kFilterWordBits = 14;
+  static Probe probe_of(std::uint64_t pair) noexcept {
+    const std::uint64_t hash = pair * kSpread;
+    return {hash >> (64 - kFilterWordBits), static_cast<int>(hash >> 44 & 63),
+            static_cast<int>(hash >> 38 & 63)};
   }
-  bool is_seam(char32_t left, char32_t right) const noexcept {
-    const std::size_t bit = filter_bit(left, right);
-    return !((whole_pairs_[bit / 64] >> bit % 64 & 1) |
-             (partial_groups_[left].as_left & partial_groups_[right].as_right));
+  std::uint64_t may_join(std::uint64_t pair) const noexcept {
+    const auto [word, first, second] = probe_of(pair);
+    return pairs_[word] >> first & pairs_[word] >> second & 1;
   }
 
-  std::span<const std::uint64_t> whole_pairs_;  // a bit filter
-  std::span<const Groups> partial_groups_;      // by code point, below U+10000
+  std::span<const std::uint64_t> pairs_;
+  std::span<const Groups> partial_groups_;  // by code point, below U+10000
   simd::ByteSet leads_;
+  simd::ByteSet filtered_leads_;  // after a three-byte character, the filter alone can answer for these
   TableReader owner_;
 };
 

@@ -1,7 +1,5 @@
 #include "model/unigram.hpp"
 
-#include <limits>
-
 #include "base/parallel.hpp"
 
 namespace piecework {
@@ -9,21 +7,42 @@ namespace {
 
 constexpr double kUnknownPenalty = 10;
 
-// The best path that ends at some byte. Once the path is chosen, `link` leads forward.
-struct Best {
-  double score;
-  std::uint32_t link;
-  Id id;
-};
+constexpr std::uint32_t kBlock = 64;
 
 }  // namespace
 
+// A place between two characters, with the best path that ends there.
+struct Unigram::Place {
+  double score;
+  std::uint32_t link;  // where the path's last piece starts; once the path is chosen, where the next ends
+  Id id;
+  std::uint32_t byte, number;  // of the character that follows: its offset, and its number in the trie
+
+  // Takes a path if it is the first or the best. Which it is cannot be predicted, so nothing branches.
+  bool offer(double path_score, std::uint32_t start, Id piece) noexcept {
+    const std::uint64_t taken = -static_cast<std::uint64_t>((id == kNoId) | (path_score > score));
+    const auto choose = [=](auto kept, auto other) {
+      return static_cast<decltype(kept)>(kept ^ ((kept ^ other) & taken));
+    };
+    score = std::bit_cast<double>(
+        choose(std::bit_cast<std::uint64_t>(score), std::bit_cast<std::uint64_t>(path_score)));
+    link = choose(link, start);
+    id = choose(id, piece);
+    return taken;
+  }
+};
+
 void Unigram::build(const Vocab& vocab, const std::vector<double>& scores, TableWriter& writer) {
   std::vector<CharTrie::Entry> entries;
-  for (const auto& [token, id] : vocab) entries.push_back({token, id});
+  std::size_t longest_piece = 0;
+  for (const auto& [token, id] : vocab) {
+    entries.push_back({token, id});
+    longest_piece = std::max(longest_piece, utf8::count_chars(token));
+  }
   CharTrie::build(std::move(entries), writer);
   writer.array(scores);
   writer.value((scores.empty() ? 0 : std::ranges::min(scores)) - kUnknownPenalty);
+  writer.value(longest_piece);
 }
 
 Unigram::Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unknown, bool byte_fallback)
@@ -31,41 +50,78 @@ Unigram::Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unk
       pieces_(tables_),
       scores_(tables_.array<double>()),
       unknown_score_(tables_.value<double>()),
+      longest_piece_(tables_.value<std::size_t>()),
       vocab_(std::move(vocab)),
       unknown_(unknown),
       byte_tokens_(*vocab_, byte_fallback) {}
 
-void Unigram::encode_word(std::string_view word, Job& job) const {
-  const auto size = static_cast<std::uint32_t>(word.size());
-  Scratch<Best, 512> best(size + 1);
-  std::fill_n(best.data(), size + 1, Best{0, 0, kNoId});
-  for (std::uint32_t at = 0, steps = 0; at < size; poll_interrupt_at(++steps)) {
-    const double so_far = best[at].score;
-    const std::uint32_t next = at + utf8::decode(&word[at]).size;
-    const auto improves = [&](std::size_t end, double score) {
-      return best[end].id == kNoId || score > best[end].score;
-    };
-    bool is_known = false;
-    pieces_.for_each_prefix(&word[at], word.data() + size, [&](const char* piece_end, Id id) {
-      const std::size_t end = piece_end - word.data();
-      if (const double score = scores_[id] + so_far; improves(end, score)) best[end] = {score, at, id};
-      is_known |= end == next;
-    });
-    if (const double score = unknown_score_ + so_far; !is_known && improves(next, score)) {
-      best[next] = {score, at, require_unknown(unknown_, word.substr(at, next - at))};
+// Extends the best paths by the pieces that start at the places from `first` to before `last`.
+//
+// The walks from all those places go a character at a time side by side, with no branch on what they find,
+// so that their waits for memory overlap. The pieces are then tried in the order of their starts.
+void Unigram::extend(std::string_view word, std::span<Place> places, std::uint32_t first,
+                     std::uint32_t last) const {
+  struct Walk {
+    std::uint32_t start, node;
+  } walks[kBlock];
+  struct Found {
+    Id id;
+    std::uint32_t end, shorter;  // the next piece from the same start, or 0
+  };
+  Scratch<Found, 32 * kBlock> found(kBlock * std::min(longest_piece_, places.size()) + 2);
+  std::uint32_t longest[kBlock], walking = 0, count = 1;
+  for (std::uint32_t start = first; start < last; ++start) {
+    longest[walking] = 0;
+    walks[walking++] = {start, 0};
+  }
+  for (std::uint32_t length = 1; walking > 0; ++length) {
+    for (const auto [start, node] : std::span(walks, std::exchange(walking, 0))) {
+      const CharTrie::Step step = pieces_.step(node, places[start + length - 1].number);
+      const std::uint32_t is_piece = step.exists & (step.value != kNoId);
+      std::uint32_t& head = longest[start - first];
+      prefetch(scores_.data() + (step.value & -static_cast<Id>(is_piece)));
+      found[count] = {step.value, start + length, head};
+      head += (count - head) & -is_piece;
+      count += is_piece;
+      walks[walking] = {start, step.node};
+      walking += step.exists;
     }
-    at = next;
+  }
+
+  for (std::uint32_t start = first; start < last; ++start) {
+    const double so_far = places[start].score;
+    std::uint32_t end = 0;
+    for (std::uint32_t i = longest[start - first]; i != 0; i = found[i].shorter) {
+      end = found[i].end;
+      places[end].offer(scores_[found[i].id] + so_far, start, found[i].id);
+    }
+    if (Place& next = places[start + 1];
+        end != start + 1 && next.offer(unknown_score_ + so_far, start, unknown_)) {
+      require_unknown(unknown_, word.substr(places[start].byte, next.byte - places[start].byte));
+    }
+  }
+}
+
+void Unigram::encode_word(std::string_view word, Job& job) const {
+  Scratch<Place, 256> places(utf8::count_chars(word) + 1);
+  std::uint32_t size = 0;
+  for (std::uint32_t at = 0; at < word.size();) {
+    const utf8::Char next = utf8::decode(&word[at]);
+    places[size++] = {0, 0, kNoId, std::exchange(at, at + next.size), pieces_.number_of(next.code)};
+  }
+  places[size] = {0, 0, kNoId, static_cast<std::uint32_t>(word.size()), 0};
+  for (std::uint32_t first = 0; first < size; first += kBlock) {
+    poll_interrupt_at(first);
+    extend(word, {places.data(), size + 1}, first, std::min(first + kBlock, size));
   }
 
   std::uint32_t later = size;
-  for (std::uint32_t at = size; at > 0;) at = std::exchange(best[at].link, std::exchange(later, at));
-  for (std::uint32_t begin = 0, end = later; begin < size; begin = std::exchange(end, best[end].link)) {
-    if (best[end].id != unknown_) {
-      job.emit(best[end].id, word.substr(begin, end - begin));
-      continue;
-    }
-    while (end < size && best[best[end].link].id == unknown_) end = best[end].link;
-    emit_unknown(word.substr(begin, end - begin), job);
+  for (std::uint32_t at = size; at > 0;) at = std::exchange(places[at].link, std::exchange(later, at));
+  for (std::uint32_t begin = 0, end = later; begin < size; begin = std::exchange(end, places[end].link)) {
+    const Id id = places[end].id;
+    while (id == unknown_ && end < size && places[places[end].link].id == unknown_) end = places[end].link;
+    const std::string_view text = word.substr(places[begin].byte, places[end].byte - places[begin].byte);
+    id == unknown_ ? emit_unknown(text, job) : job.emit(id, text);
   }
 }
 

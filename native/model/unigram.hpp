@@ -20,12 +20,16 @@ class Unigram final : public Model {
   void encode_word(std::string_view word, Job& job) const override;
 
  private:
+  struct Place;
+
+  void extend(std::string_view word, std::span<Place> places, std::uint32_t first, std::uint32_t last) const;
   void emit_unknown(std::string_view text, Job& job) const;
 
   TableReader tables_;
   CharTrie pieces_;
   std::span<const double> scores_;
   double unknown_score_;
+  std::size_t longest_piece_;  // in characters
   std::shared_ptr<const StringTable> vocab_;
   Id unknown_;
   ByteTokens byte_tokens_;

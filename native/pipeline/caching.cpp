@@ -149,7 +149,7 @@ class Batch {
     }
     for (std::size_t i = 0; i < gap_count_; ++i) cache_.prefetch_spill(keys[i]);
 
-    Buffer<std::string_view>& new_words = job_.new_words;
+    Buffer<std::string_view>& new_words = job_.frames[next.depth + 1].words;
     new_words.resize(gap_count_);
     std::uint32_t new_gaps[kBatch], ends[kBatch], count = 0;
     packed.clear();

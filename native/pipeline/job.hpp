@@ -14,6 +14,7 @@ namespace piecework {
 struct Frame {
   Rewriter rewriter;
   Bitmap cuts;
+  Buffer<std::string_view> words;
 };
 
 struct Job {
@@ -31,8 +32,7 @@ struct Job {
 
   std::vector<Frame> frames;  // by `Stage::depth`
   WordCache id_cache, span_cache;
-  Buffer<std::string_view> new_words;  // those of a batch that the cache lacks
-  Buffer<std::uint32_t> packed;        // tokens on their way into or out of the cache
+  Buffer<std::uint32_t> packed;  // tokens on their way into or out of the cache
 
   bool has_spans() const noexcept { return detail >= Detail::kSpans; }
 

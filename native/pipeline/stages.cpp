@@ -69,11 +69,12 @@ bool Splitting::joins(bool delimiter_before, bool delimiter_after) const noexcep
   return behavior_ == kContiguous && delimiter_before == delimiter_after;
 }
 
-void Splitting::encode(std::string_view text, Job& job) const {
+template <class Visit>
+void Splitting::for_each_word(std::string_view text, Visit&& visit) const {
   std::size_t begin = 0, end = 0;  // of the word so far
   bool ends_in_delimiter = false;
   const auto finish_word = [&] {
-    if (behavior_ != kRemoved || !ends_in_delimiter) pass_on(text.substr(begin, end - begin), job);
+    if (begin < end && (behavior_ != kRemoved || !ends_in_delimiter)) visit(text.substr(begin, end - begin));
     begin = end;
   };
   const auto take = [&](std::size_t up_to, bool is_match) {
@@ -89,6 +90,24 @@ void Splitting::encode(std::string_view text, Job& job) const {
   matcher_->find(text, std::cref(take_match));
   if (end < text.size()) take(text.size(), false);
   finish_word();
+}
+
+void Splitting::encode(std::string_view text, Job& job) const {
+  for_each_word(text, [&](std::string_view word) { next_->encode(word, job); });
+}
+
+// Hands on the words of all the texts at once, for a model that gains by that.
+void Splitting::encode_many(std::span<const std::string_view> texts, Job& job, std::uint32_t* ends) const {
+  Buffer<std::string_view>& words = job.frames[depth].words;
+  words.clear();
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    for_each_word(texts[i], [&](std::string_view word) { words.push_back(word); });
+    ends[i] = static_cast<std::uint32_t>(words.size());
+  }
+  Scratch<std::uint32_t, 512> tokens_before(words.size() + 1);
+  tokens_before[0] = 0;
+  next_->encode_many(words, job, tokens_before.data() + 1);
+  for (std::size_t i = 0; i < texts.size(); ++i) ends[i] = tokens_before[ends[i]];
 }
 
 }  // namespace piecework

@@ -40,8 +40,11 @@ class Splitting final : public Link {
   Splitting(std::shared_ptr<const Matcher> matcher, Behavior behavior, bool invert, StagePtr next)
       : Link(std::move(next)), matcher_(std::move(matcher)), behavior_(behavior), invert_(invert) {}
   void encode(std::string_view text, Job& job) const override;
+  void encode_many(std::span<const std::string_view> texts, Job& job, std::uint32_t* ends) const override;
 
  private:
+  template <class Visit>
+  void for_each_word(std::string_view text, Visit&& visit) const;
   bool joins(bool delimiter_before, bool delimiter_after) const noexcept;
 
   std::shared_ptr<const Matcher> matcher_;

@@ -6,14 +6,11 @@ std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view w
   Slot* const home = home_of(key);
   for (Slot* slot = home; slot < home + kMostProbes && slot->key.high; ++slot) {
     if (slot->key.low != key.low || word_of(*slot).high != key.high) continue;
-    if (slot->key.high & kSpilled) {
-      const std::span values(spills_.data() + slot->values[kSpillStart], slot->values[kSpillCount]);
-      const auto* bytes = reinterpret_cast<const char*>(values.data() + values.size());
-      if (word.size() <= kInlineBytes || word == std::string_view(bytes, word.size())) return values;
-    } else {
-      std::swap(*slot, *home);
-      return std::span(home->values, home->count());
-    }
+    std::swap(*slot, *home);
+    if (!(home->key.high & kSpilled)) return std::span(home->values, home->count());
+    const std::span values(spills_.data() + home->values[kSpillStart], home->values[kSpillCount]);
+    const auto* bytes = reinterpret_cast<const char*>(values.data() + values.size());
+    if (word.size() <= kInlineBytes || word == std::string_view(bytes, word.size())) return values;
   }
   return std::nullopt;
 }
@@ -21,7 +18,7 @@ std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view w
 // With none free nearby, the last one gives way.
 WordCache::Slot* WordCache::free_slot(Key key) const noexcept {
   Slot* slot = home_of(key);
-  for (const Slot* last = slot + kMostProbes - 1; slot < last && slot->key.high;) ++slot;
+  for (const Slot* last = slot + kMostProbes - 1; slot < last && word_of(*slot).high;) ++slot;
   return slot;
 }
 
@@ -46,15 +43,17 @@ void WordCache::add(std::string_view word, Key key, std::span<const std::uint32_
   ++used_;
 }
 
-void WordCache::make_room(std::size_t count) {
-  if (slot_count_ == kMostSlots || spills_.size() > kMostSpilled) {
-    std::fill_n(slots_, slot_count_ + kMostProbes, Slot{});
-    spills_.clear();
-    used_ = 0;
-    return;
+// Their slots get a key that no word has: searches still pass them, and new words may take them.
+void WordCache::forget_spills() noexcept {
+  for (Slot& slot : std::span(slots_, slot_count_ + kMostProbes)) {
+    if (slot.key.high & kSpilled) slot = {{0, kSpilled}, {}};
   }
+  spills_.clear();
+}
+
+void WordCache::grow() {
   const std::span<const Slot> old(slots_, slots_ ? slot_count_ + kMostProbes : 0);
-  const std::size_t wanted = std::max({kFewestSlots, 4 * slot_count_, std::bit_ceil(2 * (used_ + count))});
+  const std::size_t wanted = slot_count_ ? 8 * slot_count_ : kFewestSlots;
   Buffer<char> memory;
   memory.resize((wanted + kMostProbes + 1) * sizeof(Slot));
   std::swap(memory, memory_);
@@ -64,7 +63,7 @@ void WordCache::make_room(std::size_t count) {
   shift_ = 64 - std::countr_zero(wanted);
   std::fill_n(slots_, slot_count_ + kMostProbes, Slot{});
   for (const Slot& slot : old) {
-    if (slot.key.high) *free_slot(word_of(slot)) = slot;
+    if (word_of(slot).high) *free_slot(word_of(slot)) = slot;
   }
 }
 

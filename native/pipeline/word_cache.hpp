@@ -1,5 +1,5 @@
-// One thread's memory of the numbers that words turned into. It starts small, grows to a bound, and is then
-// wiped whenever it fills.
+// One thread's memory of the numbers that words turned into. It starts small and grows to a bound. From then
+// on, new words push out those that have not been asked for lately.
 //
 // A slot holds a word of up to 15 bytes and up to four numbers, so a hit reads one cache line. Longer words
 // and results spill to an array beside the table, and are compared in full. A hit moves its entry to the
@@ -41,9 +41,11 @@ class WordCache {
             (load<std::uint64_t>(word + 8) & mask.bytes.high) | mask.size};
   }
 
-  // Call before looking up or adding `count` words. Until the next call, slots stay where they are.
+  // Call before looking up or adding `count` words, at most 512. Until the next call, slots stay where they
+  // are.
   void prepare(std::size_t count) {
-    if (2 * (used_ + count) > slot_count_ || spills_.size() > kMostSpilled) make_room(count);
+    if (2 * (used_ + count) > slot_count_ && slot_count_ < kMostSlots) grow();
+    if (spills_.size() > kMostSpilled) forget_spills();
   }
 
   Slot* home_of(Key key) const noexcept {
@@ -73,8 +75,8 @@ class WordCache {
     std::uint64_t size;
   };
 
-  static constexpr std::size_t kFewestSlots = 1 << 12, kMostSlots = 1 << 20, kMostSpilled = 3 << 20;
-  static constexpr std::size_t kMostProbes = 8;  // bounds the cost of words that were made to collide
+  static constexpr std::size_t kFewestSlots = 1 << 10, kMostSlots = 1 << 19, kMostSpilled = 3 << 20;
+  static constexpr std::size_t kMostProbes = 4;
   static constexpr std::uint64_t kSpilled = std::uint64_t{1} << 60;
 
   static constexpr auto kKeyMasks = [] {
@@ -89,7 +91,8 @@ class WordCache {
 
   static Key word_of(const Slot& slot) noexcept { return {slot.key.low, slot.key.high & (kSpilled - 1)}; }
   Slot* free_slot(Key key) const noexcept;
-  void make_room(std::size_t count);
+  void grow();
+  void forget_spills() noexcept;
 
   Buffer<char> memory_;
   Slot* slots_ = nullptr;

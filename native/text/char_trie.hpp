@@ -37,6 +37,18 @@ class CharTrie {
     }
   }
 
+  // For a caller that takes the steps of several walks in turn. Walks start at node 0.
+  struct Step {
+    std::uint32_t node;
+    bool exists;
+    Id value;  // if it exists
+  };
+  std::uint32_t number_of(char32_t code) const noexcept { return numbers_[code]; }
+  Step step(std::uint32_t node, std::uint32_t number) const noexcept {
+    const std::uint32_t child = nodes_[node].base + number;
+    return {child, nodes_[child].parent == node, nodes_[child].value};
+  }
+
   struct Match {
     const char* end = nullptr;
     Id value = kNoId;
