@@ -50,7 +50,7 @@ def third_time(*_):
 signal.signal(signal.SIGALRM, third_time)
 expected = tokenizer.encode("The ferry leaves at seven.")
 word, prose = words(1, 30_000_000), words(100_000, 20)
-for texts, threads in ([word], 1), ([prose] * 200, 1), ([prose] * 200, 3):
+for texts, threads in ([word], 1), ([prose] * 200, 1), ([prose] * 500, 3):
     calls = []
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.01)

@@ -206,6 +206,18 @@ def _styles(rng):
     }
 
 
+def _added_tokens(rng, normalize):
+    """Two cases are left out, where tokenizers has no one answer.
+
+    Of two tokens with one normalised form, it matches either, by chance. A token that is normalised to
+    nothing it finds between all bytes, and so panics inside a character.
+    """
+    contents = {normalize(content): content for content in rng.sample(_ADDED, rng.choice([0, 1, 3, 6]))}
+    contents.pop("", None)
+    flags = "lstrip", "rstrip", "single_word", "normalized", "special"
+    return [{"id": 0, "content": content, **_flags(rng, *flags, chance=0.3)} for content in contents.values()]
+
+
 def random_document(seed):
     """Return a tokenizer.json as a dict. One in three has the stages of a well-known model."""
     rng = random.Random(seed)
@@ -224,12 +236,7 @@ def random_document(seed):
     stages = reference_of(document)
     texts = [*rng.sample(PROSE, 3), *(random_text(rng, 8) for _ in range(20))]
     splits = [stages.pre_tokenizer.pre_tokenize_str(stages.normalizer.normalize_str(text)) for text in texts]
-    flags = "lstrip", "rstrip", "single_word", "normalized", "special"
-    added = [
-        {"id": 0, "content": content, **_flags(rng, *flags, chance=0.3)}
-        for content in rng.sample(_ADDED, rng.choice([0, 1, 3, 6]))
-        if stages.normalizer.normalize_str(content)  # else tokenizers finds it between all bytes, and panics
-    ]
+    added = _added_tokens(rng, stages.normalizer.normalize_str)
     words = [word for word, _ in chain(*splits) if word] or ["a"]
     return {**document, "model": train(rng, words), "added_tokens": added}
 
