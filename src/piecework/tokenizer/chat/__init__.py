@@ -129,6 +129,8 @@ class ChatMethods(EncodingMethods):
             limit = self.model_max_length if options["max_length"] is None else options["max_length"]
             left = self.truncation_side == "left"
             rows = [ids[max(len(ids) - limit, 0) :] if left else ids[:limit] for ids in rows]
+            if options["padding"] != "max_length":
+                del options["max_length"]  # it has done its work, and pad would warn that it has none
         return self.pad({"input_ids": rows if batched or options["return_tensors"] else rows[0]}, **options)
 
 
