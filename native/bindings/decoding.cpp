@@ -181,7 +181,8 @@ void bind_stage_makers(nb::module_& module) {
            "kind"_a, "head"_a, "trim"_a = nb::none(), "chinese"_a = nb::none());
 }
 
-nb::bytes build_token_table(const nb::iterable& tokens, const std::optional<Shortcut>& shortcut) {
+nb::bytes build_token_table(const nb::typed<nb::iterable, nb::any>& tokens,
+                            const std::optional<Shortcut>& shortcut) {
   std::vector<std::optional<std::string>> strings;
   for (const nb::handle token : tokens) {
     strings.emplace_back();
@@ -237,8 +238,9 @@ void bind_decoding(nb::module_& module) {
              const std::string bytes = decode_bytes(self, ids_of(ids));
              return nb::bytes(bytes.data(), bytes.size());
            })
-      .def("decode_tokens",
-           [](const Decoder& self, const nb::list& tokens) { return run_stages(self.stages, tokens); });
+      .def("decode_tokens", [](const Decoder& self, const nb::typed<nb::list, nb::any>& tokens) {
+        return run_stages(self.stages, tokens);
+      });
 
   nb::class_<Stream>(module, "DecodeStream")
       .def(

@@ -11,6 +11,8 @@
 namespace piecework::python {
 namespace {
 
+using Wanted = nb::typed<nb::dict, nb::str, nb::any>;  // columns, by the names that they go out under
+
 using Row = Batch::Row;
 
 bool is_sequence(PyObject* object) noexcept { return PyList_Check(object) || PyTuple_Check(object); }
@@ -168,7 +170,7 @@ nb::object column_array(const Batch& batch, Column column, nb::handle allocate) 
 
 // `wanted` maps names to columns. The result maps them to `make(column)`.
 template <class Make>
-nb::typed<nb::dict, nb::str, nb::any> named_columns(const Batch& batch, const nb::dict& wanted, Make&& make) {
+nb::typed<nb::dict, nb::str, nb::any> named_columns(const Batch& batch, const Wanted& wanted, Make&& make) {
   nb::dict columns;
   for (const auto [name, value] : wanted) {
     const auto column = nb::cast<Column>(value);
@@ -185,7 +187,7 @@ nb::typed<nb::list, int> per_row(const Batch& batch, Field&& field) {
   }));
 }
 
-nb::object array_of_lists(const nb::list& lists, nb::handle allocate) {
+nb::object array_of_lists(const nb::typed<nb::list, nb::any>& lists, nb::handle allocate) {
   const nb::tuple rows(lists);  // `allocate` runs Python, and another thread may then change the list
   if (rows.size() == 0 || !PyList_Check(rows[0].ptr())) return nb::none();
   const std::size_t width = items_of(rows[0].ptr()).size();
@@ -262,24 +264,24 @@ void bind_batch(nb::module_& module) {
           },
           "padded"_a)
       .def("row",
-           [](const Batch& self, const nb::dict& wanted, std::size_t index) {
+           [](const Batch& self, const Wanted& wanted, std::size_t index) {
              const Row& row = self.rows().at(index);
              return named_columns(self, wanted, [&](Column column) { return row_list(self, column, row); });
            })
       .def(
           "packed_row",
-          [](const Batch& self, const nb::dict& wanted, std::size_t index) {
+          [](const Batch& self, const Wanted& wanted, std::size_t index) {
             const Row& row = self.rows().at(index);
             return named_columns(self, wanted, [&](Column column) { return row_bytes(self, column, row); });
           },
           "As `row`, but each column is the bytes of int32 values.")
       .def("lists",
-           [](const Batch& self, const nb::dict& wanted) {
+           [](const Batch& self, const Wanted& wanted) {
              return named_columns(self, wanted, [&](Column column) { return column_lists(self, column); });
            })
       .def(
           "arrays",
-          [](const Batch& self, const nb::dict& wanted, nb::handle allocate) {
+          [](const Batch& self, const Wanted& wanted, nb::handle allocate) {
             if (!is_rectangular(self)) return nb::typed<nb::dict, nb::str, nb::any>(nb::dict());
             return named_columns(self, wanted,
                                  [&](Column column) { return column_array(self, column, allocate); });

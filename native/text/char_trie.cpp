@@ -62,6 +62,7 @@ class CharTrieBuilder {
     if (children.empty()) return;
     const std::uint32_t base = nodes_[tree.node].base = find_base(children);
     for (Subtree& child : children) {
+      nodes_[tree.node].filter |= 1u << child.node % 32;
       child.node += base;
       occupy(child.node);
       nodes_[child.node].parent = tree.node;

@@ -24,20 +24,7 @@ class CharTrie {
 
   explicit CharTrie(TableReader& reader) : numbers_(reader), nodes_(reader.array<Node>()) {}
 
-  // Calls `visit(end, value)` for each key that the text from `at` to `end` starts with, shortest first.
-  template <class Visit>
-  void for_each_prefix(const char* at, const char* end, Visit&& visit) const {
-    for (std::uint32_t node = 0; at < end;) {
-      const utf8::Char next = utf8::decode(at);
-      const std::uint32_t child = nodes_[node].base + numbers_[next.code];
-      if (nodes_[child].parent != node) return;
-      node = child;
-      at += next.size;
-      if (nodes_[node].value != kNoId) visit(at, nodes_[node].value);
-    }
-  }
-
-  // For a caller that takes the steps of several walks in turn. Walks start at node 0.
+  // One step of a walk. Walks start at node 0.
   struct Step {
     std::uint32_t node;
     bool exists;
@@ -45,8 +32,22 @@ class CharTrie {
   };
   std::uint32_t number_of(char32_t code) const noexcept { return numbers_[code]; }
   Step step(std::uint32_t node, std::uint32_t number) const noexcept {
-    const std::uint32_t child = nodes_[node].base + number;
+    // Where the filter says no, the root stands in for the child: it is at hand, and has no parent.
+    const std::uint32_t child = (nodes_[node].base + number) & -(nodes_[node].filter >> number % 32 & 1);
     return {child, nodes_[child].parent == node, nodes_[child].value};
+  }
+
+  // Calls `visit(end, value)` for each key that the text from `at` to `end` starts with, shortest first.
+  template <class Visit>
+  void for_each_prefix(const char* at, const char* end, Visit&& visit) const {
+    for (std::uint32_t node = 0; at < end;) {
+      const utf8::Char next = utf8::decode(at);
+      const Step taken = step(node, numbers_[next.code]);
+      if (!taken.exists) return;
+      node = taken.node;
+      at += next.size;
+      if (taken.value != kNoId) visit(at, taken.value);
+    }
   }
 
   struct Match {
@@ -66,6 +67,7 @@ class CharTrie {
   struct Node {
     std::uint32_t base = 0, parent = ~0u;
     Id value = kNoId;
+    std::uint32_t filter = 0;  // bit n % 32 for each child's n
   };
 
   CharTable<std::uint32_t> numbers_;
