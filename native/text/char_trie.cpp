@@ -12,10 +12,12 @@ class CharTrieBuilder {
     std::ranges::stable_sort(entries_, {}, &CharTrie::Entry::key);
     number_characters();
     occupy(0);
-    // Breadth first, so that the nodes near the root, which every walk visits, lie together.
-    for (pending_.push_back({0, 0, 0, entries_.size()}); done_ < pending_.size(); ++done_) {
-      if (done_ % 4096 == 0) poll_interrupt();
-      place_children(pending_[done_]);
+    // Depth first, so that the nodes of one key's tail lie together and share cache lines.
+    pending_.push_back({0, 0, 0, entries_.size()});
+    for (std::size_t done = 0; !pending_.empty(); poll_interrupt_at(++done)) {
+      const Subtree tree = pending_.back();
+      pending_.pop_back();
+      place_children(tree);
     }
     nodes_.resize(nodes_.size() + alphabet_size_);  // so that no `base + n` lies outside
   }
@@ -71,14 +73,20 @@ class CharTrieBuilder {
 
   // Tries 64 bases at a time. Until they are placed, the children hold their character's number as `node`.
   std::uint32_t find_base(std::span<const Subtree> children) {
-    std::size_t& start = search_start_[std::min<std::size_t>(std::bit_width(children.size()), 8) - 1];
+    const std::size_t lowest = std::ranges::min(children, {}, &Subtree::node).node;
+    const std::size_t spread = std::ranges::max(children, {}, &Subtree::node).node - lowest;
+    std::size_t near = std::max(last_placed_, lowest) - lowest;
+    std::size_t& start =
+        spread < 64 ? near : search_start_[std::min<std::size_t>(std::bit_width(children.size()), 8) - 1];
     for (std::size_t base = start;; base += 64) {
       std::uint64_t taken = 0;
       for (std::size_t i = 0; i < children.size() && ~taken; ++i)
         taken |= taken_from(base + children[i].node);
       if (~taken) {
         if (base > start + kPatience) start = base - kPatience;
-        return static_cast<std::uint32_t>(base + std::countr_one(taken));
+        base += std::countr_one(taken);
+        if (spread < 64) last_placed_ = base + lowest;
+        return static_cast<std::uint32_t>(base);
       }
     }
   }
@@ -102,7 +110,7 @@ class CharTrieBuilder {
   std::vector<CharTrie::Node> nodes_;
   std::vector<std::uint64_t> taken_;
   std::vector<Subtree> pending_;
-  std::size_t done_ = 0;
+  std::size_t last_placed_ = 0;
   std::size_t search_start_[8] = {};  // by the order of magnitude of the number of children
 };
 
