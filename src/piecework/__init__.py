@@ -12,10 +12,58 @@ from piecework.errors import (
     LimitError,
     MissingExtraError,
     MissingFileError,
+    OutputError,
     PieceworkError,
     UnsupportedError,
     UsageError,
 )
+
+if TYPE_CHECKING:
+    from piecework import jieba
+    from piecework.corpus.dataset import TokenDataset
+    from piecework.corpus.packing import pack
+    from piecework.families.loading import load
+    from piecework.families.pegasus import PegasusChineseTokenizer
+    from piecework.families.roformer import RoFormerTokenizer, RoFormerTokenizerFast
+    from piecework.families.speech2text2 import Speech2Text2Tokenizer
+    from piecework.families.yue2 import YuE2Tokenizer
+    from piecework.integrations.transformers import accelerate, accelerate_all
+    from piecework.tokenizer.added_tokens import AddedToken
+    from piecework.tokenizer.batch_encoding import BatchEncoding
+    from piecework.tokenizer.ragged import Ragged
+    from piecework.tokenizer.tokenizer import Tokenizer
+    from piecework.vocabulary import adapt_embeddings, extend, prune, train
+
+__all__ = [
+    "AddedToken",
+    "BatchEncoding",
+    "FileFormatError",
+    "InputTypeError",
+    "LimitError",
+    "MissingExtraError",
+    "MissingFileError",
+    "OutputError",
+    "PegasusChineseTokenizer",
+    "PieceworkError",
+    "Ragged",
+    "RoFormerTokenizer",
+    "RoFormerTokenizerFast",
+    "Speech2Text2Tokenizer",
+    "TokenDataset",
+    "Tokenizer",
+    "UnsupportedError",
+    "UsageError",
+    "YuE2Tokenizer",
+    "accelerate",
+    "accelerate_all",
+    "adapt_embeddings",
+    "extend",
+    "jieba",
+    "load",
+    "pack",
+    "prune",
+    "train",
+]
 
 __version__ = "0.1.0"
 
@@ -49,3 +97,6 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module 'piecework' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"piecework.{_HOMES[name]}"), name)
         return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -32,5 +32,16 @@ class LimitError(PieceworkError, ValueError):
     """An input is past one of the documented limits."""
 
 
+class OutputError(PieceworkError, OSError):
+    """A file or folder cannot be written."""
+
+
 class MissingExtraError(PieceworkError, ImportError):
     """An optional dependency is not installed."""
+
+
+def output_error(message: str, cause: OSError) -> OutputError:
+    """Return the error for a failed write, with the `errno` by which callers tell a full disk."""
+    error = OutputError(message)
+    error.errno = cause.errno
+    return error

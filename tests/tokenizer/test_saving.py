@@ -134,7 +134,7 @@ def test_a_save_that_fails_leaves_all_as_it_was(folders, tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fill_the_disk)
     for folder in ("old", "new"):
-        with pytest.raises(piecework.PieceworkError, match="No space left"):
+        with pytest.raises(piecework.OutputError, match="No space left"):
             tokenizer.save_pretrained(tmp_path / folder)
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 

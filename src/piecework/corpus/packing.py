@@ -25,7 +25,7 @@ from piecework.corpus.thread_runner import Advance, run_on_threads
 from piecework.corpus.units import Job, Unit, plan_units
 from piecework.corpus.workspace import Workspace
 from piecework.engine import default_threads
-from piecework.errors import InputTypeError, PieceworkError, UsageError
+from piecework.errors import InputTypeError, PieceworkError, UsageError, output_error
 from piecework.extras import require
 from piecework.families.loading import load
 from piecework.tokenizer.tokenizer import Tokenizer
@@ -33,10 +33,6 @@ from piecework.tokenizer.tokenizer import Tokenizer
 MAX_DOCUMENT_SIZE = 64_000_000
 
 _log = logging.getLogger("piecework")
-
-
-class OutputError(PieceworkError, OSError):
-    """The output cannot be written."""
 
 
 def pack(
@@ -137,12 +133,11 @@ def pack(
     except PieceworkError:
         raise
     except OSError as error:
-        failure = OutputError(
+        message = (
             f"Cannot write {workspace.prefix}: {error.strerror or error}. "
             "Finished work is kept, and the same command goes on from it."
         )
-        failure.errno = error.errno
-        raise failure from error
+        raise output_error(message, error) from error
 
 
 def _settings(tokenizer: Tokenizer, format: str, eod: bool | str, **options: object) -> Settings:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from piecework.errors import MissingFileError
+from piecework.errors import MissingFileError, output_error
 from piecework.formats.text import TextFile
 
 TOKENIZER = "tokenizer.json"
@@ -101,7 +101,7 @@ def write_files(folder: Path, files: Mapping[str, bytes], outdated: Iterable[str
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
-        raise MissingFileError(f"Cannot save to {folder}: {error.strerror}.") from None
+        raise output_error(f"Cannot save to {folder}: {error.strerror}.", error) from None
     return tuple(str(folder / name) for name in files)
 
 

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from piecework.errors import PieceworkError, UnsupportedError, UsageError
+from piecework.errors import PieceworkError, UnsupportedError, UsageError, output_error
 from piecework.families.loading import load
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary import side_files
@@ -34,8 +34,8 @@ class Result:
         require_unused(folder)
         # A folder that exists is filled, not replaced: it may be a mount point or the working directory.
         draft = (target if target.exists() else target.parent) / f".draft-{os.urandom(8).hex()}"
-        draft.mkdir(parents=True)
         try:
+            draft.mkdir(parents=True)
             self._write(draft)
             if draft.parent != target:
                 draft.rename(target)
@@ -44,6 +44,9 @@ class Result:
                 require_unused(folder)
             for path in list(draft.iterdir()):
                 path.rename(target / path.name)
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno else error
+            raise output_error(f"Cannot save to {folder}: {reason}.", error) from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
