@@ -18,26 +18,34 @@ else:
 T_co = TypeVar("T_co", covariant=True)
 T = TypeVar("T")
 
+_MISSING = object()
+
 
 @dataclass_transform(frozen_default=True)
 class Record:
     """A frozen dataclass that costs nothing to define: fifty real ones take longer than a whole load."""
 
     fields: ClassVar[tuple[str, ...]] = ()
+    _defaults: ClassVar[dict[str, object]] = {}
+    _required: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         cls.fields = (*cls.fields, *cls.__annotations__)
+        cls._defaults = {name: getattr(cls, name, _MISSING) for name in cls.fields}
+        cls._required = tuple(name for name in cls.fields if not hasattr(cls, name))
         type.__setattr__(cls, "__match_args__", cls.fields)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        given = dict(zip(self.fields, args, strict=False), **kwargs)
-        try:
-            values = {name: given.pop(name) if name in given else getattr(self, name) for name in self.fields}
-        except AttributeError as error:
-            raise TypeError(f"{type(self).__name__} needs {error.name}") from None
-        if given or len(args) > len(self.fields):
+        values = vars(self)
+        values.update(self._defaults)  # First, as the order of the fields is part of the hash and the repr.
+        if args:
+            values.update(zip(self.fields, args, strict=False))
+        values.update(kwargs)
+        if len(values) > len(self.fields) or len(args) > len(self.fields):
             raise TypeError(f"{type(self).__name__} takes only {', '.join(self.fields)}")
-        vars(self).update(values)
+        for name in self._required:
+            if values[name] is _MISSING:
+                raise TypeError(f"{type(self).__name__} needs {name}")
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some fields changed."""
