@@ -10,14 +10,13 @@ from piecework import _native, cache
 from piecework.engine.decoder_stages import shortcut_of, stages_of
 from piecework.engine.stream import TextStream
 from piecework.errors import InputTypeError, UsageError
-from piecework.recipe.decoders import ChineseDecoder, RawBytesDecoder
+from piecework.recipe.decoders import RawBytesDecoder
 from piecework.recipe.models import RankedBpe
 
 if TYPE_CHECKING:
     from piecework.engine import Engine
 
 _ANY_UNKNOWN_ID = -1
-_PEGASUS_SENTENCE_MASK = 2
 
 
 class Decoder:
@@ -37,8 +36,6 @@ class Decoder:
         self._added_texts = frozenset(added.values())
 
         skipped = set(_special_ids(engine, added) if special_ids is None else special_ids)
-        if ChineseDecoder() in decoders:
-            skipped.discard(_PEGASUS_SENTENCE_MASK)
         alone: set[int] = set()
         if recipe.conventions == "python":
             if (unknown := getattr(recipe.model, "unk_token", None)) is not None:

@@ -1,10 +1,10 @@
 """The part of `tiktoken.Encoding` that callers reach through `YuE2Tokenizer.encoding`."""
 
 import re
-from base64 import b64decode
 from collections.abc import Collection, Iterable
 from typing import Literal
 
+from piecework.engine.ids import as_sequence
 from piecework.errors import PieceworkError, UsageError
 from piecework.recipe import Recipe
 from piecework.tokenizer.tokenizer import Tokenizer
@@ -47,14 +47,16 @@ class RankedEncoding:
 
     def decode_single_token_bytes(self, token: int) -> bytes:
         """Return the bytes of one id."""
-        string = self._tokenizer.convert_ids_to_tokens(token)
-        if string is None:
-            raise UnknownIdError(f"No token has the id {token}.")
-        return string.encode() if string in self._special else b64decode(string)
+        return self.decode_bytes([token])
 
     def decode_bytes(self, tokens: Iterable[int]) -> bytes:
         """Return the bytes of ids."""
-        return b"".join(map(self.decode_single_token_bytes, tokens))
+        ids = as_sequence(tokens)
+        data = self._tokenizer._engine.decoder.decode_bytes(ids)
+        for id_ in set(ids):
+            if self._tokenizer.convert_ids_to_tokens(int(id_)) is None:
+                raise UnknownIdError(f"No token has the id {id_}.")
+        return data
 
     def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
         """Return the text of ids. `errors` is that of `bytes.decode`."""
