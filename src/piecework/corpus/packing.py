@@ -24,10 +24,10 @@ from piecework.corpus.readers.sources import Source, find_sources
 from piecework.corpus.thread_runner import Advance, run_on_threads
 from piecework.corpus.units import Job, Unit, plan_units
 from piecework.corpus.workspace import Workspace
-from piecework.engine import default_threads
 from piecework.errors import InputTypeError, PieceworkError, UsageError, output_error
 from piecework.extras import require
 from piecework.families.loading import load
+from piecework.tokenizer.keywords import thread_count, whole_number
 from piecework.tokenizer.tokenizer import Tokenizer
 
 MAX_DOCUMENT_SIZE = 64_000_000
@@ -90,9 +90,8 @@ def pack(
         raise InputTypeError(
             f"pack takes a piecework tokenizer or a model's name, not {type(tokenizer).__name__}."
         )
-    for name, value in (("threads", threads), ("max_document_size", max_document_size)):
-        if value is not None and (not isinstance(value, int) or value < 1):
-            raise UsageError(f"{name} must be a whole number from 1, not {value!r}.")
+    thread_limit = 1 if ray is not None and threads is None else thread_count(threads)
+    max_document_size = whole_number("max_document_size", max_document_size, least=1)
     reading = ReadOptions(field, input_format, text_unit, encoding, on_error, max_document_size)
     settings = _settings(
         tokenizer,
@@ -109,8 +108,8 @@ def pack(
 
     def run(job: Job, units: list[Unit], advance: Advance) -> Generator[Unit, None, None]:
         if ray is None:
-            return run_on_threads(tokenizer, job, units, threads or default_threads(), advance)
-        return run_on_ray(tokenizer, job, units, threads or 1, advance, ray)
+            return run_on_threads(tokenizer, job, units, thread_limit, advance)
+        return run_on_ray(tokenizer, job, units, thread_limit, advance, ray)
 
     try:
         with workspace.locked(), contextlib.ExitStack() as stack:

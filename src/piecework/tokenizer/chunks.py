@@ -1,10 +1,10 @@
 """A tokenizer's method that cuts a text into slices within a budget of tokens."""
 
-import operator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from piecework.errors import InputTypeError, UsageError
 from piecework.tokenizer.core import TokenizerCore
+from piecework.tokenizer.keywords import whole_number
 
 
 class Chunk(NamedTuple):
@@ -29,17 +29,8 @@ class ChunkingMethods(TokenizerCore):
 
         if not isinstance(text, str):
             raise InputTypeError(f"The text must be a str, not {type(text).__name__}.")
-        max_tokens, overlap = _whole_number("max_tokens", max_tokens), _whole_number("overlap", overlap)
-        if max_tokens < 1:
-            raise UsageError(f"max_tokens must be at least 1, not {max_tokens}.")
-        if not 0 <= overlap < max_tokens:
+        max_tokens, overlap = whole_number("max_tokens", max_tokens, 1), whole_number("overlap", overlap)
+        if overlap >= max_tokens:
             raise UsageError(f"overlap must be from 0 to {max_tokens - 1} (below max_tokens), not {overlap}.")
         chunker = Chunker(self._engine.encoder(self.split_special_tokens), text, max_tokens, overlap)
         return [Chunk(start, end, text[start:end], n_tokens) for start, end, n_tokens in chunker]
-
-
-def _whole_number(name: str, value: Any) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise InputTypeError(f"{name} must be a whole number, not {value!r:.80}.") from None

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from piecework.engine import default_threads
 from piecework.errors import InputTypeError, UsageError
 from piecework.tokenizer.id_lists import IdListMethods
+from piecework.tokenizer.keywords import thread_count
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -82,10 +82,7 @@ class EncodingMethods(IdListMethods):
         """
         from piecework.tokenizer.ragged import native_texts, ragged_of
 
-        if threads is None:
-            threads = default_threads()
-        elif not hasattr(threads, "__index__") or threads < 1:
-            raise UsageError(f"threads must be None or an int of at least 1, not {threads!r}.")
+        threads = thread_count(threads)
         caller, split = self._caller(), self._splits_special(split_special_tokens)
         parts = [
             caller.rows(

@@ -16,7 +16,7 @@ from piecework.errors import UnsupportedError, UsageError
 from piecework.recipe.models import FairseqBpe, WordPiece
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.census import Census, encode_words, take_census
-from piecework.vocabulary.job import MAX_TOKEN_LENGTH, MEMORY_MB, Job, Texts, whole_number
+from piecework.vocabulary.job import MAX_TOKEN_LENGTH, MEMORY_MB, Job, Texts, checked_size
 from piecework.vocabulary.merging import Candidate, propose
 from piecework.vocabulary.numbering import named_tokens, outside_tokens
 from piecework.vocabulary.report import make_report
@@ -39,7 +39,7 @@ def extend(
 
     The result's `spellings` give each new token in old ids. The options are those of `train`.
     """
-    add = whole_number("add", add, least=1)
+    add = checked_size("add", add)
     with Job(
         tokenizer, texts, held_out, threads, show_progress, min_frequency, max_token_length, memory_mb
     ) as job:

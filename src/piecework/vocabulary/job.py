@@ -1,13 +1,12 @@
 """What training, extending and pruning share: checked options, the corpus, and a progress display."""
 
 import contextlib
-import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from piecework import _native
-from piecework.engine import default_threads
 from piecework.errors import InputTypeError, UsageError
+from piecework.tokenizer.keywords import thread_count, whole_number
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.holdout import Holdout
 from piecework.vocabulary.inventory import inventory_of
@@ -25,7 +24,6 @@ NO_WORDS = "The corpus has no words: it holds only whitespace and special tokens
 MAX_TOKEN_LENGTH = 256
 MEMORY_MB = 2048
 _LEAST_MEMORY_MB = 16
-_MOST_THREADS = 1024
 
 # Fixed, because rare words are sampled between batches, and the result must not depend on the threads.
 _BATCH_LENGTH = 4 << 20
@@ -50,11 +48,10 @@ class Job(contextlib.ExitStack):
         if not isinstance(tokenizer, Tokenizer):
             raise InputTypeError(f"Expected a tokenizer from piecework.load, not {type(tokenizer).__name__}.")
         self.tokenizer, self.recipe = tokenizer, tokenizer.recipe
-        self.threads = default_threads() if threads is None else whole_number("threads", threads, least=1)
-        self.threads = min(self.threads, _MOST_THREADS)
-        self.min_frequency = whole_number("min_frequency", min_frequency, least=1)
-        self.max_token_length = whole_number("max_token_length", max_token_length, least=1)
-        self.memory = whole_number("memory_mb", memory_mb, least=_LEAST_MEMORY_MB) << 20
+        self.threads = thread_count(threads)
+        self.min_frequency = checked_size("min_frequency", min_frequency)
+        self.max_token_length = checked_size("max_token_length", max_token_length)
+        self.memory = checked_size("memory_mb", memory_mb, least=_LEAST_MEMORY_MB) << 20
         self.inventory = inventory_of(self.recipe)
         self.notes: list[str] = []
         self.holdout = Holdout(active=held_out is None)
@@ -91,13 +88,9 @@ class Job(contextlib.ExitStack):
         return self._progress.track(items, total=total, description=description)
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    """Check an integer argument."""
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise InputTypeError(f"{name} must be an integer, not {type(value).__name__}.")
-    if not least <= (number := operator.index(value)) < 2**31:
-        raise UsageError(f"{name} must be at least {least} and below 2^31, not {number}.")
-    return number
+def checked_size(name: str, value: Any, least: int = 1) -> int:
+    """Check a number that native code holds in 32 bits."""
+    return whole_number(name, value, least, most=2**31 - 1)
 
 
 def batches(texts: Iterable[str]) -> Iterator[_native.Texts]:

@@ -14,7 +14,7 @@ from piecework.engine import Engine
 from piecework.errors import UsageError
 from piecework.recipe import Recipe
 from piecework.tokenizer.tokenizer import Tokenizer
-from piecework.vocabulary.job import NO_WORDS, Job, Texts, batches, whole_number
+from piecework.vocabulary.job import NO_WORDS, Job, Texts, batches, checked_size
 from piecework.vocabulary.numbering import fixed_symbols, named_tokens, outside_tokens, renumbered
 from piecework.vocabulary.report import make_report
 from piecework.vocabulary.result import Result
@@ -37,7 +37,7 @@ def prune(
     The result's `id_map` takes old ids to new ones. All of `texts` counts, so without `held_out` the report
     is of a trial run that leaves a little of them out.
     """
-    size = None if keep is None else whole_number("keep", keep, least=1)
+    size = None if keep is None else checked_size("keep", keep)
     with Job(tokenizer, texts, held_out, threads, show_progress) as job:
         inventory = job.inventory
         outside = len(outside_tokens(job.recipe, inventory))

@@ -10,7 +10,7 @@ from piecework.tokenizer.added_tokens import Token
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.census import Census, take_census
 from piecework.vocabulary.inventory import inventory_of
-from piecework.vocabulary.job import MAX_TOKEN_LENGTH, MEMORY_MB, Job, Texts, whole_number
+from piecework.vocabulary.job import MAX_TOKEN_LENGTH, MEMORY_MB, Job, Texts, checked_size
 from piecework.vocabulary.merging import propose
 from piecework.vocabulary.numbering import fixed_symbols, outside_tokens, renumbered, with_markers
 from piecework.vocabulary.report import make_report
@@ -49,9 +49,9 @@ def train(
     default a little of `texts` is set aside for it, and with `held_out=()` nothing is. Unless the model works
     on bytes, it gets the characters of `initial_alphabet` and the corpus's `limit_alphabet` most frequent.
     """
-    size = whole_number("vocab_size", vocab_size, least=1)
+    size = checked_size("vocab_size", vocab_size)
     if limit_alphabet is not None:
-        limit_alphabet = whole_number("limit_alphabet", limit_alphabet, least=1)
+        limit_alphabet = checked_size("limit_alphabet", limit_alphabet)
     with Job(
         tokenizer, texts, held_out, threads, show_progress, min_frequency, max_token_length, memory_mb
     ) as job:
