@@ -52,7 +52,7 @@ def test_errors_are_messages(arguments, status, cause):
     assert "Traceback" not in messages
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_standard_input_as_editors_save_it(encoding):
     assert output("cut", given="我们学习\r\n\r\n你好".encode(encoding)) == "我们 学习\n\n你好\n"
 

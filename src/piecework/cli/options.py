@@ -1,6 +1,5 @@
 """The arguments that commands share: which model to load, and a text to work on."""
 
-import codecs
 import io
 import json
 import re
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from piecework.errors import FileFormatError, UsageError
+from piecework.formats.text import marked_encoding
 
 if TYPE_CHECKING:
     from piecework.tokenizer.tokenizer import Tokenizer
@@ -109,13 +109,13 @@ def read_lines(text: str | None) -> Iterator[str]:
                 raise FileFormatError(f"{name}, line {number}: the text is not UTF-8. Convert it with iconv.")
             yield line
     except UnicodeDecodeError:
-        raise FileFormatError(f"{name} starts as UTF-16, but is damaged or cut short.") from None
+        raise FileFormatError(f"{name} starts as UTF-16 or UTF-32, but is damaged or cut short.") from None
 
 
 def _standard_input() -> Iterable[str]:
     if sys.stdin is None:
         raise UsageError("There is no text: standard input is closed.")
     stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-    if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return io.TextIOWrapper(stream, "utf-16", newline="")
-    return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
+    encoding = marked_encoding(stream.peek(4)) or "utf-8-sig"
+    errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+    return io.TextIOWrapper(stream, encoding, errors, newline="")

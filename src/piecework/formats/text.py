@@ -14,12 +14,19 @@ T = TypeVar("T")
 
 MAX_FILE_SIZE = 512 << 20
 CUT_SHORT = "The file ends here, so its download may have been cut short. Fetch it again."
+LFS_POINTER = "version https://git-lfs.github.com/spec/"
 _MARKS = {  # UTF-32's little-endian mark starts like UTF-16's, so it comes first.
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
 }
+
+
+def marked_encoding(start: bytes) -> str | None:
+    """Return the encoding that a byte order mark at the `start` of a file names. Its codec drops the mark."""
+    return next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
 
 
 class TextFile:
@@ -52,7 +59,7 @@ class TextFile:
 
     def text(self) -> str:
         """Return the content, without a byte order mark."""
-        encoding = next((name for mark, name in _MARKS.items() if self.data.startswith(mark)), "utf-8-sig")
+        encoding = marked_encoding(self.data) or "utf-8-sig"
         if encoding == "utf-8-sig" and self.data[:64].count(0) > len(self.data[:64]) // 4:
             raise self.error("this is binary data, or UTF-16 without a byte order mark. Save it as UTF-8.")
         try:
@@ -64,7 +71,7 @@ class TextFile:
             raise self.error(f"this is not valid {error.encoding.upper()}. {advice}", line) from None
         if not text or text.isspace():
             raise self.error("the file is empty.")
-        if text.startswith("version https://git-lfs.github.com/spec/"):
+        if text.startswith(LFS_POINTER):
             raise self.error("this is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
         if text[:200].lstrip().lower().startswith("<!doctype html"):
             raise self.error("this is a web page, not the file itself. Download the raw file.")

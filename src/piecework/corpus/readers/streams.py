@@ -10,21 +10,13 @@ from typing import IO, Any
 
 from piecework.errors import FileFormatError
 from piecework.extras import require
+from piecework.formats.text import LFS_POINTER, marked_encoding
 
 _HEAD_SIZE = 4096
 _CHUNK_SIZE = 1 << 18
 # zstd can expand its input 30,000 times, and is handed no limit on its output.
 _ZSTD_CHUNK_SIZE = 1 << 13
 _ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # a frame, and the skippable one of pzstd
-
-# UTF-32's mark starts with UTF-16's, so it comes first.
-_ENCODING_OF_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 # Undecodable bytes become a surrogate, which is invalid as UTF-8 too: the record that holds them is then
 # found, and named by its line, as in a UTF-8 file.
@@ -90,8 +82,7 @@ class Stream:
 
     def decode(self, encoding: str | None) -> None:
         """Continue in UTF-8, after any byte order mark. A mark counts for more than `encoding`."""
-        marked = (name for mark, name in _ENCODING_OF_MARK.items() if self.head.startswith(mark))
-        chosen = next(marked, encoding)
+        chosen = marked_encoding(self.head) or encoding
         if chosen and codecs.lookup(chosen).name not in ("utf-8", "utf-8-sig"):
             texts = codecs.iterdecode(_chunks(self.file), chosen, _MARK_DAMAGE)
             self._replace(text.encode(errors="surrogatepass") for text in texts)
@@ -102,7 +93,7 @@ class Stream:
                 f"{self.name} is full of zero bytes, so it is binary, or UTF-16 without a byte order mark. "
                 "If it is text, name its --encoding (utf-16-le, utf-8)."
             )
-        if self.head.startswith(b"version https://git-lfs.github.com/spec/"):
+        if self.head.startswith(LFS_POINTER.encode()):
             raise FileFormatError(f"{self.name} is a Git LFS pointer. Fetch its content with: git lfs pull")
 
 
