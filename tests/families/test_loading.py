@@ -271,3 +271,13 @@ def test_pitfall_an_unwritable_cache_costs_only_time(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("PIECEWORK_CACHE", str(tmp_path / "file/cache"))
     assert small.load(tmp_path, "pegasus", pad_token="<not cached>").tokenize("非常好") == ["非常", "好"]
+
+
+def test_an_id_past_the_engines_limit_names_its_file(tmp_path):
+    def load(last_id):
+        (tmp_path / "vocab.json").write_text(json.dumps({"<unk>": 0, "a": last_id}))
+        return piecework.Speech2Text2Tokenizer(tmp_path / "vocab.json")
+
+    assert load(2_097_150).convert_tokens_to_ids("a") == 2_097_150
+    with pytest.raises(piecework.FileFormatError, match=r"vocab\.json: .*2,097,150"):
+        load(2_097_151)

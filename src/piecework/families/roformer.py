@@ -129,7 +129,7 @@ def _read_vocab(file: TextFile, unknown: str) -> dict[str, int]:
 
 def _checked_dict(vocab: Mapping[str, int], unknown: str) -> Vocab:
     for token, id_ in vocab.items():
-        if not isinstance(token, str) or not isinstance(id_, int) or not 0 <= id_ <= vocab_files.MAX_ID:
+        if not isinstance(token, str) or not isinstance(id_, int) or not 0 <= id_ <= vocab_files.MAX_MODEL_ID:
             raise UsageError(f"vocab must map each token to an id, but has {token!r:.40}: {id_!r:.40}.")
     if unknown not in vocab:
         raise UsageError(f"vocab lacks the unknown token, {unknown!r}.")

@@ -6,7 +6,7 @@ The split pattern and the special tokens are not in the file, so they come from 
 from collections.abc import Mapping
 
 from piecework.formats.text import CUT_SHORT, TextFile
-from piecework.formats.vocab_files import MAX_ID
+from piecework.formats.vocab_files import MAX_MODEL_ID
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.decoders import RawBytesDecoder
 from piecework.recipe.models import RankedBpe
@@ -93,8 +93,8 @@ def _read_ranks(file: TextFile) -> dict[bytes, int]:
             raise file.error(
                 f"expected a base64 token and a rank, found {line!r:.60}.{advice}", number
             ) from None
-        if not 0 <= value <= MAX_ID:
-            raise file.error(f"a rank must be from 0 to {MAX_ID:,}, not {rank:.20}.", number)
+        if not 0 <= value <= MAX_MODEL_ID:
+            raise file.error(f"a rank must be from 0 to {MAX_MODEL_ID:,}, not {rank:.20}.", number)
     if len(set(ranks.values())) < len(ranks):
         raise _repeated_rank(file, lines)
     if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:

@@ -7,14 +7,17 @@ from piecework.errors import FileFormatError, UnsupportedError
 from piecework.formats.text import CUT_SHORT, TextFile
 
 MAX_ID = (1 << 24) - 1
+MAX_MODEL_ID = (1 << 21) - 2
+"""The engine packs the ids of a model's own tokens into 21 bits. Added tokens may go up to `MAX_ID`."""
+
 Pairs = Sequence[tuple[str, str]]
 VocabReader = Callable[[TextFile], Mapping[str, int]]
 
 
 def number_lines(file: TextFile, lines: list[str]) -> dict[str, int]:
     """Give each token of a vocab.txt its line's number from 0. A repeated token takes its last."""
-    if len(lines) > MAX_ID + 1:
-        raise file.error(f"a vocabulary may have at most {MAX_ID + 1:,} tokens.")
+    if len(lines) > MAX_MODEL_ID + 1:
+        raise file.error(f"a vocabulary may have at most {MAX_MODEL_ID + 1:,} tokens.")
     return dict(zip(lines, range(len(lines)), strict=True))
 
 
@@ -44,7 +47,7 @@ def write_vocab_txt(vocab: Mapping[str, int], read: VocabReader) -> bytes:
 def _vocab_schema() -> Any:
     import msgspec
 
-    return dict[str, Annotated[int, msgspec.Meta(ge=0, le=MAX_ID)]]
+    return dict[str, Annotated[int, msgspec.Meta(ge=0, le=MAX_MODEL_ID)]]
 
 
 def read_ids(file: TextFile, part: Any = None) -> dict[str, int]:
@@ -54,9 +57,9 @@ def read_ids(file: TextFile, part: Any = None) -> dict[str, int]:
         vocab: dict[str, int] = file.json_as(_vocab_schema(), expected, part)
     except FileFormatError:
         for token, id_ in file.json_as(dict[str, Any], expected, part).items():  # The error names no token.
-            if type(id_) is not int or not 0 <= id_ <= MAX_ID:
+            if type(id_) is not int or not 0 <= id_ <= MAX_MODEL_ID:
                 found = f"found {token!r:.40}: {id_!r:.40}"
-                raise file.error(f"expected {expected}, from 0 to {MAX_ID:,}, {found}.") from None
+                raise file.error(f"expected {expected}, from 0 to {MAX_MODEL_ID:,}, {found}.") from None
         raise
     return vocab
 

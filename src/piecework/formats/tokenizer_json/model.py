@@ -7,7 +7,7 @@ from typing import Any
 from piecework.errors import UnsupportedError
 from piecework.formats.text import TextFile
 from piecework.formats.tokenizer_json.fields import Node
-from piecework.formats.vocab_files import MAX_ID, Pairs, check_merges, read_ids
+from piecework.formats.vocab_files import MAX_MODEL_ID, Pairs, check_merges, read_ids
 from piecework.recipe.models import Bpe, Model, Unigram, WordLevel, WordPiece
 from piecework.recipe.record import Lazy
 
@@ -91,8 +91,8 @@ def _read_pieces(file: TextFile, part: Any) -> list[tuple[str, float]]:
     for token, score in pieces:
         if type(score) not in (int, float) or not -1e308 < score < 1e308:
             raise file.error(f"the score of {token!r:.40} must be a number, not {score!r:.40}.")
-    if len(pieces) > MAX_ID + 1:
-        raise file.error(f"a vocabulary may have at most {MAX_ID + 1:,} tokens.")
+    if len(pieces) > MAX_MODEL_ID + 1:
+        raise file.error(f"a vocabulary may have at most {MAX_MODEL_ID + 1:,} tokens.")
     return [(token, float(score)) for token, score in pieces]
 
 
