@@ -158,10 +158,11 @@ def test_set_dictionary_starts_afresh(tmp_path):
     assert copy.deepcopy(tokenizer).lcut(TEAPOT) == ["量子茶壶", "很贵"]
 
 
-def test_an_empty_dictionary_takes_words(tmp_path):
+def test_an_empty_dictionary_is_reported_and_takes_words(tmp_path, caplog):
     (tmp_path / "dict.txt").touch()
     tokenizer = jieba.Tokenizer(tmp_path / "dict.txt")
     assert tokenizer.lcut("茶壶", HMM=False) == ["茶", "壶"]
+    assert "dict.txt is empty" in caplog.text
     tokenizer.add_word("茶壶")
     assert tokenizer.lcut("茶壶", HMM=False) == ["茶壶"]
 

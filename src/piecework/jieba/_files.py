@@ -21,6 +21,9 @@ LONGEST_WORD = _native.JiebaDictionary.LONGEST_WORD
 def compile_dictionary(file: TextFile) -> _native.JiebaDictionary:
     """Return the dictionary in a file of lines "word frequency [tag]"."""
 
+    if _is_empty(file):
+        _warn("%s is empty, so the dictionary knows no words until some are added.", file.name)
+
     def build() -> bytes:
         content = _as_utf8(file)
         try:
@@ -42,8 +45,17 @@ def read_user_words(source: WordList) -> list[UserWord]:
 
 def _as_utf8(file: TextFile) -> bytes:
     """Unlike a model's files, a list of words may be empty."""
-    is_empty = not file.data.removeprefix(codecs.BOM_UTF8).strip()
-    return b"" if is_empty else "\n".join(file.lines()).encode()
+    return b"" if _is_empty(file) else "\n".join(file.lines()).encode()
+
+
+def _is_empty(file: TextFile) -> bool:
+    return not file.data.removeprefix(codecs.BOM_UTF8).strip()
+
+
+def _warn(message: str, *values: object) -> None:
+    import logging
+
+    logging.getLogger("piecework.jieba").warning(message, *values)
 
 
 def _parse_user_words(lines: Iterable[str | bytes], name: str) -> list[UserWord]:
@@ -77,9 +89,7 @@ def _text_of(line: str | bytes, name: str, number: int) -> str:
 
 def _warn_unmatchable(name: str, number: int, word: str, count: int) -> None:
     """jieba takes such words silently. Most are lines whose fields are parted by tabs or commas."""
-    import logging
-
-    logging.getLogger("piecework.jieba").warning(
+    _warn(
         "%s, line %d: the word %r can never match%s. A word may hold only ideographs, ASCII letters, digits "
         "and +#&._%%-, and one space goes before its frequency and before its tag.",
         name,
