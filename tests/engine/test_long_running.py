@@ -15,7 +15,7 @@ import os, signal, sys
 import numpy as np
 import piecework
 
-tokenizer = piecework.load(sys.argv[1], family="yue2")
+tokenizer = piecework.load(sys.argv[1], family=sys.argv[2])
 rng = np.random.default_rng(0)
 
 def words(count, length):
@@ -26,7 +26,7 @@ def words(count, length):
 
 MEMORY = """
 for _ in range(8):
-    tokenizer.count(words(int(sys.argv[2]), int(sys.argv[3])))
+    tokenizer.count(words(int(sys.argv[3]), int(sys.argv[4])))
     print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
 """
 
@@ -61,13 +61,23 @@ for texts, threads in ([word], 1), ([prose] * 200, 1), ([prose] * 500, 3):
 """
 
 
-def run(script, *arguments):
-    return run_python("-W", "error", "-c", PREAMBLE + script, models.folder("yue2"), *arguments).split()
+def run(script, *arguments, family="yue2"):
+    return run_python(
+        "-W", "error", "-c", PREAMBLE + script, models.folder(family), family, *arguments
+    ).split()
 
 
-@pytest.mark.parametrize(("count", "length"), [(300_000, 7), (20_000, 100), (200, 10_000)])
-def test_memory_levels_off_however_many_words_are_new(count, length):
-    sizes = [int(size) for size in run(MEMORY, count, length)]
+@pytest.mark.parametrize(
+    ("family", "count", "length"),
+    [
+        ("yue2", 300_000, 7),
+        ("yue2", 20_000, 100),
+        ("yue2", 200, 10_000),
+        pytest.param("speech2text2", 300_000, 7, id="S8"),
+    ],
+)
+def test_memory_levels_off_however_many_words_are_new(family, count, length):
+    sizes = [int(size) for size in run(MEMORY, count, length, family=family)]
     assert max(sizes[4:]) - max(sizes[:4]) < 8e6
 
 

@@ -9,7 +9,7 @@ from piecework.recipe.normalizers import NormalForm, Replace
 
 @pytest.mark.parametrize(
     ("character", "length", "tokens"),
-    [("z", 1_000_000, 500_000), ("哈", 300_000, 75_000), (" ", 1_000_000, 7813)],
+    [("z", 1_000_000, 500_000), ("哈", 300_000, 75_000), pytest.param(" ", 1_000_000, 7813, id="Y3")],
 )
 def test_one_long_run(character, length, tokens, yue2):
     ids = yue2.encode(character * length)
