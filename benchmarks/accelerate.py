@@ -6,13 +6,13 @@ Each round takes lines that no earlier round has seen, and the two sides' result
 """
 
 import argparse
-import json
 import statistics
 import time
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
+from racing.texts import json_texts
 from transformers import AutoTokenizer
 
 import piecework
@@ -46,10 +46,8 @@ JOBS = [sentences, sentences_to_tensors, padded_batches, batches_with_offsets]
 
 
 def read_lines(path):
-    with path.open(encoding="utf-8-sig") as file:
-        texts = (json.loads(record)["text"] for record in file if record.strip())
-        lines = (line for text in texts for line in text.splitlines() if len(line) > 40)
-        return list(islice(lines, len(JOBS) * (ROUNDS + 1) * LINES_PER_ROUND))
+    lines = (line for text in json_texts(path) for line in text.splitlines() if len(line) > 40)
+    return list(islice(lines, len(JOBS) * (ROUNDS + 1) * LINES_PER_ROUND))
 
 
 def timed(job, tokenizer, lines):

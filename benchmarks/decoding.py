@@ -10,11 +10,11 @@ import time
 from itertools import islice
 from pathlib import Path
 
+from racing.texts import json_texts, size_of
 from tokenizers.decoders import DecodeStream
 from transformers import PreTrainedTokenizerFast
 
 import piecework
-from piecework.corpus.readers import ReadOptions, read_documents
 
 ROUNDS = 3
 
@@ -37,10 +37,9 @@ def main():
     args = parser.parse_args()
     ours = piecework.load(args.model, clean_up_tokenization_spaces=False)
     peer = PreTrainedTokenizerFast.from_pretrained(args.model).backend_tokenizer
-    documents = read_documents([str(args.text)], ReadOptions())
-    texts = [document.text for document in islice(documents, args.documents)]
+    texts = list(islice(json_texts(args.text), args.documents))
     rows = [ours.encode(text) for text in texts]
-    megabytes = sum(len(text.encode(errors="replace")) for text in texts) / 1e6
+    megabytes = size_of(texts)
 
     def our_stream(ids):
         stream = ours.stream()

@@ -6,29 +6,25 @@ Each measurement is a new process, so that no word cache has met the text. The b
 """
 
 import argparse
-import json
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from racing.texts import json_texts, size_of
+
 import piecework
-
-
-def read_texts(file: Path, megabytes: float) -> list[str]:
-    """Return the "text" of a JSON Lines file's first lines."""
-    with file.open("rb") as lines:
-        return [json.loads(line)["text"] for line in lines.readlines(int(megabytes * 1e6)) if line.strip()]
 
 
 def speed(args: argparse.Namespace, offsets: bool) -> float:
     """Return megabytes of UTF-8 a second of processor time."""
-    tokenizer, texts = piecework.load(args.model, family=args.family), read_texts(args.text, args.megabytes)
+    tokenizer = piecework.load(args.model, family=args.family)
+    texts = list(json_texts(args.text, args.megabytes))
     tokenizer.encode_batch(["A first line, 第一行。"], offsets=offsets)
     start = time.process_time()
     tokenizer.encode_batch(texts, offsets=offsets, threads=1)
     seconds = time.process_time() - start
-    return sum(len(text.encode(errors="surrogatepass")) for text in texts) / seconds / 1e6
+    return size_of(texts) / seconds
 
 
 def main() -> None:

@@ -8,7 +8,6 @@ met once.
 """
 
 import argparse
-import json
 import multiprocessing
 import os
 import resource
@@ -20,6 +19,8 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
+
+from racing.texts import json_texts
 
 import piecework
 from piecework.engine import default_threads
@@ -70,8 +71,7 @@ def time_join(arguments, path, folder):
 
 def time_encode_batch(arguments, path, folder):
     tokenizer = loaded(arguments)
-    with path.open("rb") as file:
-        texts = [json.loads(line)["text"] for line in file]
+    texts = list(json_texts(path))
     started = time.perf_counter()
     rows = tokenizer.encode_batch(
         texts, add_special_tokens=False, threads=arguments.threads, split_special_tokens=True

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import jieba
 import rjieba
+from racing.texts import json_texts, size_of
 
 import piecework.jieba
-from piecework.corpus.readers import read_documents
 
 # jieba's function and keywords, and the nearest call of rjieba.
 MODES = {
@@ -30,7 +30,7 @@ MODES = {
 def speed(cut, texts):
     """Return megabytes of UTF-8 for each second of processor time."""
     cut("先把词典载入")
-    megabytes = sum(len(text.encode()) for text in texts) / 1e6
+    megabytes = size_of(texts)
     start = time.process_time()
     words = [cut(text) for text in texts]
     seconds = time.process_time() - start
@@ -43,7 +43,7 @@ def main():
     parser.add_argument("--text", type=Path, required=True, help='JSON Lines with a "text" field')
     parser.add_argument("--documents", type=int, default=5000, help="how many to read")
     args = parser.parse_args()
-    texts = [document.text for document in islice(read_documents([str(args.text)]), args.documents)]
+    texts = list(islice(json_texts(args.text), args.documents))
     sample = texts[::20]
     jieba.setLogLevel("ERROR")
     gc.disable()

@@ -15,19 +15,16 @@ import time
 from itertools import islice
 from pathlib import Path
 
+from racing.texts import json_texts
+
 UNSEEN_EVERY = 20
 
 
 def read(options, unseen):
     """Yield the documents of one side of the split."""
-    size = 0
-    with options.text.open("rb") as lines:
-        for number, line in enumerate(filter(bytes.strip, lines)):
-            size += len(line)
-            if size > options.megabytes * 1e6:
-                return
-            if (number % UNSEEN_EVERY == 0) == unseen:
-                yield json.loads(line)["text"]
+    for number, text in enumerate(json_texts(options.text, options.megabytes)):
+        if (number % UNSEEN_EVERY == 0) == unseen:
+            yield text
 
 
 def batched(texts):

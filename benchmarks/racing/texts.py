@@ -1,8 +1,10 @@
 """What the entrants are given: the user's text in several shapes, and long runs with no break."""
 
 import json
+import math
 import random
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 RUN_LENGTH = 1_000_000
@@ -12,12 +14,23 @@ RUNS = {"letter": "z", "spaces": " ", "letters": "abcdefghijklmnopqrstuvwxyz", "
 WARM_UP = ["Qzx 0, 㐀。 " * 100] * 200
 
 
+def json_texts(file: str | Path, megabytes: float = math.inf) -> Iterator[str]:
+    """Yield the "text" of a JSON Lines file's first lines. Unlike piecework's readers, it loads no library."""
+    size = 0
+    with Path(file).open("rb") as lines:
+        for line in filter(bytes.strip, lines):
+            yield json.loads(line)["text"]
+            size += len(line)
+            if size >= megabytes * 1e6:
+                return
+
+
 def documents(file: str, megabytes: float) -> list[str]:
     """Return the first documents of a file: each "text" of JSON Lines, or else its paragraphs."""
+    if file.endswith((".jsonl", ".ndjson")):
+        return list(json_texts(file, megabytes))
     size = int(megabytes * 1e6)
     with Path(file).open("rb") as stream:
-        if file.endswith((".jsonl", ".ndjson")):
-            return [json.loads(line)["text"] for line in stream.readlines(size) if line.strip()]
         return [part for part in re.split(r"\r?\n\r?\n", stream.read(size).decode(errors="ignore")) if part]
 
 
