@@ -15,7 +15,7 @@ WARM_UP = ["Qzx 0, 㐀。 " * 100] * 200
 
 
 def json_texts(file: str | Path, megabytes: float = math.inf) -> Iterator[str]:
-    """Yield the "text" of a JSON Lines file's first lines. Unlike piecework's readers, it loads no library."""
+    """Yield the "text" of a JSON Lines file's first lines. It loads no library, to keep memory fair."""
     size = 0
     with Path(file).open("rb") as lines:
         for line in filter(bytes.strip, lines):

@@ -1,5 +1,6 @@
 """Which family a folder is, and what its configuration means."""
 
+import json
 import subprocess
 import sys
 

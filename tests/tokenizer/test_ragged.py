@@ -105,7 +105,7 @@ def test_wrong_input_is_named(bert, texts, error, message):
         bert.encode_batch(texts)
 
 
-@pytest.mark.parametrize("threads", [0, -1, 1.5])
-def test_wrong_thread_counts_are_refused(bert, threads):
-    with pytest.raises(UsageError, match="threads"):
+@pytest.mark.parametrize(("threads", "error"), [(0, UsageError), (-1, UsageError), (1.5, InputTypeError)])
+def test_wrong_thread_counts_are_refused(bert, threads, error):
+    with pytest.raises(error, match="threads"):
         bert.encode_batch(["a"], threads=threads)

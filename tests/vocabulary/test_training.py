@@ -168,7 +168,7 @@ class TestRefusals:
 
     @pytest.mark.parametrize("size", [0, -1, 10**6, 2**40])
     def test_a_size_out_of_reach(self, fit, bert, size):
-        with pytest.raises(UsageError, match=r"cannot be reached|must be at least 1"):
+        with pytest.raises(UsageError, match=r"cannot be reached|must be at least 1|must be at most 2,147"):
             fit(bert, CORPUS[:5], size)
 
 

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from piecework.tokenizer.core import TokenizerCore
 
 _MOST_THREADS = 1024
-
 _NO_LIMIT = 10**20  # a `model_max_length` above this stands for none
 
 

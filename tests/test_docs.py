@@ -1,0 +1,51 @@
+"""The documentation's examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support.engines import run_python
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    """Return the page's Python blocks as one script, in which each line keeps its number."""
+    lines, inside = [], False
+    for line in page.read_text(encoding="utf-8").split("\n"):
+        is_fence = line.startswith("```")
+        if is_fence:
+            inside = line == "```python"
+        lines.append(line if inside and not is_fence else "")
+    return "\n".join(lines)
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page).strip()], ids=lambda page: page.name
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    """A page has a process of its own, as examples change global state, such as jieba's words."""
+    script, folder = tmp_path / f"{page.stem}_page.py", tmp_path / "empty"
+    script.write_text(examples(page), encoding="utf-8")
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    run_python(script)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        file, _, anchor = target.partition("#")
+        path = page.parent / file if file else page
+        assert path.exists(), target
+        assert not anchor or anchor in anchors(path), target
