@@ -3,6 +3,8 @@
 import gc
 import multiprocessing
 import pickle
+import sys
+import types
 
 import numpy as np
 import pyarrow as pa
@@ -109,3 +111,8 @@ def test_wrong_input_is_named(bert, texts, error, message):
 def test_wrong_thread_counts_are_refused(bert, threads, error):
     with pytest.raises(error, match="threads"):
         bert.encode_batch(["a"], threads=threads)
+
+
+def test_pyarrow_may_be_half_imported_by_another_thread(bert, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", types.ModuleType("pyarrow"))
+    assert bert.encode_batch(["a"]).tolist() == [[101, 1037, 102]]

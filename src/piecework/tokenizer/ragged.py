@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -78,9 +77,12 @@ def _joined(parts: list[Ragged]) -> Ragged:
 
 def native_texts(texts: Any) -> list[_native.Texts]:
     """Return `texts` as the engine reads them, in place: one part for each chunk of an Arrow column."""
-    pyarrow = sys.modules.get("pyarrow")
-    if pyarrow and isinstance(texts, pyarrow.Array | pyarrow.ChunkedArray):
-        return _arrow_texts(pyarrow, texts)
+    # Not by a look at sys.modules, where another thread may be halfway through importing pyarrow.
+    if any(kind.__module__ == "pyarrow.lib" for kind in type(texts).__mro__):
+        import pyarrow
+
+        if isinstance(texts, pyarrow.Array | pyarrow.ChunkedArray):
+            return _arrow_texts(pyarrow, texts)
     if isinstance(texts, str | bytes) or not (hasattr(texts, "__iter__") or hasattr(texts, "__getitem__")):
         raise InputTypeError(f"Expected many texts, such as a list of str, not one {type(texts).__name__}.")
     return [_native.Texts(texts)]
