@@ -1,11 +1,14 @@
 """The package's public names."""
 
 import ast
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import piecework
+from piecework.extras import require
 
 
 def test_type_checkers_see_the_names_that_are_imported_on_first_use():
@@ -20,3 +23,21 @@ def test_type_checkers_see_the_names_that_are_imported_on_first_use():
 def test_a_public_name_is_listed_and_documented(name):
     assert name in dir(piecework)
     assert getattr(piecework, name).__doc__
+
+
+def test_a_missing_paddle_is_named_as_pypi_knows_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "paddle", None)
+    with pytest.raises(piecework.MissingExtraError, match="pip install paddlepaddle"):
+        require("paddle", "A tensor")
+
+
+def test_a_path_of_the_wrong_type_is_refused_alike_everywhere(bert):
+    pruned = piecework.prune(bert, ["a"])
+    for call in (
+        bert.save_pretrained,
+        pruned.save,
+        piecework.TokenDataset,
+        partial(piecework.pack, bert, "in"),
+    ):
+        with pytest.raises(piecework.InputTypeError, match="Expected the path"):
+            call(None)

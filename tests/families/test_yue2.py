@@ -118,3 +118,8 @@ def test_output(yue2):
     assert yue2.parse_score([55]).truncated
     assert yue2.parse_music(np.array([151853, 184620, END_MUSIC, 0])) == ([0, 32767], False)
     assert yue2.parse_music([151854]) == ([1], True)
+
+
+def test_the_advice_on_padding_names_a_token_that_exists(yue2):
+    with pytest.raises(piecework.UsageError, match=r"pad_token = '<\|endoftext\|>'"):
+        yue2(["a", "b c"], padding=True)

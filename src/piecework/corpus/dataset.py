@@ -17,6 +17,8 @@ from piecework.corpus.manifest import STORED_TYPES, Settings, Shard, read_manife
 from piecework.corpus.megatron import Index, check_index, map_index
 from piecework.corpus.writers import WRITERS, npy_header
 from piecework.errors import FileFormatError, MissingFileError, UnsupportedError, UsageError
+from piecework.formats.text import checked_path
+from piecework.tokenizer.keywords import whole_number
 
 # Each map holds a file open, and a process may have as few as 256.
 _MOST_MAPPED_SHARDS = 48
@@ -48,10 +50,9 @@ class TokenDataset:
     def __init__(
         self, prefix: str | os.PathLike[str], split: str = "train", length: int | None = None
     ) -> None:
-        if length is not None and operator.index(length) < 1:
-            raise UsageError(f"length must be at least 1, not {length}.")
+        length = None if length is None else whole_number("length", length, least=1)
         try:
-            self._shards, row_length = _open(Path(prefix).absolute(), split)
+            self._shards, row_length = _open(Path(checked_path(prefix, "token files")).absolute(), split)
         except MissingFileError:
             raise
         except OSError as error:

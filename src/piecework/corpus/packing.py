@@ -27,6 +27,7 @@ from piecework.corpus.workspace import Workspace
 from piecework.errors import InputTypeError, PieceworkError, UsageError, output_error
 from piecework.extras import require
 from piecework.families.loading import load
+from piecework.formats.text import checked_path
 from piecework.tokenizer.keywords import thread_count, whole_number
 from piecework.tokenizer.tokenizer import Tokenizer
 
@@ -104,7 +105,7 @@ def pack(
         seed=seed,
         **vars(reading),
     )
-    workspace = Workspace(os.fspath(output))
+    workspace = Workspace(checked_path(output, "the output"))
 
     def run(job: Job, units: list[Unit], advance: Advance) -> Generator[Unit, None, None]:
         if ray is None:

@@ -29,6 +29,13 @@ def marked_encoding(start: bytes) -> str | None:
     return next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
 
 
+def checked_path(path: object, of: str) -> str:
+    """Return a path that a caller gave for `of`, such as "a folder", as a str."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputTypeError(f"Expected the path of {of}, not {type(path).__name__}.")
+    return os.fsdecode(path)
+
+
 class TextFile:
     """A file's bytes, with the name by which errors call it. Nothing is decoded until it is asked for."""
 
@@ -39,9 +46,7 @@ class TextFile:
     @staticmethod
     def read(path: str | os.PathLike[str]) -> "TextFile":
         """Read the file at `path`, whole."""
-        if not isinstance(path, str | os.PathLike):
-            raise InputTypeError(f"Expected the path of a file, not {type(path).__name__}.")
-        file = Path(path)
+        file = Path(checked_path(path, "a file"))
         try:
             if file.stat().st_size > MAX_FILE_SIZE:
                 raise LimitError(f"{file} is larger than {MAX_FILE_SIZE >> 20} MiB, the limit for a file.")

@@ -192,9 +192,11 @@ def _padding(tokenizer: TokenizerCore, keywords: Mapping[str, Any], limit: int |
     if strategy == "do_not_pad" or (strategy == "max_length" and limit is None):
         return None
     if tokenizer.pad_token_id is None:
+        first = next(iter(tokenizer.all_special_tokens), "TOKEN")
+        example = "tokenizer.eos_token" if tokenizer.eos_token else repr(first)
         raise UsageError(
             "Padding needs a pad token, and this tokenizer has none. Choose one with "
-            "`tokenizer.pad_token = tokenizer.eos_token`, or add one with "
+            f"`tokenizer.pad_token = {example}`, or add one with "
             "`tokenizer.add_special_tokens({'pad_token': '[PAD]'})`."
         )
     return Padding(

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import Any, ClassVar
 
-from piecework.errors import InputTypeError, UnsupportedError, UsageError
+from piecework.errors import UnsupportedError, UsageError
 from piecework.formats import folder as names
+from piecework.formats.text import checked_path
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, RankedBpe, WordPiece
 from piecework.recipe.patterns import Regex
@@ -127,10 +128,9 @@ class SavingMethods(PipelineOptions):
 
 
 def _write(folder: Any, prefix: str | None, files: dict[str, bytes], outdated: set[str]) -> tuple[str, ...]:
-    if not isinstance(folder, str | os.PathLike):
-        raise InputTypeError(f"Expected the path of a folder, not {type(folder).__name__}.")
+    path = Path(checked_path(folder, "a folder")).expanduser()
     if prefix and Path(prefix).name != prefix:
         raise UsageError(f"filename_prefix must not name a folder, but is {prefix!r}.")
     start = f"{prefix}-" if prefix else ""
     named = {start + name: content for name, content in files.items()}
-    return names.write_files(Path(folder).expanduser(), named, [start + name for name in outdated])
+    return names.write_files(path, named, [start + name for name in outdated])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from piecework.errors import PieceworkError, UnsupportedError, UsageError, output_error
 from piecework.families.loading import load
+from piecework.formats.text import checked_path
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary import side_files
 from piecework.vocabulary.report import Report
@@ -30,7 +31,8 @@ class Result:
 
         The files are read back first. If they do not hold the tokenizer, nothing is left behind.
         """
-        target = Path(folder).resolve()
+        folder = Path(checked_path(folder, "a folder")).expanduser()
+        target = folder.resolve()
         require_unused(folder)
         # A folder that exists is filled, not replaced: it may be a mount point or the working directory.
         draft = (target if target.exists() else target.parent) / f".draft-{os.urandom(8).hex()}"
