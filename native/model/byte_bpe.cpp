@@ -11,34 +11,44 @@ namespace {
 constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
 
 // Merging may start from a character's token instead of its bytes if the bytes merge to it, each time at a
-// lower rank than any merge that uses it. Then no merge is ever kept waiting for it. (Whether a neighbour can
-// take one of its bytes is asked of `Seams`, for the real neighbours.)
-std::vector<Id> find_char_ids(const Vocab& vocab, const std::vector<Merge>& merges, const MergeTable& table,
-                              std::span<const Id> byte_ids, std::size_t id_limit) {
-  std::vector<std::uint32_t> first_use(id_limit, kNoRank);
+// lower rank than any merge that uses it, and no neighbour takes a part of it first. Then no merge is ever
+// kept waiting for it. A neighbour can be first only by a merge of lower rank than the character's own. Where
+// there is one, that side is exposed, and `Seams` is asked about the real neighbour.
+std::vector<ByteBpe::WholeChar> find_whole_chars(const Vocab& vocab, const StringTable& tokens,
+                                                 const std::vector<Merge>& merges, const MergeTable& table) {
+  // The lowest ranks at which a token joins something that lies beyond a character's edge.
+  std::vector<std::uint32_t> joins_leftward(tokens.id_limit(), kNoRank), joins_rightward = joins_leftward;
   for (const Merge& merge : merges) {
+    const std::string_view right = *tokens.token_of(merge.right);
+    if (!right.empty() && utf8::is_continuation(right[0])) continue;
     const std::uint32_t rank = table.rank_of(merge.left, merge.right);
-    for (const Id id : {merge.left, merge.right}) first_use[id] = std::min(first_use[id], rank);
+    joins_rightward[merge.left] = std::min(joins_rightward[merge.left], rank);
+    joins_leftward[merge.right] = std::min(joins_leftward[merge.right], rank);
   }
-  std::vector<Id> char_ids(0x10000, kNoId);
+
+  std::vector<ByteBpe::WholeChar> chars(0x10000);
   for (const auto& [token, id] : vocab) {
     if (token.size() < 2 || token.size() > 3 || !utf8::is_valid(token) || utf8::count_chars(token) != 1)
       continue;
-    const Id first = byte_ids[byte_at(&token[0])], second = byte_ids[byte_at(&token[1])];
-    std::uint32_t inner = table.rank_of(first, second), last = inner;
-    if (token.size() == 3) {
-      const Id third = byte_ids[byte_at(&token[2])];
-      const bool from_left = inner <= table.rank_of(second, third);
-      if (!from_left) inner = table.rank_of(second, third);
-      if (inner == kNoRank) continue;
-      last = from_left ? table.rank_of(table.result_of(inner), third)
-                       : table.rank_of(first, table.result_of(inner));
+    std::vector<Id> parts;
+    for (const char& byte : token) parts.push_back(tokens.find({&byte, 1}));
+    std::uint32_t done = 0, taken_left = kNoRank, taken_right = kNoRank;
+    while (parts.size() > 1 && done != kNoRank) {
+      taken_left = std::min(taken_left, joins_leftward[parts.front()]);
+      taken_right = std::min(taken_right, joins_rightward[parts.back()]);
+      const std::size_t at =
+          parts.size() == 3 && table.rank_of(parts[1], parts[2]) < table.rank_of(parts[0], parts[1]);
+      const std::uint32_t rank = table.rank_of(parts[at], parts[at + 1]);
+      done = std::max(done, rank);
+      if (rank != kNoRank) parts[at] = table.result_of(rank);
+      parts.erase(parts.begin() + at + 1);
     }
-    if (std::max(inner, last) < first_use[id] && table.result_of(last) == id) {
-      char_ids[utf8::decode(token.data()).code] = id;
+    if (done < std::min(joins_leftward[id], joins_rightward[id]) && parts[0] == id) {
+      chars[utf8::decode(token.data()).code] = {static_cast<std::uint32_t>(id), true, taken_left <= done,
+                                                taken_right <= done};
     }
   }
-  return char_ids;
+  return chars;
 }
 
 Vocab find_unmerged(const Vocab& vocab, const MergeTable& table, std::span<const Id> byte_ids) {
@@ -87,7 +97,7 @@ void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, bool w
   Seams::build(sides, leads, writer);
   writer.value(unmerged.empty());  // a fragment must not be taken for a whole word
   writer.array(byte_ids);
-  writer.array(find_char_ids(vocab, usable, table, byte_ids, tokens.id_limit()));
+  writer.array(find_whole_chars(vocab, tokens, usable, table));
   StringTable::build(unmerged, writer);
 }
 
@@ -102,10 +112,11 @@ std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const n
   for (std::uint32_t at = 0; at < size;) {
     const utf8::Char next = utf8::decode(&word[at]);
     const std::uint32_t end = at + next.size;
-    if (next.size > 1 && next.size < 4 && char_ids_[next.code] != kNoId &&
-        !(at > 0 && seams_.may_join_parts(before, next.code)) &&
-        !(end < size && seams_.may_join_parts(next.code, utf8::decode(&word[end]).code))) {
-      symbols[count++] = {char_ids_[next.code], at = end};
+    if (const WholeChar whole = next.size == 2 || next.size == 3 ? whole_chars_[next.code] : WholeChar{};
+        whole.exists && !(whole.exposed_left && at > 0 && seams_.may_join_parts(before, next.code)) &&
+        !(whole.exposed_right && end < size &&
+          seams_.may_join_parts(next.code, utf8::decode(&word[end]).code))) {
+      symbols[count++] = {static_cast<Id>(whole.id), at = end};
     }
     for (; at < end; ++at) symbols[count++] = {byte_ids_[byte_at(&word[at])], at + 1};
     before = next.code;

@@ -7,6 +7,11 @@ namespace piecework {
 
 class ByteBpe final : public Bpe {
  public:
+  // A character whose token merging may start from.
+  struct WholeChar {
+    std::uint32_t id : 29, exists : 1, exposed_left : 1, exposed_right : 1;
+  };
+
   // `vocab` holds raw bytes. With `whole_words`, a word that is a token is not merged.
   static void build(const Vocab& vocab, const std::vector<Merge>& merges, bool whole_words,
                     TableWriter& writer);
@@ -15,7 +20,7 @@ class ByteBpe final : public Bpe {
   explicit ByteBpe(Tables tables)
       : Bpe(std::move(tables)),
         byte_ids_(tables_.array<Id>()),
-        char_ids_(tables_.array<Id>()),
+        whole_chars_(tables_.array<WholeChar>()),
         unmerged_(tables_) {}
 
   void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
@@ -28,8 +33,8 @@ class ByteBpe final : public Bpe {
   std::span<Symbol> spell(std::string_view word, Symbol* symbols) const noexcept;
 
   std::span<const Id> byte_ids_;
-  std::span<const Id> char_ids_;  // by code point: the token that merging may start from, or kNoId
-  StringTable unmerged_;          // tokens that only a whole word gives
+  std::span<const WholeChar> whole_chars_;  // by code point, below U+10000
+  StringTable unmerged_;                    // tokens that only a whole word gives
 };
 
 }  // namespace piecework
