@@ -1,7 +1,6 @@
 """Tokens that are cut out of the text as literals, and the table that gives them ids."""
 
 from collections.abc import Iterable, Mapping
-from operator import attrgetter
 from typing import Any
 
 from piecework.engine import Lexicon
@@ -11,7 +10,6 @@ from piecework.recipe import AddedEntry, Recipe
 
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 _FIELDS = ("content", *_FLAGS)
-_values_of = attrgetter(*_FIELDS)
 
 
 class AddedToken:
@@ -64,7 +62,14 @@ Token = str | AddedToken
 
 def describe(token: AddedToken | AddedEntry) -> dict[str, Any]:
     """Return a token's content and flags, as configuration files hold them."""
-    return dict(zip(_FIELDS, _values_of(token), strict=True))
+    return {
+        "content": token.content,
+        "single_word": token.single_word,
+        "lstrip": token.lstrip,
+        "rstrip": token.rstrip,
+        "normalized": token.normalized,
+        "special": token.special,
+    }
 
 
 def as_token(value: Any, special: bool = False) -> Token:
