@@ -41,3 +41,30 @@ def test_a_path_of_the_wrong_type_is_refused_alike_everywhere(bert):
     ):
         with pytest.raises(piecework.InputTypeError, match="Expected the path"):
             call(None)
+
+
+LAYERS = [
+    {"errors", "_native"},
+    {"cache", "extras"},
+    {"recipe"},
+    {"engine", "formats"},
+    {"tokenizer", "jieba"},
+    {"families"},
+    {"corpus", "vocabulary", "integrations"},
+    {"cli"},
+    {"__main__"},
+]
+
+
+def test_imports_run_one_way():
+    """Only the convenience methods of `Tokenizer` reach upward."""
+    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    root, upward = Path(piecework.__file__).parent, set()
+    for file in {*root.rglob("*.py")} - {root / "__init__.py"}:
+        own = file.relative_to(root).with_suffix("").parts[0]
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("piecework."):
+                other = node.module.split(".")[1]
+                if other != own and level[other] >= level[own]:
+                    upward.add(file.relative_to(root).as_posix())
+    assert upward == {"tokenizer/tokenizer.py"}

@@ -8,6 +8,7 @@ import pytest
 import tokenizers
 import transformers
 from support import models, small
+from support.engines import run_python
 from support.texts import HARD_TEXTS
 from tokenizers import decoders, normalizers
 
@@ -282,3 +283,19 @@ def test_an_id_past_the_engines_limit_names_its_file(tmp_path):
     assert load(2_097_150).convert_tokens_to_ids("a") == 2_097_150
     with pytest.raises(piecework.FileFormatError, match=r"vocab\.json: .*2,097,150"):
         load(2_097_151)
+
+
+@pytest.mark.parametrize("name", models.FAMILIES)
+def test_pitfall_no_family_needs_its_originals_libraries(name, tokenizer_of, tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys("paddle paddlenlp rjieba tiktoken tokenizers torch transformers".split()))
+import piecework
+tokenizer = piecework.load(sys.argv[1], family=sys.argv[2])
+tokenizer.save_pretrained(sys.argv[3])
+print(piecework.load(sys.argv[3])("\\u6211\\u4eec learn")["input_ids"])
+"""
+    printed = run_python(
+        "-c", script, models.folder(name), name, tmp_path / "saved", PIECEWORK_CACHE=str(tmp_path / "cache")
+    )
+    assert json.loads(printed) == tokenizer_of(name).encode("我们 learn")
