@@ -2,12 +2,19 @@ cmake_minimum_required(VERSION 3.18...4.0)
 project(piecework LANGUAGES CXX)
 
 option(PIECEWORK_WERROR "Treat compiler warnings as errors" OFF)
+set(PIECEWORK_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize names them; see scripts/sanitize")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+if(PIECEWORK_SANITIZE)
+  add_compile_definitions(PIECEWORK_SANITIZED _GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=${PIECEWORK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_link_options(-fsanitize=${PIECEWORK_SANITIZE})
+endif()
 
 function(piecework_compile_options target)
   if(MSVC)
