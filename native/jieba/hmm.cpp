@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/parallel.hpp"
+
 namespace piecework::jieba {
 namespace {
 
@@ -32,6 +34,7 @@ void Hmm::find_ends(const Characters& text, Span run, Buffer<std::uint8_t>& ends
   for (std::size_t state = 0; state < 4; ++state) scores[state] += emissions(0)[state];
   ends[0] = 0;
   for (std::size_t i = 1; i < run.size(); ++i) {
+    poll_interrupt_at(i);
     const Row emitted = emissions(i), earlier = scores;
     unsigned choices = 0;
     for (std::size_t state = 0; state < 4; ++state) {

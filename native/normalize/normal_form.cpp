@@ -83,10 +83,16 @@ void NormalForm::decompose(std::string_view run, Steps& steps) const {
 
 void NormalForm::reorder(Steps& steps) const {
   const auto class_of = [&](Rewriter::Step step) { return combining_classes_->number(step.code); };
+  std::size_t compared = 0;
+  const auto less = [&](std::uint32_t left, std::uint32_t right) {
+    poll_interrupt_at(++compared);
+    return left < right;
+  };
   for (auto begin = steps.begin(); begin != steps.end();) {
     begin = std::find_if(begin, steps.end(), class_of);
     const auto end = std::find_if_not(begin, steps.end(), class_of);
-    if (!std::ranges::is_sorted(begin, end, {}, class_of)) std::ranges::stable_sort(begin, end, {}, class_of);
+    if (!std::ranges::is_sorted(begin, end, {}, class_of))
+      std::ranges::stable_sort(begin, end, less, class_of);
     begin = end;
   }
 }
@@ -94,9 +100,10 @@ void NormalForm::reorder(Steps& steps) const {
 void NormalForm::compose(Steps& steps) const {
   if (compositions_.empty()) return;
   Rewriter::Step* starter = nullptr;
-  std::size_t kept = 0;
+  std::size_t kept = 0, seen = 0;
   int blocking_class = -1;  // of the last character kept since the starter
   for (const Rewriter::Step step : steps) {
+    poll_interrupt_at(++seen);
     const int step_class = static_cast<int>(combining_classes_->number(step.code));
     if (const char32_t both =
             starter && blocking_class < step_class ? composed(starter->code, step.code) : 0) {

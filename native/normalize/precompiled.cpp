@@ -152,7 +152,7 @@ void Precompiled::rewrite(Rewriter& text) const {
     while (done <= suspect) {
       std::size_t at = std::exchange(done, graphemes_.end_of(source, done));
       if (done - at <= kLongestWholeGrapheme && try_to_replace(at, done)) continue;
-      while (at < done) {
+      for (std::size_t steps = 0; at < done; poll_interrupt_at(++steps)) {
         const std::size_t begin = std::exchange(at, at + utf8::decode(&source[at]).size);
         try_to_replace(begin, at);
       }

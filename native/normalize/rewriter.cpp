@@ -1,6 +1,7 @@
 #include "normalize/rewriter.hpp"
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/utf8.hpp"
 
 namespace piecework {
@@ -57,8 +58,9 @@ void Rewriter::replace(std::size_t begin, std::size_t end, std::string_view byte
 
 void Rewriter::replace(std::size_t begin, std::size_t end, std::span<const Step> steps, bool covering) {
   erase(begin, end);
-  std::size_t at = begin;
+  std::size_t at = begin, written = 0;
   for (const auto [code, uses] : steps) {
+    poll_interrupt_at(++written);
     Span origin = uses > 0 && at < end ? Span::of(at, at) : char_before(at);
     for (int used = 0; used < uses && at < end; ++used) {
       at += utf8::decode(source_.data() + at).size;

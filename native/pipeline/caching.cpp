@@ -172,8 +172,8 @@ class Batch {
       gap.values =
           Span::of(packed.size(), packed.size() + (first + ends[i] - token) * Format::kValuesPerToken);
       packed.resize(gap.values.end);
-      for (std::uint32_t* to = &packed[gap.values.begin]; to < packed.end(); to += Format::kValuesPerToken) {
-        Format::pack(*job_.tokens, token++, start(gap.word), to);
+      for (std::size_t at = gap.values.begin; at < gap.values.end; at += Format::kValuesPerToken) {
+        Format::pack(*job_.tokens, token++, start(gap.word), &packed[at]);
       }
       cache_.add(word(gap), keys[new_gaps[i]], values(gap));
     }

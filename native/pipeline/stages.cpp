@@ -34,7 +34,12 @@ void Rewriting::encode(std::string_view text, Job& job) const {
 
   const std::span<Span> made(spans.data() + first, spans.end());
   if (rewriter.shifts_places()) {
-    for (Span& span : made) span = rewriter.origin_of(span);
+    // All fallback bytes of an unknown run have the run's span: tracing each would take quadratic time.
+    Span traced{1, 0}, source{};
+    for (Span& span : made) {
+      if (span.begin != traced.begin || span.end != traced.end) source = rewriter.origin_of(traced = span);
+      span = source;
+    }
   }
   if (offset > 0) {
     for (Span& span : made) span = {span.begin + offset, span.end + offset};

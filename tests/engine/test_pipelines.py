@@ -3,7 +3,16 @@
 import random
 
 import pytest
-from support.pipelines import metaspace, part, random_document, random_text, recipe_of, reference_of, seeds
+from support.pipelines import (
+    BYTE_TOKENS,
+    metaspace,
+    part,
+    random_document,
+    random_text,
+    recipe_of,
+    reference_of,
+    seeds,
+)
 
 from piecework import Tokenizer
 
@@ -58,6 +67,15 @@ def test_the_models_own_token_keeps_its_string_beside_an_added_one_with_its_id()
 def test_all_bytes_of_the_first_character_open_the_text():
     splitters = part("Sequence", pretokenizers=[part("FixedLength", length=1), metaspace("first", True)])
     assert_agree(with_added("<s>", normalizer=part("ByteLevel"), pre_tokenizer=splitters), ["\ufffda", "éa"])
+
+
+def test_offsets_of_a_long_run_of_fallback_bytes():
+    """In quadratic time, this takes many minutes."""
+    model = part("Unigram", vocab=[[token, -1.0] for token in ("<unk>", *BYTE_TOKENS)], unk_id=0)
+    document = {"model": {**model, "byte_fallback": True}, "normalizer": part("NFD"), "added_tokens": []}
+    assert_agree(document, ["é" * 10])
+    found = Tokenizer(recipe_of(document))("é" * 200_000, return_offsets_mapping=True)
+    assert found["offset_mapping"] == [(0, 200_000)] * 600_000
 
 
 def test_a_token_that_is_normalised_to_nothing_never_matches():
