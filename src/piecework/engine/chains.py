@@ -51,7 +51,7 @@ def drops_whitespace(part: Splitter) -> bool:
 
 
 class Chains:
-    """The chains of one recipe, given the steps that cut out its added tokens before and after normalising."""
+    """The chains of one recipe. `raw` and `normalized` cut out added tokens before and after normalising."""
 
     def __init__(self, recipe: Recipe, raw: list[Link], normalized: list[Link]) -> None:
         self._recipe = recipe
