@@ -107,9 +107,11 @@ std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const n
     symbols[0] = {id, size};
     return {symbols, 1};
   }
-  std::size_t count = 0;
-  char32_t before = 0;
-  for (std::uint32_t at = 0; at < size;) {
+  const Id* const byte_ids = byte_ids_.data();
+  std::uint32_t at = 0;
+  for (; at < size && byte_at(&word[at]) < 0x80; ++at) symbols[at] = {byte_ids[byte_at(&word[at])], at + 1};
+  std::size_t count = at;
+  for (char32_t before = at ? word[at - 1] : 0; at < size;) {
     const utf8::Char next = utf8::decode(&word[at]);
     const std::uint32_t end = at + next.size;
     if (const WholeChar whole = next.size == 2 || next.size == 3 ? whole_chars_[next.code] : WholeChar{};
@@ -118,7 +120,7 @@ std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const n
           seams_.may_join_parts(next.code, utf8::decode(&word[end]).code))) {
       symbols[count++] = {static_cast<Id>(whole.id), at = end};
     }
-    for (; at < end; ++at) symbols[count++] = {byte_ids_[byte_at(&word[at])], at + 1};
+    for (; at < end; ++at) symbols[count++] = {byte_ids[byte_at(&word[at])], at + 1};
     before = next.code;
   }
   return {symbols, count};

@@ -88,10 +88,13 @@ class PatternScanner {
 
   // `\s*[\r\n]+|\s+(?!\S)|\s+`. GPT-2 lacks the first part, and cl100k takes all at the end of the text.
   std::size_t spaces(std::size_t at) const {
-    const std::size_t end = run(at, kWhitespace);
+    // Plain spaces are most of any long run, and hold no newline.
+    std::size_t plain = at;
+    while (text_.substr(plain).starts_with("        ")) plain += 8;
+    const std::size_t end = run(plain, kWhitespace);
     if (end == at || (end == text_.size() && cutter_.pattern_ == PatternCutter::kCl100k)) return end;
     if (cutter_.pattern_ != PatternCutter::kGpt2) {
-      for (std::size_t last = end; last > at; --last) {
+      for (std::size_t last = end; last > plain; --last) {
         if (is_newline(last - 1)) return last;
       }
     }
