@@ -249,3 +249,15 @@ assert sum("ByT5Tokenizer cannot be accelerated" in str(each.message) for each i
     command = [sys.executable, "-c", script, models.folder("bert-uncased"), tmp_path]
     done = subprocess.run(command, input=pickle.dumps(pair_of("bert-uncased")[1]), capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
+
+
+def test_a_tie_between_unigram_splits_goes_as_in_the_live_model():
+    """transformers reads the scores exactly and tokenizers does not, so they break ties differently."""
+    folder = models.folder("t5")
+    texts = ["-" * length for length in range(1, 40)]
+    stock = transformers.AutoTokenizer.from_pretrained(folder)
+    from_file = tokenizers.Tokenizer.from_file(f"{folder}/tokenizer.json")
+    live, as_written = stock(texts)["input_ids"], [row.ids for row in from_file.encode_batch(texts)]
+    assert live != as_written
+    assert piecework.accelerate(stock)(texts)["input_ids"] == live
+    assert piecework.load(folder)(texts)["input_ids"] == as_written

@@ -1,15 +1,19 @@
 """Follow a Rust tokenizer, which users may edit at any time, with an engine that does the same."""
 
+import json
 from collections.abc import Hashable
 from functools import cache, cached_property
 from typing import Any
 
+from piecework.cache import digest
 from piecework.engine import Engine
 from piecework.engine.decoding import Decoder
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import read_recipe
 from piecework.integrations.transformers.decode_stream import make_relay
 from piecework.recipe import AddedEntry, Recipe
+from piecework.recipe.models import Unigram
+from piecework.recipe.record import Lazy
 from piecework.tokenizer.added_tokens import describe
 from piecework.tokenizer.caller import Caller
 
@@ -86,12 +90,23 @@ class Follower:
             document = rust.to_str()
         except Exception as error:  # tokenizers raises nothing narrower
             raise UnsupportedError(f"It has a part that is written in Python ({error}).") from error
-        recipe = read_recipe(document.encode(), "its tokenizer.json")
+        recipe = _with_live_scores(read_recipe(document.encode(), "its tokenizer.json"), document)
         # Reading a file numbers the added tokens anew, but the live ones have their ids already.
         added = sorted(rust.get_added_tokens_decoder().items())
         entries = tuple(AddedEntry(id=id_, **describe(token)) for id_, token in added)
         decodes_as_added = all(rust.id_to_token(entry.id) == entry.content for entry in entries)
         return Compiled(recipe.replace(added_tokens=entries), decodes_as_added)
+
+
+def _with_live_scores(recipe: Recipe, document: str) -> Recipe:
+    """A file's scores are read as tokenizers reads them, a bit off at times. A live model's are exact."""
+    if not isinstance(recipe.model, Unigram):
+        return recipe
+    pieces = Lazy(
+        digest("live", recipe.model.pieces.digest),
+        lambda: [(piece, score) for piece, score in json.loads(document)["model"]["vocab"]],
+    )
+    return recipe.replace(model=recipe.model.replace(pieces=pieces))
 
 
 def _state(name: str, part: Any) -> Hashable:
