@@ -57,7 +57,9 @@ nb::bytes compile_ranks(nb::handle mapping) {
     throw Error(Error::kUnsupported,
                 "The ranks lack some of the 256 single bytes, so they cannot encode all text.");
   }
-  return compiled([&](TableWriter& writer) { ByteBpe::build(ranks, merges_of_ranks(ranks), true, writer); });
+  return compiled([&](TableWriter& writer) {
+    ByteBpe::build(ranks, merges_of_ranks(ranks), ByteBpe::kTokenFirstByRank, writer);
+  });
 }
 
 // For a vocabulary in GPT-2's spelling of bytes. Empty if it lacks a byte, or gives two tokens one id.
@@ -72,7 +74,8 @@ nb::bytes compile_spelled(const StringTable& lexicon, nb::handle pairs, bool who
       if (auto bytes = token ? spelled_bytes(*token) : std::nullopt) vocab.push_back({std::move(*bytes), id});
     }
     if (distinct == lexicon.size() && ByteBpe::has_all_bytes(vocab)) {
-      ByteBpe::build(vocab, resolve(merges, lexicon, ""), whole_words, writer);
+      ByteBpe::build(vocab, resolve(merges, lexicon, ""),
+                     whole_words ? ByteBpe::kTokenFirst : ByteBpe::kAlwaysMerge, writer);
     }
   });
 }

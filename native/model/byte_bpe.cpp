@@ -51,6 +51,17 @@ std::vector<ByteBpe::WholeChar> find_whole_chars(const Vocab& vocab, const Strin
   return chars;
 }
 
+// Merges that were derived from ranks say so themselves: a token that merging reaches has one.
+Vocab find_without_merge(const Vocab& vocab, const std::vector<Merge>& merges, std::size_t id_limit) {
+  std::vector<bool> has_merge(id_limit);
+  for (const Merge& merge : merges) has_merge[merge.result] = true;
+  Vocab unmerged;
+  for (const VocabEntry& entry : vocab) {
+    if (entry.token.size() > 1 && !has_merge[entry.id]) unmerged.push_back(entry);
+  }
+  return unmerged;
+}
+
 Vocab find_unmerged(const Vocab& vocab, const MergeTable& table, std::span<const Id> byte_ids) {
   Vocab unmerged;
   std::vector<Symbol> symbols;
@@ -70,7 +81,7 @@ bool ByteBpe::has_all_bytes(const Vocab& vocab) {
   return std::ranges::count(vocab, 1u, [](const VocabEntry& entry) { return entry.token.size(); }) == 256;
 }
 
-void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, bool whole_words,
+void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, WholeWords whole_words,
                     TableWriter& writer) {
   const StringTable tokens = StringTable::of(vocab);
   std::vector<Id> byte_ids;
@@ -89,7 +100,9 @@ void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, bool w
   MergeTable::build(usable, writer);
   TableReader written(TableWriter(writer).finish());
   const MergeTable table(written);
-  const Vocab unmerged = whole_words ? find_unmerged(vocab, table, byte_ids) : Vocab{};
+  Vocab unmerged;
+  if (whole_words == kTokenFirst) unmerged = find_unmerged(vocab, table, byte_ids);
+  if (whole_words == kTokenFirstByRank) unmerged = find_without_merge(vocab, merges, tokens.id_limit());
 
   // Not before U+2000 to U+2FFF: curly quotes and dashes are all that English has, and gain nothing.
   simd::ByteSet leads = simd::ByteSet::of(0xE3, 0xEF);

@@ -12,8 +12,11 @@ class ByteBpe final : public Bpe {
     std::uint32_t id : 29, exists : 1, exposed_left : 1, exposed_right : 1;
   };
 
-  // `vocab` holds raw bytes. With `whole_words`, a word that is a token is not merged.
-  static void build(const Vocab& vocab, const std::vector<Merge>& merges, bool whole_words,
+  // Whether a word that is a token is taken as it is. `kTokenFirstByRank` is for `merges_of_ranks`.
+  enum WholeWords { kAlwaysMerge, kTokenFirst, kTokenFirstByRank };
+
+  // `vocab` holds raw bytes.
+  static void build(const Vocab& vocab, const std::vector<Merge>& merges, WholeWords whole_words,
                     TableWriter& writer);
   static bool has_all_bytes(const Vocab& vocab);
 

@@ -18,7 +18,7 @@ from piecework.corpus.megatron import Index, check_index, map_index
 from piecework.corpus.writers import WRITERS, npy_header
 from piecework.errors import FileFormatError, MissingFileError, UnsupportedError, UsageError
 from piecework.formats.text import checked_path
-from piecework.tokenizer.keywords import whole_number
+from piecework.tokenizer.arguments import whole_number
 
 # Each map holds a file open, and a process may have as few as 256.
 _MOST_MAPPED_SHARDS = 48

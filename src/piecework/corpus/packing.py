@@ -28,7 +28,7 @@ from piecework.errors import InputTypeError, PieceworkError, UsageError, output_
 from piecework.extras import require
 from piecework.families.loading import load
 from piecework.formats.text import checked_path
-from piecework.tokenizer.keywords import thread_count, whole_number
+from piecework.tokenizer.arguments import thread_count, whole_number
 from piecework.tokenizer.tokenizer import Tokenizer
 
 MAX_DOCUMENT_SIZE = 64_000_000

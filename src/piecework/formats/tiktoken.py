@@ -78,8 +78,6 @@ def write_ranks(ranks: Mapping[bytes, int]) -> bytes:
 
 
 def _read_ranks(file: TextFile) -> dict[bytes, int]:
-    from base64 import b64decode
-
     lines = file.lines()
     ranks = {}
     for number, line in enumerate(lines, 1):
@@ -87,7 +85,10 @@ def _read_ranks(file: TextFile) -> dict[bytes, int]:
             continue
         try:
             token, rank = fields
-            ranks[b64decode(token, validate=True)] = value = int(rank)
+            raw, value = a2b_base64(token), int(rank)
+            if len(token) != (len(raw) + 2) // 3 * 4:  # it skips what is not base64
+                raise ValueError
+            ranks[raw] = value
         except ValueError:
             advice = f" {CUT_SHORT}" if number == len(lines) else ""
             raise file.error(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from piecework.errors import UsageError
 from piecework.tokenizer import tensors
-from piecework.tokenizer.keywords import choice
+from piecework.tokenizer.arguments import choice
 from piecework.tokenizer.options import TensorKind
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from piecework.errors import InputTypeError, UsageError
+from piecework.tokenizer.arguments import whole_number
 from piecework.tokenizer.core import TokenizerCore
-from piecework.tokenizer.keywords import whole_number
 
 
 class Chunk(NamedTuple):

@@ -10,8 +10,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from piecework.errors import InputTypeError, UsageError
+from piecework.tokenizer.arguments import thread_count
 from piecework.tokenizer.id_lists import IdListMethods
-from piecework.tokenizer.keywords import thread_count
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

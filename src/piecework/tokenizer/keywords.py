@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import operator
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
-from piecework.engine import default_threads
 from piecework.errors import InputTypeError, UsageError
+from piecework.tokenizer.arguments import choice, whole_number
 from piecework.tokenizer.options import CallOptions, Padding, Side, Strategy, TensorKind, Truncation
 
 if TYPE_CHECKING:
     from piecework.tokenizer.core import TokenizerCore
 
-_MOST_THREADS = 1024
 _NO_LIMIT = 10**20  # a `model_max_length` above this stands for none
 
 
@@ -77,30 +75,6 @@ def refuse_unknown(keywords: Iterable[str], method: KeywordsOf, with_paddle: boo
             near = get_close_matches(name, known, n=1)
             advice = f"Did you mean {near[0]!r}?" if near else f"The keywords are {', '.join(known)}."
             raise InputTypeError(f"Unknown keyword {name!r}. {advice}")
-
-
-def choice(name: str, value: object, choices: tuple[str, ...]) -> Any:
-    """Return the one of `choices` that `value` names. It may be a member of transformers' enums."""
-    value = getattr(value, "value", value)
-    if not isinstance(value, str) or value not in choices:
-        raise UsageError(f"{name}={value!r} is not one of {', '.join(map(repr, choices))}.")
-    return value
-
-
-def whole_number(name: str, value: Any, least: int = 0, most: int | None = None) -> int:
-    """Return `value` as an int from `least` to `most`."""
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise InputTypeError(f"{name} must be an int, not {type(value).__name__}.")
-    if (number := operator.index(value)) < least:
-        raise UsageError(f"{name} must be at least {least}, not {number}.")
-    if most is not None and number > most:
-        raise UsageError(f"{name} must be at most {most:,}, not {number:,}.")
-    return number
-
-
-def thread_count(threads: Any) -> int:
-    """Return how many threads a `threads` argument asks for. None means one a core."""
-    return min(default_threads() if threads is None else whole_number("threads", threads, 1), _MOST_THREADS)
 
 
 def read_keywords(tokenizer: TokenizerCore, keywords: Mapping[str, Any]) -> CallOptions:

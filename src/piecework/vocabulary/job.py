@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from piecework import _native
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer.keywords import thread_count, whole_number
+from piecework.tokenizer.arguments import thread_count, whole_number
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.holdout import Holdout
 from piecework.vocabulary.inventory import inventory_of

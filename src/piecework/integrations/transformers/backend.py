@@ -13,7 +13,7 @@ from tokenizers import Tokenizer as RustTokenizer
 from piecework.integrations.transformers.compiled import Follower
 from piecework.integrations.transformers.decode_stream import StreamSource
 from piecework.tokenizer.alignment import Encoding
-from piecework.tokenizer.keywords import choice, whole_number
+from piecework.tokenizer.arguments import choice, whole_number
 from piecework.tokenizer.options import CallOptions, Padding, Side, Strategy, Truncation
 
 __all__ = ["Backend", "RustTokenizer", "Switches"]
