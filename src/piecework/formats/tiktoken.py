@@ -3,6 +3,7 @@
 The split pattern and the special tokens are not in the file, so they come from its name or from the caller.
 """
 
+from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping
 
 from piecework.formats.text import CUT_SHORT, TextFile
@@ -71,8 +72,6 @@ def recipe_of(model: RankedBpe, pattern: str, added_tokens: tuple[AddedEntry, ..
 
 def write_ranks(ranks: Mapping[bytes, int]) -> bytes:
     """Return a .tiktoken file."""
-    from binascii import b2a_base64
-
     by_rank = sorted(ranks, key=ranks.__getitem__)
     return b"".join(b"%s %d\n" % (b2a_base64(token, newline=False), ranks[token]) for token in by_rank)
 
