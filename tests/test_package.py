@@ -45,14 +45,15 @@ def test_a_path_of_the_wrong_type_is_refused_alike_everywhere(bert):
 
 LAYERS = [
     {"errors", "_native"},
-    {"cache", "extras"},
+    {"cache", "extras", "interface"},
     {"recipe"},
     {"engine", "formats"},
+    {"calls"},
     {"tokenizer", "jieba"},
     {"families"},
     {"corpus", "vocabulary", "integrations"},
     {"cli"},
-    {"__main__"},
+    {"__main__", "results"},
 ]
 
 

@@ -33,7 +33,9 @@ def prepare(source: str, family: str | None, tokenizer_json: Path | None, folder
         document = {**json.loads(file.read_bytes()), "truncation": None, "padding": None}
         file = folder / "tokenizer.json"
         file.write_text(json.dumps(document, ensure_ascii=False, separators=(",", ":")), encoding="utf-8")
-    ranks = _write_ranks(tokenizer.recipe, folder) if isinstance(tokenizer.recipe.model, RankedBpe) else None
+    ranks = (
+        _write_ranks(tokenizer._recipe, folder) if isinstance(tokenizer._recipe.model, RankedBpe) else None
+    )
     return Model(source, family, file and str(file), ranks)
 
 

@@ -1,5 +1,6 @@
 """Exact, fast tokenizers.
 
+What is public is in the `__all__` of this module, of `piecework.jieba` and of `piecework.results`.
 Names are imported on first use, so that loading a model pays only for the parts that it needs.
 """
 
@@ -14,12 +15,15 @@ from piecework.errors import (
     MissingFileError,
     OutputError,
     PieceworkError,
+    UnknownIdError,
     UnsupportedError,
     UsageError,
 )
 
 if TYPE_CHECKING:
-    from piecework import jieba
+    from piecework import jieba, results
+    from piecework.calls.batch_encoding import BatchEncoding
+    from piecework.calls.ragged import Ragged
     from piecework.corpus.dataset import TokenDataset
     from piecework.corpus.packing import pack
     from piecework.families.loading import load
@@ -28,9 +32,7 @@ if TYPE_CHECKING:
     from piecework.families.speech2text2 import Speech2Text2Tokenizer
     from piecework.families.yue2 import YuE2Tokenizer
     from piecework.integrations.transformers import accelerate, accelerate_all
-    from piecework.tokenizer.added_tokens import AddedToken
-    from piecework.tokenizer.batch_encoding import BatchEncoding
-    from piecework.tokenizer.ragged import Ragged
+    from piecework.tokenizer.core.added_tokens import AddedToken
     from piecework.tokenizer.tokenizer import Tokenizer
     from piecework.vocabulary import adapt_embeddings, extend, prune, train
 
@@ -51,6 +53,7 @@ __all__ = [
     "Speech2Text2Tokenizer",
     "TokenDataset",
     "Tokenizer",
+    "UnknownIdError",
     "UnsupportedError",
     "UsageError",
     "YuE2Tokenizer",
@@ -62,16 +65,17 @@ __all__ = [
     "load",
     "pack",
     "prune",
+    "results",
     "train",
 ]
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "AddedToken": "tokenizer.added_tokens",
-    "BatchEncoding": "tokenizer.batch_encoding",
+    "AddedToken": "tokenizer.core.added_tokens",
+    "BatchEncoding": "calls.batch_encoding",
     "PegasusChineseTokenizer": "families.pegasus",
-    "Ragged": "tokenizer.ragged",
+    "Ragged": "calls.ragged",
     "RoFormerTokenizer": "families.roformer",
     "RoFormerTokenizerFast": "families.roformer",
     "Speech2Text2Tokenizer": "families.speech2text2",
@@ -91,8 +95,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "jieba":
-            return import_module("piecework.jieba")
+        if name in ("jieba", "results"):
+            return import_module(f"piecework.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'piecework' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"piecework.{_HOMES[name]}"), name)

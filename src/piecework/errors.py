@@ -28,6 +28,10 @@ class InputTypeError(PieceworkError, TypeError):
     """An argument has the wrong type, or a keyword is unknown."""
 
 
+class UnknownIdError(PieceworkError, KeyError):
+    """An id has no token, where tiktoken's interface raises for that."""
+
+
 class LimitError(PieceworkError, ValueError):
     """An input is past one of the documented limits."""
 
@@ -38,6 +42,10 @@ class OutputError(PieceworkError, OSError):
 
 class MissingExtraError(PieceworkError, ImportError):
     """An optional dependency is not installed."""
+
+
+for _error in (PieceworkError, *PieceworkError.__subclasses__()):
+    _error.__module__ = "piecework"  # for tracebacks and pickles
 
 
 def output_error(message: str, cause: OSError) -> OutputError:

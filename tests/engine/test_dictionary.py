@@ -20,7 +20,7 @@ dialects = pytest.mark.parametrize("dialect", TOTALS)
 
 @functools.cache
 def engine_of(dialect):
-    model = models.load("bert-chinese").recipe.model
+    model = models.load("bert-chinese")._recipe.model
     return Engine(Recipe(model, splitters=(splitters.Jieba(dialect),)))
 
 

@@ -25,7 +25,7 @@ def test_surrogates_from_a_pdf(yue2, gpt2):
 
 def test_marks_are_ordered_by_the_unicode_version_of_each_original(yue2):
     assert yue2.encode("x\u0315\u1df9") == [87, 157, 115, 117, 136, 243]
-    as_tokenizers = yue2.with_recipe(yue2.recipe.replace(normalizers=(NormalForm("NFC", "tokenizers"),)))
+    as_tokenizers = yue2._with_recipe(yue2._recipe.replace(normalizers=(NormalForm("NFC", "tokenizers"),)))
     assert as_tokenizers.encode("x\u0315\u1df9") == [87, 136, 243, 157, 115, 117]
 
 
@@ -42,10 +42,10 @@ def test_a_document_may_mention_a_special_token(gpt2, yue2):
 @pytest.mark.parametrize("text", [None, b"bytes", 7])
 def test_only_a_str_is_text(text, gpt2):
     with pytest.raises(InputTypeError):
-        Engine(gpt2.recipe).encoder(False).encode(text)
+        Engine(gpt2._recipe).encoder(False).encode(text)
 
 
 def test_normalisers_cannot_blow_a_text_up(gpt2):
-    recipe = gpt2.recipe.replace(normalizers=(Replace("a", "a" * 10),) * 12)
+    recipe = gpt2._recipe.replace(normalizers=(Replace("a", "a" * 10),) * 12)
     with pytest.raises(LimitError, match="grow"):
         Engine(recipe).encoder(False).encode("a")

@@ -49,7 +49,7 @@ def texts(request, ranks):
 def test_qwen_ranks(yue2, qwen, texts):
     for text in texts:
         assert yue2.encoding.encode_ordinary(text) == qwen.encode_ordinary(text), text
-    assert_fast_equals_plain(yue2.recipe, texts)
+    assert_fast_equals_plain(yue2._recipe, texts)
 
 
 @pytest.fixture(scope="module", params=["gpt2", "whisper"])
@@ -63,4 +63,4 @@ def test_vocabularies_whose_tokens_split_characters(pair, texts):
     for text in texts:
         expected = reference.encode(text, add_special_tokens=False).ids
         assert tokenizer.encode(text, add_special_tokens=False) == expected, text
-    assert_fast_equals_plain(tokenizer.recipe, texts)
+    assert_fast_equals_plain(tokenizer._recipe, texts)

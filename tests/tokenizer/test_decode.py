@@ -94,7 +94,7 @@ def test_batches(gpt2):
 
 @pytest.mark.parametrize("id_", [-1, -100, 10**6, 2**31, 2**32 + 5, 2**63, 2**70, -(2**63)])
 def test_an_id_out_of_range_is_unknown(family, id_):
-    expected = "<unk>" if family.recipe.conventions == "python" else ""
+    expected = "<unk>" if family._recipe.conventions == "python" else ""
     assert family.decode([id_]) == family.decode(np.array([id_]), skip_special_tokens=True) == expected
 
 

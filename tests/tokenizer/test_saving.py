@@ -141,7 +141,7 @@ def test_a_save_that_fails_leaves_all_as_it_was(folders, tmp_path, monkeypatch):
 
 def test_what_a_familys_files_cannot_hold_is_refused(folders, tmp_path):
     tokenizer = piecework.load(folders["roformer"], "roformer")
-    recipe, vocab = tokenizer.recipe, tokenizer.get_vocab()
+    recipe, vocab = tokenizer._recipe, tokenizer.get_vocab()
     broken_line = recipe.model.replace(vocab=Lazy.of({**vocab, "x ": len(vocab)}))
     far_token = recipe.added_tokens[0].replace(content="far", id=900)
     for changes, message in [
@@ -150,7 +150,7 @@ def test_what_a_familys_files_cannot_hold_is_refused(folders, tmp_path):
         ({"added_tokens": (*recipe.added_tokens, far_token)}, "'far' the id 900"),
     ]:
         with pytest.raises(piecework.UnsupportedError, match=message):
-            tokenizer.with_recipe(recipe.replace(**changes)).save_pretrained(tmp_path / "saved")
+            tokenizer._with_recipe(recipe.replace(**changes)).save_pretrained(tmp_path / "saved")
     with pytest.raises(piecework.UnsupportedError, match="hf upload"):
         tokenizer.save_pretrained(tmp_path / "saved", push_to_hub=True)
     assert not (tmp_path / "saved").exists()
@@ -158,9 +158,9 @@ def test_what_a_familys_files_cannot_hold_is_refused(folders, tmp_path):
 
 def test_another_vocabulary_is_saved_from_the_recipe(folders, tmp_path):
     tokenizer = piecework.load(folders["pegasus"], "pegasus", model_max_length=9)
-    model = tokenizer.recipe.model
+    model = tokenizer._recipe.model
     grown = model.replace(vocab=Lazy.of({**model.vocab.value, "渡轮": len(tokenizer)}))
-    tokenizer.with_recipe(tokenizer.recipe.replace(model=grown)).save_pretrained(tmp_path)
+    tokenizer._with_recipe(tokenizer._recipe.replace(model=grown)).save_pretrained(tmp_path)
     loaded = piecework.load(tmp_path)
     assert (loaded.tokenize("渡轮"), loaded.model_max_length) == (["渡轮"], 9)
 

@@ -12,16 +12,19 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
+from piecework.calls.arguments import whole_number
 from piecework.corpus import manifest as manifests
 from piecework.corpus.manifest import STORED_TYPES, Settings, Shard, read_manifest
 from piecework.corpus.megatron import Index, check_index, map_index
 from piecework.corpus.writers import WRITERS, npy_header
 from piecework.errors import FileFormatError, MissingFileError, UnsupportedError, UsageError
 from piecework.formats.text import checked_path
-from piecework.tokenizer.arguments import whole_number
+from piecework.interface import pickled_parts, public
 
 # Each map holds a file open, and a process may have as few as 256.
 _MOST_MAPPED_SHARDS = 48
+_PICKLE_VERSION = 1
+_OWN_ATTRIBUTES = ("_arguments", "_shards", "_length", "_token_bounds", "_document_bounds", "_mapped")
 
 
 class _ShardFiles(NamedTuple):
@@ -35,6 +38,7 @@ class _ShardFiles(NamedTuple):
     documents: int = 0
 
 
+@public("piecework")
 class TokenDataset:
     """The output of `pack`, or any Megatron .bin and .idx, as a memory-mapped sequence of int64 arrays.
 
@@ -52,11 +56,13 @@ class TokenDataset:
     ) -> None:
         length = None if length is None else whole_number("length", length, least=1)
         try:
-            self._shards, row_length = _open(Path(checked_path(prefix, "token files")).absolute(), split)
+            path = Path(checked_path(prefix, "token files")).absolute()
+            self._shards, row_length = _open(path, split)
         except MissingFileError:
             raise
         except OSError as error:
             raise MissingFileError(f"Cannot read {error.filename or prefix}: {error.strerror}.") from error
+        self._arguments = str(path), split, length
         self._length = length or row_length
         if not self._length and not all(shard.index_file for shard in self._shards):
             raise UsageError(
@@ -83,11 +89,15 @@ class TokenDataset:
     def __iter__(self) -> Iterator[NDArray[np.int64]]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_mapped"}
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A pickle holds the files' place and not their ids. It keeps the attributes of a subclass."""
+        attributes = {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES}
+        return _PICKLE_VERSION, *self._arguments, attributes
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state, _mapped=lru_cache(_MOST_MAPPED_SHARDS)(_map))
+    def __setstate__(self, state: object) -> None:
+        *arguments, attributes = pickled_parts(self, state, _PICKLE_VERSION, str, str, int | None, dict)
+        TokenDataset.__init__(self, *arguments)
+        vars(self).update(attributes)
 
     def _read(self, start: int, stop: int) -> NDArray[np.int64]:
         pieces = []

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 
 from piecework.corpus.readers.records import InputFormat, OnError, TextUnit
 from piecework.errors import FileFormatError, MissingFileError, UnsupportedError
+from piecework.interface import public
 
 VERSION = 1
 SUFFIX = ".manifest.json"
@@ -27,6 +28,7 @@ Positive = Annotated[int, Meta(ge=1, lt=2**63 - 1)]
 STORED_TYPES: dict[str, str] = {"uint16": "<u2", "int32": "<i4"}
 
 
+@public("piecework.results")
 class Settings(Struct, frozen=True):
     """All that decides the output, apart from the inputs."""
 
@@ -47,6 +49,7 @@ class Settings(Struct, frozen=True):
     on_error: OnError
 
 
+@public("piecework.results")
 class Input(Struct):
     """A file that was read. `version` is its time of last change, or the store's tag."""
 
@@ -58,6 +61,7 @@ class Input(Struct):
     skipped: Count = 0
 
 
+@public("piecework.results")
 class File(Struct, frozen=True):
     """A file beside the manifest."""
 
@@ -79,6 +83,7 @@ class File(Struct, frozen=True):
             return File(path.name, file.tell(), checksum.hexdigest())
 
 
+@public("piecework.results")
 class Shard(Struct, frozen=True):
     """`rows` documents or fixed rows. The ids are in the first file; a Megatron index is the second."""
 
@@ -87,6 +92,7 @@ class Shard(Struct, frozen=True):
     files: Annotated[list[File], Meta(min_length=1, max_length=2)]
 
 
+@public("piecework.results")
 class Manifest(Struct, frozen=True):
     """What `pack` made. `dropped_tokens` of the `tokens` did not fill a last row and are in no file."""
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import msgspec
 
+from piecework.calls.arguments import thread_count, whole_number
 from piecework.corpus.joining import join_parts
 from piecework.corpus.manifest import STORED_TYPES, File, Manifest, OutputFormat, Settings, read_manifest
 from piecework.corpus.progress import shown_progress
@@ -28,7 +29,7 @@ from piecework.errors import InputTypeError, PieceworkError, UsageError, output_
 from piecework.extras import require
 from piecework.families.loading import load
 from piecework.formats.text import checked_path
-from piecework.tokenizer.arguments import thread_count, whole_number
+from piecework.interface import public
 from piecework.tokenizer.tokenizer import Tokenizer
 
 MAX_DOCUMENT_SIZE = 64_000_000
@@ -36,6 +37,7 @@ MAX_DOCUMENT_SIZE = 64_000_000
 _log = logging.getLogger("piecework")
 
 
+@public("piecework")
 def pack(
     tokenizer: Tokenizer | str | os.PathLike[str],
     inputs: Inputs,
@@ -144,7 +146,7 @@ def _settings(tokenizer: Tokenizer, format: str, eod: bool | str, **options: obj
     check_choice("format", format, OutputFormat)
     if format == "parquet":
         require("pyarrow", "Writing Parquet", extra="corpus")
-    recipe = tokenizer.recipe
+    recipe = tokenizer._recipe
     id_limit = max(
         [len(tokenizer), tokenizer._engine.lexicon.id_limit, *(entry.id + 1 for entry in recipe.added_tokens)]
     )

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from piecework.calls.ragged import native_texts
 from piecework.corpus.parts import LAST_FRAME, Frame, open_part, read_frames, write_frame
 from piecework.corpus.readers.blocks import read_blocks
 from piecework.corpus.readers.records import Block
@@ -20,7 +21,6 @@ from piecework.corpus.text_encoder import text_encoder
 from piecework.corpus.token_rows import TokenRows
 from piecework.corpus.units import Job, Unit
 from piecework.errors import FileFormatError
-from piecework.tokenizer.ragged import native_texts
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class _Runner:
     def __init__(self, tokenizer: Tokenizer, job: Job, threads: int, advance: Advance) -> None:
         self.stopping = threading.Event()
         self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
-        self._encoder = text_encoder(tokenizer.recipe)
+        self._encoder = text_encoder(tokenizer._recipe)
         self._job = job
         self._threads = threads
         self._advance = advance

@@ -5,8 +5,10 @@ from os.path import commonprefix
 
 from piecework import _native
 from piecework.engine.ids import as_sequence
+from piecework.interface import public
 
 
+@public("piecework.results")
 class TextStream:
     """Gives out text as soon as no later id can change it, in constant time an id.
 

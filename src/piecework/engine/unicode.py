@@ -48,3 +48,8 @@ def characters(members: str) -> _native.CharSet:
 def char_map(name: str) -> _native.CharMap:
     """Return a map from characters to short sequences."""
     return _native.CharMap(_table(name))
+
+
+def spelled_out(name: str) -> str:
+    """Return all characters of a small class."""
+    return "".join(chr(code) for first, last in ranges(name) for code in range(first, last + 1))

@@ -20,6 +20,7 @@ from piecework.recipe.models import Bpe, WordPiece
 from piecework.recipe.normalizers import BertNormalizer
 from piecework.recipe.splitters import BertSplit, ByteLevel
 from piecework.recipe.template import Template, TrimOffsets
+from piecework.tokenizer.core.special_tokens import ROLES
 from piecework.tokenizer.pipeline_options import (
     STAGE_OPTIONS,
     TEMPLATE_OPTIONS,
@@ -28,7 +29,6 @@ from piecework.tokenizer.pipeline_options import (
     with_stage_options,
 )
 from piecework.tokenizer.saving import PLAIN_CLASS
-from piecework.tokenizer.special_tokens import ROLES
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T", bound=Tokenizer)

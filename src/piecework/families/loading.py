@@ -12,6 +12,7 @@ from piecework.formats import folder as names
 from piecework.formats.config import Config
 from piecework.formats.folder import ModelFolder
 from piecework.formats.hub import HUB_OPTIONS, download
+from piecework.interface import public
 from piecework.tokenizer.saving import RANKS_CLASS
 from piecework.tokenizer.tokenizer import Tokenizer
 
@@ -31,6 +32,7 @@ _WITHOUT_EFFECT = ("use_fast", "trust_remote_code", "resume_download")
 """Keywords of `AutoTokenizer.from_pretrained`. There is one engine, and it never runs a model's code."""
 
 
+@public("piecework")
 def load(source: str | os.PathLike[str], family: str | None = None, **options: Any) -> Tokenizer:
     """Load a tokenizer from a folder, a file or a name on the Hugging Face hub.
 

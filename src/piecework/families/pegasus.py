@@ -17,15 +17,16 @@ from piecework.formats import vocab_files
 from piecework.formats.config import Config
 from piecework.formats.folder import ModelFolder
 from piecework.formats.text import TextFile
+from piecework.interface import public
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import ChineseDecoder
 from piecework.recipe.models import WordPiece
 from piecework.recipe.normalizers import Clean, Lowercase, NormalForm, Pad
 from piecework.recipe.splitters import Jieba, KeepWords, SplitAt, Splitter
 from piecework.recipe.template import Template, TextSlot
-from piecework.tokenizer.added_tokens import Token, as_token
+from piecework.tokenizer.core.added_tokens import Token, as_token
+from piecework.tokenizer.core.special_tokens import ROLES
 from piecework.tokenizer.pipeline_options import FixedOption, checked_flag
-from piecework.tokenizer.special_tokens import ROLES
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -42,6 +43,7 @@ _NEVER_SKIPPED_ID = 2
 _MAX_OFFSET = 1_000_000
 
 
+@public("piecework")
 class PegasusChineseTokenizer(Family):
     """The tokenizer of the Randeng Pegasus models.
 
@@ -197,7 +199,7 @@ class PegasusChineseTokenizer(Family):
 
     def _forget_former_special_tokens(self) -> None:
         """PaddleNLP cuts out only those tokens of the vocabulary that are special once it has loaded."""
-        cut_out, recipe = {*self.all_special_tokens, *self.get_added_vocab()}, self.recipe
+        cut_out, recipe = {*self.all_special_tokens, *self.get_added_vocab()}, self._recipe
         kept = tuple(entry for entry in recipe.added_tokens if entry.content in cut_out)
         self._take_recipe(recipe.replace(added_tokens=kept))
 

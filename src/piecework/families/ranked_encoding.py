@@ -5,24 +5,24 @@ from collections.abc import Collection, Iterable
 from typing import Literal
 
 from piecework.engine.ids import as_sequence
-from piecework.errors import PieceworkError, UsageError
-from piecework.recipe import Recipe
+from piecework.errors import UnknownIdError, UsageError
+from piecework.interface import public
 from piecework.tokenizer.tokenizer import Tokenizer
 
 Names = Literal["all"] | Collection[str]
 
 
-class UnknownIdError(PieceworkError, KeyError):
-    """An id has no token. tiktoken raises a KeyError."""
-
-
+@public("piecework.results")
 class RankedEncoding:
     """Ranks and special tokens, with tiktoken's method names and habits."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._tokenizer = Tokenizer(recipe, split_special_tokens=True)
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
         self._special = self._tokenizer.get_added_vocab()
         self.n_vocab = len(self._tokenizer)
+
+    def __reduce__(self) -> tuple[type, tuple[Tokenizer]]:
+        return RankedEncoding, (self._tokenizer,)
 
     def encode_ordinary(self, text: str) -> list[int]:
         """Return the ids of `text`, in which the names of special tokens are plain text."""

@@ -15,7 +15,7 @@ from piecework.formats.folder import ModelFolder
 from piecework.formats.text import TextFile
 from piecework.formats.vocab_files import MAX_ID
 from piecework.recipe import AddedEntry
-from piecework.tokenizer.added_tokens import AddedToken, describe
+from piecework.tokenizer.core.added_tokens import AddedToken, describe
 from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS
 from piecework.tokenizer.tokenizer import Tokenizer
 

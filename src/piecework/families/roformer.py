@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from piecework.engine.unicode import spelled_out
 from piecework.errors import UnsupportedError, UsageError
 from piecework.families.family import Family
 from piecework.formats import folder as names
@@ -13,6 +14,7 @@ from piecework.formats import vocab_files
 from piecework.formats.folder import ModelFolder
 from piecework.formats.templates import bert_template
 from piecework.formats.text import TextFile
+from piecework.interface import public
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import WordPieceDecoder
 from piecework.recipe.models import Vocab, WordPiece
@@ -20,10 +22,11 @@ from piecework.recipe.normalizers import BertNormalizer, Pad
 from piecework.recipe.record import Lazy
 from piecework.recipe.splitters import Jieba, KeepWords, WhitespaceSplit
 from piecework.recipe.template import Template
-from piecework.tokenizer.added_tokens import Token, as_token, describe
+from piecework.tokenizer.core.added_tokens import Token, as_token, describe
 from piecework.tokenizer.pipeline_options import checked_flag
 
 
+@public("piecework")
 class RoFormerTokenizer(Family):
     """The tokenizer of the Chinese RoFormer models, which keeps whole words.
 
@@ -116,11 +119,7 @@ RoFormerTokenizerFast = RoFormerTokenizer
 
 
 def _read_vocab(file: TextFile, unknown: str) -> dict[str, int]:
-    from piecework.engine.unicode import ranges
-
-    whitespace = "".join(
-        chr(code) for first, last in ranges("bert.whitespace") for code in range(first, last + 1)
-    )
+    whitespace = spelled_out("bert.whitespace")
     lines = [line.rstrip(whitespace) for line in file.lines(lone_cr_ends_line=False)]
     vocab = vocab_files.number_lines(file, lines)
     vocab_files.require_token(file, vocab, unknown, "RoFormer")

@@ -15,10 +15,12 @@ from piecework.families.family import Family
 from piecework.formats import folder as names
 from piecework.formats import tiktoken
 from piecework.formats.text import TextFile
+from piecework.interface import public
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import NormalForm
-from piecework.tokenizer.added_tokens import Token
+from piecework.tokenizer.core.added_tokens import Token
+from piecework.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from piecework.families.ranked_encoding import RankedEncoding
@@ -32,6 +34,7 @@ SPECIAL_NAMES = (
 _MUSIC_IDS = 2 + 32768  # two markers and the codec's codes, after the special tokens
 
 
+@public("piecework")
 class YuE2Tokenizer(Family):
     """The tokenizer of the YuE2 music model, with its prompts.
 
@@ -89,7 +92,8 @@ class YuE2Tokenizer(Family):
         from piecework.families.ranked_encoding import RankedEncoding
 
         own = self._recipe_of(self._stages.model)
-        return RankedEncoding(own.replace(normalizers=own.normalizers[1:]))
+        without_nfc = own.replace(normalizers=own.normalizers[1:])
+        return RankedEncoding(Tokenizer(without_nfc, split_special_tokens=True))
 
     def _add(self, tokens: Sequence[Token], special: bool, lowercase: bool = False) -> int:
         size = len(self)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from piecework.errors import InputTypeError, UsageError
+from piecework.interface import public
 from piecework.tokenizer.tokenizer import Tokenizer
 
 TEXT_IDS = range(151643)
@@ -27,6 +28,7 @@ _INSTRUCTIONS = {
 GivenScore = str | Iterable[int] | None
 
 
+@public("piecework.results")
 class Score(NamedTuple):
     """A score that the model wrote. Give `ids` to `music_prompt`, since `text` may encode to others."""
 
@@ -35,6 +37,7 @@ class Score(NamedTuple):
     truncated: bool
 
 
+@public("piecework.results")
 class Music(NamedTuple):
     """The codec's codes, from 0 to 32,767. Output is `truncated` if it stops without its end marker."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from piecework.errors import InputTypeError, LimitError, MissingFileError, UnsupportedError, UsageError
+from piecework.interface import pickled_parts, public
 from piecework.jieba._files import LONGEST_WORD, FilePath, WordList, read_user_words
 from piecework.jieba._hmm import default_hmm
 from piecework.jieba._words import KnownWords
@@ -14,13 +15,12 @@ _Default = TypeVar("_Default")
 _PICKLE_VERSION = 1
 
 
+@public("piecework.jieba")
 class Tokenizer:
     """Cuts Chinese text into words, by jieba's dictionary or the one at the path `dictionary`.
 
     Words that are added to one instance change no other, and no model's ids. Threads may share an instance.
     """
-
-    __module__ = "piecework.jieba"
 
     def __init__(self, dictionary: FilePath | None = None) -> None:
         self.dictionary = None if dictionary is None else _absolute(dictionary)
@@ -166,25 +166,29 @@ class Tokenizer:
         self._words = words
         return words
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> tuple[Any, ...]:
         with self._lock:
-            return {
-                "version": _PICKLE_VERSION,
-                "dictionary": self.dictionary,
-                "words": self._load().state(),
-                "deleted": sorted(self._deleted),
-                "tags": dict(self.user_word_tag_tab),
-            }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("version") != _PICKLE_VERSION:
-            raise UnsupportedError(
-                "This jieba.Tokenizer was pickled by a newer piecework. Upgrade piecework."
+            words, tags = self._load().state(), dict(self.user_word_tag_tab)
+            return (
+                _PICKLE_VERSION,
+                self.dictionary,
+                words,
+                sorted(self._deleted),
+                tags,
+                self._users_attributes(),
             )
+
+    def __setstate__(self, state: object) -> None:
+        parts = pickled_parts(self, state, _PICKLE_VERSION, str | None, tuple, list, dict, dict)
         Tokenizer.__init__(self)
-        self.dictionary, self.user_word_tag_tab = state["dictionary"], state["tags"]
-        self._deleted = set(state["deleted"])
-        self._adopt(KnownWords.restore(self.dictionary, state["words"]))
+        self.dictionary, words, deleted, self.user_word_tag_tab, attributes = parts
+        self._deleted = set(deleted)
+        self._adopt(KnownWords.restore(self.dictionary, words))
+        vars(self).update(attributes)
+
+    def _users_attributes(self) -> dict[str, Any]:
+        own = vars(Tokenizer())
+        return {name: value for name, value in vars(self).items() if name not in own}
 
 
 def _absolute(path: FilePath) -> str:

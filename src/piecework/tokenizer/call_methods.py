@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from piecework.tokenizer.caller import Caller
+from piecework.calls import Caller
 from piecework.tokenizer.core import TokenizerCore
 
 if TYPE_CHECKING:
+    from piecework.calls.plan import Plan
     from piecework.tokenizer.keywords import KeywordsOf
-    from piecework.tokenizer.plan import Plan
 
 
 class CallMethods(TokenizerCore):

@@ -6,11 +6,14 @@ alone than in its context, so each chunk is counted again, and shortened in the 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import regex
 
 from piecework import _native
-from piecework.errors import UsageError
+from piecework.calls.arguments import whole_number
+from piecework.errors import InputTypeError, UsageError
+from piecework.interface import public
 
 _RANKS = range(_native.NO_BOUNDARY)
 """The kinds of boundary, from a paragraph's end to a word's. See native/chunk/boundaries.hpp."""
@@ -20,10 +23,25 @@ _CLUSTER = regex.compile(r"\X")
 _LOOK_BACK = 32
 
 
+@public("piecework.results")
+class Chunk(NamedTuple):
+    """The characters of a text from `start` to `end`, and the number of tokens that they have alone."""
+
+    start: int
+    end: int
+    text: str
+    n_tokens: int
+
+
 class Chunker:
-    """Yields the start, end and number of tokens of each chunk of one text."""
+    """Yields the chunks of one text."""
 
     def __init__(self, encoder: _native.Encoder, text: str, max_tokens: int, overlap: int) -> None:
+        if not isinstance(text, str):
+            raise InputTypeError(f"The text must be a str, not {type(text).__name__}.")
+        max_tokens, overlap = whole_number("max_tokens", max_tokens, 1), whole_number("overlap", overlap)
+        if overlap >= max_tokens:
+            raise UsageError(f"overlap must be from 0 to {max_tokens - 1} (below max_tokens), not {overlap}.")
         spans = encoder.encode_rows(_native.Texts([text]), detail=_native.Detail.SPANS).spans
         self._starts, self._ends = spans[:, 0].data, spans[:, 1].data
         self._ranks = _native.rank_boundaries(text)
@@ -32,12 +50,12 @@ class Chunker:
         self._max_tokens = max_tokens
         self._overlap = overlap
 
-    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+    def __iter__(self) -> Iterator[Chunk]:
         start = covered = 0
         while covered < len(self._text):
             if fitted := self._fit(start, covered):
                 covered, n_tokens = fitted
-                yield start, covered, n_tokens
+                yield Chunk(start, covered, self._text[start:covered], n_tokens)
                 start = self._next_start(start, covered)
             elif start < covered:  # The overlap leaves no room for anything new.
                 start = covered

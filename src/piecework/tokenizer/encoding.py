@@ -9,18 +9,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from piecework.calls.arguments import thread_count
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer.arguments import thread_count
 from piecework.tokenizer.id_lists import IdListMethods
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from piecework.tokenizer.alignment import EncodedBatch
-    from piecework.tokenizer.batch_encoding import BatchEncoding
+    from piecework.calls.batch_encoding import BatchEncoding
+    from piecework.calls.encoded_batch import EncodedBatch
+    from piecework.calls.plan import Sample, Text
+    from piecework.calls.ragged import Ragged
+    from piecework.tokenizer.chunker import Chunk
     from piecework.tokenizer.keywords import CallKeywords, EncodeKeywords
-    from piecework.tokenizer.plan import Sample, Text
-    from piecework.tokenizer.ragged import Ragged
 
 
 class EncodingMethods(IdListMethods):
@@ -55,6 +56,16 @@ class EncodingMethods(IdListMethods):
         """Return the number of tokens in a text, without those of the template."""
         return self._engine.encoder(self._splits_special(split_special_tokens)).count(text)
 
+    def chunks(self, text: str, max_tokens: int = 256, overlap: int = 0) -> list[Chunk]:
+        """Cut `text` into slices that cover it, each of at most `max_tokens` as `count` counts them.
+
+        Each ends at the best boundary in reach: a paragraph, a sentence, a clause or a word. With `overlap`,
+        each repeats up to that many tokens of the one before it.
+        """
+        from piecework.tokenizer.chunker import Chunker
+
+        return list(Chunker(self._engine.encoder(self.split_special_tokens), text, max_tokens, overlap))
+
     def tokenize(
         self,
         text: Text,
@@ -64,7 +75,8 @@ class EncodingMethods(IdListMethods):
     ) -> list[str]:
         """Return the token strings of a text or a pair. It takes the keywords of a call."""
         plan = self._plan("call", {"add_special_tokens": add_special_tokens, **options})
-        return plan.run([text if not pair else (text, pair)])[0].tokens
+        encoded_batch, _ = _result_classes()
+        return encoded_batch(plan, [text if not pair else (text, pair)])[0].tokens
 
     def encode_batch(
         self,
@@ -80,7 +92,7 @@ class EncodingMethods(IdListMethods):
         `texts` is any iterable of str, or an Arrow array or chunked array of strings, which is read in place.
         By default all cores that the process may use are used.
         """
-        from piecework.tokenizer.ragged import native_texts, ragged_of
+        from piecework.calls.ragged import native_texts, ragged_of
 
         threads = thread_count(threads)
         caller, split = self._caller(), self._splits_special(split_special_tokens)
@@ -135,7 +147,7 @@ class EncodingMethods(IdListMethods):
         """
         keywords: dict[str, Any] = {"add_special_tokens": add_special_tokens, **options}
         is_list = isinstance(text, list | tuple) and not keywords.get("is_split_into_words")
-        if not is_list or self.recipe.conventions == "tokenizers":
+        if not is_list or self._recipe.conventions == "tokenizers":
             return self._call(text, text_pair, keywords)
         keywords.pop("is_split_into_words", None)
         pair_ids = None if text_pair is None else self._as_ids(text_pair)
@@ -164,7 +176,8 @@ class EncodingMethods(IdListMethods):
             samples = (text,)
         else:
             samples = ((text, pair),)
-        batch = plan.run(samples)
+        encoded_batch, batch_encoding = _result_classes()
+        batch = encoded_batch(plan, samples)
         if plan.options.truncation is None and batch.native.longest() > self.model_max_length:
             self._warn_of_length(batch, keywords)
         columns = batch.columns(batched)
@@ -173,7 +186,7 @@ class EncodingMethods(IdListMethods):
                 columns["seq_len"] = columns["length"]
             if batched and keywords.get("return_dict") is False:
                 return _as_rows(columns)  # type: ignore[return-value]  # this rare shape is not worth an overload
-        return _result_class()(columns, batch)
+        return batch_encoding(columns, batch)
 
     def _warn_of_length(self, batch: EncodedBatch, keywords: Mapping[str, Any]) -> None:
         if self._has_warned_of_length or not keywords.get("verbose", True) or not self.model_max_length:
@@ -198,11 +211,12 @@ class EncodingMethods(IdListMethods):
 
 
 @cache
-def _result_class() -> type[BatchEncoding]:
+def _result_classes() -> tuple[type[EncodedBatch], type[BatchEncoding]]:
     """Import on the first call only: an import statement in the call would cost a third of it."""
-    from piecework.tokenizer.batch_encoding import BatchEncoding
+    from piecework.calls.batch_encoding import BatchEncoding
+    from piecework.calls.encoded_batch import EncodedBatch
 
-    return BatchEncoding
+    return EncodedBatch, BatchEncoding
 
 
 def _as_list(texts: Any) -> Sequence[Any]:

@@ -12,10 +12,10 @@ from piecework.tokenizer.call_methods import CallMethods
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from piecework.tokenizer.batch_encoding import BatchEncoding
+    from piecework.calls.batch_encoding import BatchEncoding
+    from piecework.calls.options import Strategy
+    from piecework.calls.padding import Encoded
     from piecework.tokenizer.keywords import IdKeywords
-    from piecework.tokenizer.options import Strategy
-    from piecework.tokenizer.padding import Encoded
 
 T = TypeVar("T")
 _TEMPLATE_COLUMNS = {"return_token_type_ids": True, "return_special_tokens_mask": True}
@@ -26,7 +26,7 @@ class IdListMethods(CallMethods):
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         """Return how many tokens the template puts around one text, or around a pair."""
-        template = self.recipe.template
+        template = self._recipe.template
         return sum(isinstance(part, Marker) for part in (template.pair if pair else template.single))
 
     def build_inputs_with_special_tokens(
@@ -74,7 +74,7 @@ class IdListMethods(CallMethods):
         """
         if num_tokens_to_remove <= 0:
             return ids, pair_ids, []
-        from piecework.tokenizer.plan import cut_lists
+        from piecework.calls.plan import cut_lists
 
         room = max(0, len(ids) + len(pair_ids or ()) - num_tokens_to_remove)
         keywords = {"truncation": truncation_strategy, "max_length": room, "stride": stride}
@@ -94,7 +94,7 @@ class IdListMethods(CallMethods):
 
         `return_overflowing_tokens` adds `overflowing_tokens` and `num_truncated_tokens`, not windows.
         """
-        from piecework.tokenizer.batch_encoding import BatchEncoding
+        from piecework.calls.batch_encoding import BatchEncoding
 
         plan = self._plan("ids", {"add_special_tokens": add_special_tokens, **options})
         asked = plan.options
@@ -128,7 +128,7 @@ class IdListMethods(CallMethods):
         It also takes `pad_to_multiple_of`, `padding_side`, `return_attention_mask` and `return_tensors`.
         Columns that a call does not make, such as `labels`, pass through.
         """
-        from piecework.tokenizer.padding import pad_encoded
+        from piecework.calls.padding import pad_encoded
 
         plan = self._plan("pad", {"padding": padding, "max_length": max_length, **options})
         return pad_encoded(encoded_inputs, self.model_input_names[0], plan.options)

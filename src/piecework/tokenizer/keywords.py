@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
+from piecework.calls.arguments import choice, whole_number
+from piecework.calls.options import CallOptions, Padding, Side, Strategy, TensorKind, Truncation
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer.arguments import choice, whole_number
-from piecework.tokenizer.options import CallOptions, Padding, Side, Strategy, TensorKind, Truncation
 
 if TYPE_CHECKING:
     from piecework.tokenizer.core import TokenizerCore

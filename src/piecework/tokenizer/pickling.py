@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from piecework.cache import digest
-from piecework.errors import FileFormatError, UnsupportedError
+from piecework.errors import FileFormatError
+from piecework.interface import pickled_parts
 from piecework.tokenizer.core import TokenizerCore
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class PicklingMethods(TokenizerCore):
 
         from piecework.formats.stored_recipe import write_recipe
 
-        recipe = write_recipe(self.recipe)
+        recipe = write_recipe(self._recipe)
         settings = json.dumps((self._keywords(), self._options, self._other_config), sort_keys=True)
         return _VERSION, digest(recipe, settings), recipe, settings, self._users_attributes()
 
@@ -31,14 +32,9 @@ class PicklingMethods(TokenizerCore):
 
         from piecework.formats.stored_recipe import SOURCE, read_recipe
 
-        match state:
-            case (int(version), *_) if version > _VERSION:
-                raise UnsupportedError(f"{SOURCE} has format {version}, from a newer piecework. Upgrade it.")
-            case (_, str(checksum), bytes(recipe), str(settings), dict(attributes)):
-                if checksum != digest(recipe, settings):
-                    raise FileFormatError(f"{SOURCE} is damaged: its checksum does not match.")
-            case _:
-                raise FileFormatError(f"{SOURCE} is damaged: its state has another shape.")
+        checksum, recipe, settings, attributes = pickled_parts(self, state, _VERSION, str, bytes, str, dict)
+        if checksum != digest(recipe, settings):
+            raise FileFormatError(f"{SOURCE} is damaged: its checksum does not match.")
         stages = read_recipe(recipe)
         try:
             keywords, self._options, self._other_config = map(dict, json.loads(settings))
@@ -51,7 +47,7 @@ class PicklingMethods(TokenizerCore):
         """Tables never change, so a copy shares them. Nothing that can change is shared."""
         other = type(self).__new__(type(self))
         other._options, other._other_config = self._options, self._other_config
-        other._restore(self.recipe, self._keywords())
+        other._restore(self._recipe, self._keywords())
         other.name_or_path, other.vocab_file = self.name_or_path, self.vocab_file
         vars(other).update(self._users_attributes())
         return other

@@ -11,10 +11,10 @@ from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, RankedBpe, WordPiece
 from piecework.recipe.patterns import Regex
 from piecework.recipe.splitters import Split
-from piecework.tokenizer.added_tokens import describe
+from piecework.tokenizer.core.added_tokens import describe
+from piecework.tokenizer.core.settings import NO_MAX_LENGTH
+from piecework.tokenizer.core.special_tokens import LISTS
 from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS, PipelineOptions, stage_options
-from piecework.tokenizer.settings import NO_MAX_LENGTH
-from piecework.tokenizer.special_tokens import LISTS
 
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 """The class under which transformers runs a tokenizer.json as it is written."""
@@ -44,7 +44,7 @@ class SavingMethods(PipelineOptions):
             raise UnsupportedError(
                 f"piecework does not upload. Save, and then run: hf upload USER/MODEL {save_directory}"
             )
-        recipe = self.recipe
+        recipe = self._recipe
         files = self._model_files(recipe) | write_config(self._config(recipe))
         if legacy_format:
             files |= self._vocabulary_files(recipe)
@@ -58,7 +58,7 @@ class SavingMethods(PipelineOptions):
         self, save_directory: str | os.PathLike[str], filename_prefix: str | None = None
     ) -> tuple[str, ...]:
         """Write the vocabulary alone, without added tokens or settings, and return the files' paths."""
-        return _write(save_directory, filename_prefix, self._vocabulary_files(self.recipe), set())
+        return _write(save_directory, filename_prefix, self._vocabulary_files(self._recipe), set())
 
     def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
         from piecework.formats import text, tiktoken, vocab_files

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from piecework.interface import public
 from piecework.tokenizer.chat import ChatMethods
-from piecework.tokenizer.chunks import ChunkingMethods
 from piecework.tokenizer.decoding import DecodingMethods
 from piecework.tokenizer.pickling import PicklingMethods
 from piecework.tokenizer.saving import SavingMethods
@@ -16,10 +16,11 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Tokenizer(ChatMethods, DecodingMethods, ChunkingMethods, SavingMethods, PicklingMethods):
+@public("piecework")
+class Tokenizer(ChatMethods, DecodingMethods, SavingMethods, PicklingMethods):
     """Turns text into a model's ids and back, with the interface of transformers' tokenizers.
 
-    `piecework.load` makes one from a model's files, and `Tokenizer(recipe, **settings)` from a recipe.
+    `piecework.load` makes one from a model's files. The constructor is not public.
     One object serves many threads, survives a fork, and can be pickled.
     """
 

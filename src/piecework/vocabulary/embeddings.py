@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import msgspec
 
 from piecework.errors import InputTypeError, MissingFileError, UsageError
+from piecework.interface import public
 from piecework.vocabulary import side_files
 from piecework.vocabulary.result import Result
 
@@ -24,6 +25,7 @@ class _Change(NamedTuple):
     id_map: Mapping[int, int] | None
 
 
+@public("piecework")
 def adapt_embeddings(model: T, result: Result | str | os.PathLike[str]) -> T:
     """Fit a model to the result of `extend` or `prune`, or to the folder that it was saved in.
 

@@ -13,6 +13,7 @@ import numpy as np
 from piecework import _native
 from piecework.engine.models import unknown_id
 from piecework.errors import UnsupportedError, UsageError
+from piecework.interface import public
 from piecework.recipe.models import FairseqBpe, WordPiece
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.census import Census, encode_words, take_census
@@ -23,6 +24,7 @@ from piecework.vocabulary.report import make_report
 from piecework.vocabulary.result import Result
 
 
+@public("piecework")
 def extend(
     tokenizer: Tokenizer,
     texts: Texts,
@@ -73,7 +75,7 @@ def extend(
             )
         new_ids = {candidate.symbol: id for id, candidate in enumerate(new, first_id)}
         merges = [*inventory.merges, *(candidate.pair for candidate in new if candidate.pair)]
-        extended = tokenizer.with_recipe(recipe.replace(model=inventory.model(ids | new_ids, merges)))
+        extended = tokenizer._with_recipe(recipe.replace(model=inventory.model(ids | new_ids, merges)))
         spellings = {id: spelled[symbol] for symbol, id in new_ids.items()}
         return Result(extended, make_report(job, extended), spellings=spellings)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from piecework import _native
+from piecework.calls.arguments import thread_count, whole_number
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer.arguments import thread_count, whole_number
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.holdout import Holdout
 from piecework.vocabulary.inventory import inventory_of
@@ -47,7 +47,7 @@ class Job(contextlib.ExitStack):
         super().__init__()
         if not isinstance(tokenizer, Tokenizer):
             raise InputTypeError(f"Expected a tokenizer from piecework.load, not {type(tokenizer).__name__}.")
-        self.tokenizer, self.recipe = tokenizer, tokenizer.recipe
+        self.tokenizer, self.recipe = tokenizer, tokenizer._recipe
         self.threads = thread_count(threads)
         self.min_frequency = checked_size("min_frequency", min_frequency)
         self.max_token_length = checked_size("max_token_length", max_token_length)

@@ -12,6 +12,7 @@ import numpy as np
 
 from piecework.engine import Engine
 from piecework.errors import UsageError
+from piecework.interface import public
 from piecework.recipe import Recipe
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.job import NO_WORDS, Job, Texts, batches, checked_size
@@ -22,6 +23,7 @@ from piecework.vocabulary.result import Result
 _Parts = Callable[[str], list[str]]
 
 
+@public("piecework")
 def prune(
     tokenizer: Tokenizer,
     texts: Texts,
@@ -56,14 +58,14 @@ def prune(
             raise UsageError(NO_WORDS)
         kept = _choose(job, fixed, uses, room, parts)
         recipe = _recipe_of(job, kept)
-        pruned = trial = tokenizer.with_recipe(recipe)
+        pruned = trial = tokenizer._with_recipe(recipe)
         if dropped := len(uses.keys() - kept):
             job.notes.append(
                 f"{dropped:,} tokens that the corpus uses did not fit, so some of its ids change."
             )
         if job.holdout.texts:
             uses -= _count_uses(job, job.holdout.texts.elements())
-            trial = tokenizer.with_recipe(_recipe_of(job, _choose(job, fixed, uses, room, parts)))
+            trial = tokenizer._with_recipe(_recipe_of(job, _choose(job, fixed, uses, room, parts)))
             job.notes.append(
                 "The result covers the held-out text too. The figures are of a trial without it."
             )
@@ -125,7 +127,7 @@ def _recipe_of(job: Job, kept: set[str]) -> Recipe:
 
 def _id_map(job: Job, kept: set[str], pruned: Tokenizer) -> dict[int, int]:
     id_map = {job.inventory.ids[symbol]: id for id, symbol in enumerate(_in_order(job, kept))}
-    new_ids = named_tokens(pruned.recipe)
+    new_ids = named_tokens(pruned._recipe)
     id_map.update((id, new_ids[token]) for token, id in named_tokens(job.recipe).items())
     id_map.update(zip(job.tokenizer._reserved_ids, pruned._reserved_ids, strict=True))
     return id_map

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from piecework.engine.models import unknown_id
+from piecework.interface import public
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.job import Job, batches
 
 
+@public("piecework.results")
 @dataclass(frozen=True)
 class Measure:
     """One tokenizer's figures. The rates are None if there was no text to measure them on."""
@@ -19,6 +21,7 @@ class Measure:
     unknown_rate: float | None
 
 
+@public("piecework.results")
 @dataclass(frozen=True)
 class Report:
     """The figures before and after, on `held_out_bytes` of UTF-8. `str` gives them as a table."""

@@ -8,11 +8,13 @@ from pathlib import Path
 from piecework.errors import PieceworkError, UnsupportedError, UsageError, output_error
 from piecework.families.loading import load
 from piecework.formats.text import checked_path
+from piecework.interface import public
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary import side_files
 from piecework.vocabulary.report import Report
 
 
+@public("piecework.results")
 @dataclass(frozen=True)
 class Result:
     """A new tokenizer, and how it relates to the old one.

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Any, TypeVar, cast
 
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer.added_tokens import Token
+from piecework.interface import public
+from piecework.tokenizer.core.added_tokens import Token
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.vocabulary.census import Census, take_census
 from piecework.vocabulary.inventory import inventory_of
@@ -29,6 +30,7 @@ _TRAINER_OPTIONS = (
 )
 
 
+@public("piecework")
 def train(
     tokenizer: Tokenizer,
     texts: Texts,
@@ -81,7 +83,7 @@ def train(
             )
         symbols += [candidate.symbol for candidate in new]
         merges = [candidate.pair for candidate in new if candidate.pair]
-        trained = tokenizer.with_recipe(renumbered(recipe, inventory, symbols, merges))
+        trained = tokenizer._with_recipe(renumbered(recipe, inventory, symbols, merges))
         return Result(trained, make_report(job, trained))
 
 
@@ -124,14 +126,14 @@ def train_new_from_iterator(
         del options["min_frequency"]
     start = _renamed(tokenizer, special_tokens_map) if special_tokens_map else tokenizer
     if new_special_tokens:
-        start = start.with_recipe(start.recipe)
+        start = start._with_recipe(start._recipe)
         start.add_special_tokens({"additional_special_tokens": list(new_special_tokens)}, False)
     return cast(TokenizerT, train(start, text_iterator, vocab_size, held_out=(), **options).tokenizer)
 
 
 def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
     """Return the tokenizer with other names for special tokens, and no more of its vocabulary than those."""
-    recipe = tokenizer.recipe
+    recipe = tokenizer._recipe
     inventory = inventory_of(recipe)
 
     def rename(token: str) -> str:
@@ -148,7 +150,7 @@ def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
     if unknown := getattr(model, "unk_token", None):
         model = model.replace(unk_token=rename(unknown))
     template = with_markers(recipe.template, lambda marker: marker.replace(token=rename(marker.token)))
-    renamed = tokenizer.with_recipe(recipe.replace(model=model, added_tokens=entries, template=template))
+    renamed = tokenizer._with_recipe(recipe.replace(model=model, added_tokens=entries, template=template))
     roles = {role: token for role, token in tokenizer.special_tokens_map.items() if isinstance(token, str)}
     for role, token in roles.items():
         renamed._assign(role, rename(token))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from piecework.errors import InputTypeError, PieceworkError, UnsupportedError
 from piecework.extras import require
+from piecework.interface import public
 
 if TYPE_CHECKING:
     from piecework.tokenizer.tokenizer import Tokenizer
@@ -21,6 +22,7 @@ def _transformers(purpose: str) -> Any:
     return require("transformers", purpose, extra="transformers")
 
 
+@public("piecework")
 def accelerate(tokenizer: T) -> T:
     """Make a fast tokenizer of transformers run on piecework's engine, with the same results, and return it.
 
@@ -56,6 +58,7 @@ def accelerate(tokenizer: T) -> T:
     return tokenizer
 
 
+@public("piecework")
 def accelerate_all() -> None:
     """Accelerate every tokenizer that transformers loads from now on, in this process and its forks.
 

@@ -9,22 +9,23 @@ from typing import Any
 import tokenizers
 from transformers import BatchEncoding, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
+from piecework.calls import batch_encoding
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import write_recipe
 from piecework.integrations.transformers.decode_stream import StreamSource, make_relay
+from piecework.interface import public
 from piecework.recipe import Recipe
-from piecework.tokenizer import batch_encoding
-from piecework.tokenizer.settings import SETTINGS
-from piecework.tokenizer.special_tokens import LISTS, ROLES
+from piecework.tokenizer.core.settings import SETTINGS
+from piecework.tokenizer.core.special_tokens import LISTS, ROLES
 from piecework.tokenizer.tokenizer import Tokenizer
 
 
 def as_stock_tokenizer(tokenizer: Tokenizer) -> Any:
     """Return transformers' own class for the same pipeline, or None if tokenizer.json cannot describe it."""
-    if type(tokenizer) is not Tokenizer or tokenizer.recipe.conventions != "tokenizers":
+    if type(tokenizer) is not Tokenizer or tokenizer._recipe.conventions != "tokenizers":
         return None
     try:
-        rust = tokenizers.Tokenizer.from_buffer(write_recipe(tokenizer.recipe))
+        rust = tokenizers.Tokenizer.from_buffer(write_recipe(tokenizer._recipe))
     except UnsupportedError:
         return None
     special = tokenizer._special_tokens()
@@ -49,7 +50,7 @@ class _DecodingBackend(StreamSource):
         super().__init__()
         self._tokenizer = tokenizer
         self._relay: tuple[Recipe, Any] | None = None
-        prefix = getattr(tokenizer.recipe.model, "continuing_prefix", None)
+        prefix = getattr(tokenizer._recipe.model, "continuing_prefix", None)
         self.model = SimpleNamespace(continuing_subword_prefix=prefix)
 
     def decode(self, ids: list[int], skip_special_tokens: bool = True) -> str:
@@ -57,9 +58,9 @@ class _DecodingBackend(StreamSource):
 
     def relay(self) -> Any:
         tokenizer = self._tokenizer
-        if self._relay is None or self._relay[0] is not tokenizer.recipe:
+        if self._relay is None or self._relay[0] is not tokenizer._recipe:
             self._relay = (
-                tokenizer.recipe,
+                tokenizer._recipe,
                 make_relay(tokenizer._engine, tokenizer.all_special_ids, tokenizer.decode),
             )
         return self._relay[1]
@@ -83,6 +84,7 @@ def _attribute(name: str) -> property:
     return property(lambda self: getattr(self._inner, name))
 
 
+@public("piecework.results")
 class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
     """A tokenizer that tokenizer.json cannot describe, such as one of the four families.
 
@@ -112,6 +114,11 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
             if name not in SETTINGS:
                 return
         super().__setattr__(name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What the constructor does not make is plain data, of transformers' or of the user's."""
+        made = ("_inner", "_tokenizer", *SETTINGS)
+        return type(self), (self._inner,), {name: v for name, v in vars(self).items() if name not in made}
 
     def __len__(self) -> int:
         return len(self._inner)

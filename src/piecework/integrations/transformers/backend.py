@@ -10,11 +10,13 @@ from typing import Any, NamedTuple, get_args
 
 from tokenizers import Tokenizer as RustTokenizer
 
+from piecework.calls.arguments import choice, whole_number
+from piecework.calls.encoded_batch import EncodedBatch
+from piecework.calls.encoding import Encoding
+from piecework.calls.options import CallOptions, Padding, Side, Strategy, Truncation
 from piecework.integrations.transformers.compiled import Follower
 from piecework.integrations.transformers.decode_stream import StreamSource
-from piecework.tokenizer.alignment import Encoding
-from piecework.tokenizer.arguments import choice, whole_number
-from piecework.tokenizer.options import CallOptions, Padding, Side, Strategy, Truncation
+from piecework.interface import public
 
 __all__ = ["Backend", "RustTokenizer", "Switches"]
 
@@ -58,6 +60,7 @@ class _Part:
             backend._follower.forget()
 
 
+@public("piecework.results")
 class Backend(StreamSource):
     """Each thread has switches of its own, which start as the last ones that any thread set."""
 
@@ -152,7 +155,7 @@ class Backend(StreamSource):
     ) -> list[Encoding]:
         options = self.switches.call_options(add_special_tokens, is_pretokenized)
         samples = input.tolist() if hasattr(input, "tolist") else input
-        return list(self.current().plan(options).run(samples))
+        return list(EncodedBatch(self.current().plan(options), samples))
 
     encode_batch_fast = encode_batch
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from piecework.cache import digest
+from piecework.calls import Caller
 from piecework.engine import Engine
 from piecework.engine.decoding import Decoder
 from piecework.errors import UnsupportedError
@@ -14,8 +15,7 @@ from piecework.integrations.transformers.decode_stream import make_relay
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.models import Unigram
 from piecework.recipe.record import Lazy
-from piecework.tokenizer.added_tokens import describe
-from piecework.tokenizer.caller import Caller
+from piecework.tokenizer.core.added_tokens import describe
 
 _MODEL_SETTINGS = (
     "byte_fallback",

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
+from piecework.calls.encoded_batch import EncodedBatch
+from piecework.calls.plan import Plan
 from piecework.integrations.transformers.backend import Backend, Switches
 from piecework.integrations.transformers.compiled import Compiled
-from piecework.tokenizer.plan import Plan
 
 _KEYWORDS = frozenset(
     {
@@ -54,7 +55,7 @@ def with_short_cut(stock: type) -> type:
     if not stock.__module__.startswith("transformers.") or not _encodes_as_usual(stock):
         return stock
     namespace = {
-        "__module__": __name__,
+        "__module__": "piecework.results",
         "__qualname__": f"{stock.__module__}.{stock.__name__}".replace(".", "/"),
         "__doc__": stock.__doc__,
         "__call__": _shortened_call(stock.__call__),
@@ -64,7 +65,7 @@ def with_short_cut(stock: type) -> type:
 
 
 def __getattr__(name: str) -> type:
-    """Let pickle find a subclass by its qualified name, in a process that has not made it yet."""
+    """Let pickle find a subclass through `piecework.results`, in a process that has not made it yet."""
     if not name.startswith("transformers/"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module, _, stock = name.replace("/", ".").rpartition(".")
@@ -121,7 +122,7 @@ def _shortened_call(long_way: Callable[..., Any]) -> Callable[..., Any]:
         else:
             return long_way(self, text, text_pair, **keywords)
         backend.switches = switches
-        rows = plan.run(samples)
+        rows = EncodedBatch(plan, samples)
         if may_be_too_long and (longest := rows.native.longest()) > own["model_max_length"]:
             self._eventual_warn_about_too_long_sequence(range(longest), None, True)
         result = object.__new__(BatchEncoding)  # its constructor copies the columns one by one

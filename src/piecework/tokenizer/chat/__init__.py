@@ -9,8 +9,8 @@ from piecework.errors import UsageError
 from piecework.tokenizer.encoding import EncodingMethods
 
 if TYPE_CHECKING:
+    from piecework.calls.options import TensorKind
     from piecework.tokenizer.chat.sandbox import Rendering
-    from piecework.tokenizer.options import TensorKind
 
 
 class ChatMethods(EncodingMethods):

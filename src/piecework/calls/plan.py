@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from piecework import _native
-from piecework.engine import default_threads
+from piecework.calls.options import CallOptions, Padding, Truncation
+from piecework.calls.spellings import Spellings
+from piecework.engine import Engine, default_threads
 from piecework.errors import FileFormatError, InputTypeError, LimitError, UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.template import Marker, TextSlot
-from piecework.tokenizer.alignment import COLUMNS, EncodedBatch
-from piecework.tokenizer.options import CallOptions, Padding, Truncation
 
-if TYPE_CHECKING:
-    from piecework.tokenizer.caller import Caller
-
+_COLUMNS = {
+    "input_ids": _native.Column.IDS,
+    "token_type_ids": _native.Column.TYPE_IDS,
+    "attention_mask": _native.Column.ATTENTION,
+    "special_tokens_mask": _native.Column.SPECIAL,
+    "offset_mapping": _native.Column.OFFSETS,
+    "position_ids": _native.Column.POSITIONS,
+}
 _MOST_PADDED = 1 << 24
 _BEYOND_ANY_TEXT = 1 << 48
 _MARKER = -1
@@ -30,15 +35,16 @@ Sample = Text | Sequence[Text]
 class Plan:
     """One kind of call. It is immutable, so threads may share it."""
 
-    def __init__(self, caller: Caller, options: CallOptions) -> None:
-        self.caller = caller
+    def __init__(self, engine: Engine, spellings: Spellings, options: CallOptions) -> None:
+        self._engine = engine
+        self.spellings = spellings
         self.options = options
-        recipe = caller.engine.recipe
+        recipe = engine.recipe
         # The originals that are written in Python differ from tokenizers in a few habits.
         self.follows_python = recipe.conventions != "tokenizers"
-        self.columns = {name: column for name, column in COLUMNS.items() if getattr(options, name, True)}
+        self.columns = {name: column for name, column in _COLUMNS.items() if getattr(options, name, True)}
         self._detail = _native.Detail.SPANS if options.offset_mapping else _native.Detail.IDS
-        self._trimmer = caller.trimmer if options.offset_mapping else None
+        self._trimmer = spellings.trimmer if options.offset_mapping else None
         cut, pad = options.truncation, options.padding
         self._layout = _native.Layout(
             single=_parts(recipe, False, options.add_special_tokens),
@@ -50,20 +56,21 @@ class Plan:
 
     @cached_property
     def _encoder(self) -> _native.Encoder:
-        return self.caller.engine.encoder(self.options.split_special_tokens)
+        return self._engine.encoder(self.options.split_special_tokens)
 
-    def run(self, samples: Sequence[Sample] | _native.Samples) -> EncodedBatch:
-        """Encode a list or tuple of samples, as `tokenizers.Tokenizer.encode_batch` takes them."""
-        if type(samples) is not _native.Samples:
-            samples = _native.Samples(samples, self.options.is_split_into_words)
-        return EncodedBatch(
-            self, samples, self._layout.encode(self._encoder, samples, self._detail, self._trimmer)
-        )
+    @cached_property
+    def with_overflow(self) -> Plan:
+        """The same call, but with further rows for what truncation cuts."""
+        return Plan(self._engine, self.spellings, self.options._replace(overflow=True))
+
+    def run(self, samples: _native.Samples) -> _native.Batch:
+        """Encode samples in as much detail as the options ask for."""
+        return self._layout.encode(self._encoder, samples, self._detail, self._trimmer)
 
     def run_in_detail(self, samples: _native.Samples, words: bool) -> _native.Batch:
         """Encode samples again, with offsets and perhaps with words, which take several times as long."""
         detail = _native.Detail.WORDS if words else _native.Detail.SPANS
-        return self._layout.encode(self._encoder, samples, detail, self.caller.trimmer)
+        return self._layout.encode(self._encoder, samples, detail, self.spellings.trimmer)
 
     def arrange(self, ids: Any, pair_ids: Any = None) -> dict[str, Any]:
         """Return the columns for the ids of a text or a pair."""

@@ -6,12 +6,14 @@ from typing import Any
 from piecework.engine import Lexicon
 from piecework.engine.engine import LONGEST_ADDED_TOKEN
 from piecework.errors import InputTypeError, LimitError, UsageError
+from piecework.interface import public
 from piecework.recipe import AddedEntry, Recipe
 
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 _FIELDS = ("content", *_FLAGS)
 
 
+@public("piecework")
 class AddedToken:
     """A token for `add_tokens` or `add_special_tokens`, with the rules by which it matches.
 
@@ -42,6 +44,10 @@ class AddedToken:
     def normalized(self) -> bool:
         """Whether it matches in the normalised text."""
         return not self.special if self._normalized is None else bool(self._normalized)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        flags = self.single_word, self.lstrip, self.rstrip, self._normalized, self.special
+        return type(self), (self.content, *flags)
 
     def __str__(self) -> str:
         return self.content

@@ -43,7 +43,7 @@ def test_pairs_share_the_room_as_their_originals_do(tokenizer, sizes, room):
     texts = [LONG[:size] for size in sizes]
     first, second = (bare(tokenizer, text) for text in texts)
     lengths = [len(first), len(second)]
-    loses_ties = int(lengths[0] > lengths[1]) if tokenizer.recipe.conventions == "tokenizers" else 1
+    loses_ties = int(lengths[0] > lengths[1]) if tokenizer._recipe.conventions == "tokenizers" else 1
     while sum(lengths) > room:
         lengths[loses_ties if lengths[0] == lengths[1] else int(lengths[1] > lengths[0])] -= 1
     side = tokenizer.truncation_side

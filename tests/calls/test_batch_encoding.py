@@ -8,7 +8,7 @@ import pytest
 from support.texts import PROSE
 
 from piecework import BatchEncoding, MissingExtraError, UsageError
-from piecework.tokenizer import tensors
+from piecework.calls import tensors
 
 FLAGS = ["offsets_mapping", "special_tokens_mask", "length", "overflowing_tokens"]
 ALL_COLUMNS = {"padding": True, "truncation": True, "max_length": 24} | {

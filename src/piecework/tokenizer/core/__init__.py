@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from piecework.errors import FileFormatError, InputTypeError
 from piecework.recipe import Recipe
-from piecework.tokenizer.added_tokens import as_token
-from piecework.tokenizer.settings import Settings
-from piecework.tokenizer.special_tokens import ROLES, SpecialTokens
+from piecework.tokenizer.core.added_tokens import as_token
+from piecework.tokenizer.core.settings import Settings
+from piecework.tokenizer.core.special_tokens import ROLES, SpecialTokens
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -28,7 +28,9 @@ class TokenizerCore(SpecialTokens, Settings):
 
     def __init__(self, recipe: Recipe, **settings: Any) -> None:
         if not isinstance(recipe, Recipe):
-            raise InputTypeError(f"Expected a Recipe, not {type(recipe).__name__}. See piecework.load.")
+            raise InputTypeError(
+                f"A Tokenizer is not made from a {type(recipe).__name__}. Use piecework.load."
+            )
         saved = settings.pop("added_tokens_decoder", None) or {}
         special = self._assemble(recipe, settings)
         self._add_saved(saved)
@@ -70,7 +72,7 @@ class TokenizerCore(SpecialTokens, Settings):
         self._assemble(recipe, dict(keywords))
         self._publish_own_roles()
 
-    def with_recipe(self, recipe: Recipe) -> Self:
+    def _with_recipe(self, recipe: Recipe) -> Self:
         """Return a tokenizer of this class and these settings that runs `recipe`.
 
         It keeps the special tokens that the recipe has.
@@ -92,7 +94,7 @@ class TokenizerCore(SpecialTokens, Settings):
         """A hex digest of all that decides ids. It is the same in every process, whatever was loaded."""
         from piecework.formats.stored_recipe import fingerprint
 
-        return fingerprint(self.recipe, self.split_special_tokens)
+        return fingerprint(self._recipe, self.split_special_tokens)
 
     def __repr__(self) -> str:
         roles = "".join(f", {role}={self._roles[role]!r}" for role in ROLES if role in self._roles)

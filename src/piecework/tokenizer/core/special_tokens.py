@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer.added_tokens import Token, as_token
-from piecework.tokenizer.vocabulary import Vocabulary
+from piecework.tokenizer.core.added_tokens import Token, as_token
+from piecework.tokenizer.core.vocabulary import Vocabulary
 
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 LISTS = ("additional_special_tokens", "extra_special_tokens")
@@ -162,7 +162,7 @@ class SpecialTokens(Vocabulary):
         """The tokens with a role, then the additional ones."""
         tokens = [*self._roles.values(), *self._listed]
         if self._stages.conventions == "tiktoken":
-            tokens += [entry.content for entry in self.recipe.added_tokens if entry.special]
+            tokens += [entry.content for entry in self._recipe.added_tokens if entry.special]
         return list(dict.fromkeys(tokens))
 
     @property

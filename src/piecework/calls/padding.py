@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from piecework.calls import tensors
+from piecework.calls.batch_encoding import BatchEncoding
+from piecework.calls.options import CallOptions, Padding
+from piecework.calls.plan import native_padding
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer import tensors
-from piecework.tokenizer.batch_encoding import BatchEncoding
-from piecework.tokenizer.options import CallOptions, Padding
-from piecework.tokenizer.plan import native_padding
 
 Encoded = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 

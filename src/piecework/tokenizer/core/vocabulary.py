@@ -9,7 +9,7 @@ from piecework.engine import Engine, Lexicon
 from piecework.errors import InputTypeError
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.normalizers import Lowercase
-from piecework.tokenizer.added_tokens import AddedTable, AddedToken, Token, as_token, describe
+from piecework.tokenizer.core.added_tokens import AddedTable, AddedToken, Token, as_token, describe
 
 
 class _EngineOnDemand:
@@ -53,7 +53,7 @@ class Vocabulary:
         return recipe.replace(normalizers=tuple(stages))
 
     @property
-    def recipe(self) -> Recipe:
+    def _recipe(self) -> Recipe:
         """What this tokenizer is, as frozen data."""
         return self._engine.recipe
 
@@ -76,7 +76,7 @@ class Vocabulary:
 
     def get_added_vocab(self) -> dict[str, int]:
         """Return the added tokens with their ids."""
-        entries: Sequence[AddedEntry] = self.recipe.added_tokens
+        entries: Sequence[AddedEntry] = self._recipe.added_tokens
         if self._stages.conventions == "python":
             entries = [entry for entry in entries if self._lexicon.id_of(entry.content) is None]
         return {entry.content: entry.id for entry in entries}

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections import UserDict
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
+from piecework.calls import tensors
+from piecework.calls.arguments import choice
+from piecework.calls.encoding import Encoding
+from piecework.calls.options import TensorKind
 from piecework.errors import UsageError
-from piecework.tokenizer import tensors
-from piecework.tokenizer.arguments import choice
-from piecework.tokenizer.options import TensorKind
+from piecework.interface import pickled_parts, public
 
-if TYPE_CHECKING:
-    from piecework.tokenizer.alignment import Encoding
+_PICKLE_VERSION = 1
 
 
+@public("piecework.results")
 class CharSpan(NamedTuple):
     """The characters `text[start:end]`."""
 
@@ -22,6 +24,7 @@ class CharSpan(NamedTuple):
     end: int
 
 
+@public("piecework.results")
 class TokenSpan(NamedTuple):
     """The tokens `ids[start:end]`."""
 
@@ -29,6 +32,7 @@ class TokenSpan(NamedTuple):
     end: int
 
 
+@public("piecework")
 class BatchEncoding(UserDict[str, Any]):
     """A mapping from names such as `input_ids` to columns, which are attributes too.
 
@@ -64,6 +68,16 @@ class BatchEncoding(UserDict[str, Any]):
             return vars(self)["data"][name]
         except KeyError:
             raise AttributeError(f"This BatchEncoding has no {name!r}.") from None
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        attributes = dict(vars(self))
+        return _PICKLE_VERSION, attributes.pop("data"), attributes.pop("_encodings", None), attributes
+
+    def __setstate__(self, state: object) -> None:
+        self.data, self._encodings, attributes = pickled_parts(
+            self, state, _PICKLE_VERSION, dict, object, dict
+        )
+        vars(self).update(attributes)
 
     def convert_to_tensors(
         self, tensor_type: TensorKind | None = None, prepend_batch_axis: bool = False

@@ -11,7 +11,7 @@ from piecework.errors import UsageError
 from piecework.extras import require
 
 if TYPE_CHECKING:
-    from piecework.tokenizer.options import TensorKind
+    from piecework.calls.options import TensorKind
 
 _LIBRARIES: dict[TensorKind, str] = {"np": "numpy", "pt": "torch", "pd": "paddle"}
 _CONSTRUCTORS = {"np": "asarray", "pt": "tensor", "pd": "to_tensor"}

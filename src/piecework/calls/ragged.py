@@ -1,7 +1,5 @@
 """Many rows of ids in three flat arrays, and the texts that they are made from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,8 +11,10 @@ from numpy.typing import NDArray
 from piecework import _native
 from piecework.errors import InputTypeError, UsageError
 from piecework.extras import require
+from piecework.interface import public
 
 
+@public("piecework")
 @dataclass(frozen=True, eq=False, repr=False)
 class Ragged(Sequence[NDArray[np.int32]]):
     """Rows of token ids, back to back: `rows[i]` is the view `ids[bounds[i]:bounds[i + 1]]`.
@@ -32,8 +32,8 @@ class Ragged(Sequence[NDArray[np.int32]]):
     @overload
     def __getitem__(self, index: int) -> NDArray[np.int32]: ...
     @overload
-    def __getitem__(self, index: slice) -> Ragged: ...
-    def __getitem__(self, index: int | slice) -> NDArray[np.int32] | Ragged:
+    def __getitem__(self, index: slice) -> "Ragged": ...
+    def __getitem__(self, index: int | slice) -> "NDArray[np.int32] | Ragged":
         rows = range(len(self))[index]
         if isinstance(rows, int):
             return self.ids[self.bounds[rows] : self.bounds[rows + 1]]

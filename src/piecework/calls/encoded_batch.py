@@ -1,0 +1,142 @@
+"""The rows of one call.
+
+Offsets and words can be asked for after any call. A batch keeps its input and its plan, which holds that
+call's engine, and encodes again in more detail on first use.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+from piecework import _native
+from piecework.calls import tensors
+from piecework.calls.encoding import Encoding
+from piecework.calls.plan import Plan, Sample
+
+_FIELDS = {
+    "word_ids": _native.Column.WORDS,
+    "offsets": _native.Column.OFFSETS,
+    "ids": _native.Column.IDS,
+    "type_ids": _native.Column.TYPE_IDS,
+    "attention_mask": _native.Column.ATTENTION,
+    "special_tokens_mask": _native.Column.SPECIAL,
+    "sequence_ids": _native.Column.SEQUENCES,
+}
+
+
+class EncodedBatch(Sequence[Encoding]):
+    """The result of a call: whole columns, or an `Encoding` for each row. It pickles as a list of those."""
+
+    __slots__ = ("_encodings", "_input", "_plan", "_samples", "_windows", "native")
+
+    def __init__(self, plan: Plan, samples: Sequence[Sample] | _native.Samples) -> None:
+        """Encode a list or tuple of samples, as `tokenizers.Tokenizer.encode_batch` takes them."""
+        if type(samples) is not _native.Samples:
+            samples = _native.Samples(samples, plan.options.is_split_into_words)
+        self._plan = plan
+        self._input = samples
+        self.native = plan.run(samples)
+        self._encodings: dict[int, dict[str, Any]] = {}
+        self._samples: list[int] | None = None
+        self._windows: EncodedBatch | None = None
+
+    def columns(self, batched: bool = True) -> dict[str, Any]:
+        """Return what the options ask for, under transformers' names.
+
+        Unless `batched`, the lists of the one row come without a list around them, as in transformers:
+        that is, if there are neither tensors nor windows.
+        """
+        plan, native = self._plan, self.native
+        options = plan.options
+        kind = options.tensors
+        alone = not (batched or kind or options.overflow)
+        if alone:
+            columns = native.row(plan.columns, 0)
+        elif kind is None:
+            columns = native.lists(plan.columns)
+        else:
+            columns = native.arrays(plan.columns, tensors.allocator()) or native.lists(plan.columns)
+        if options.length:
+            lengths = native.lengths(padded=not (batched and plan.follows_python))
+            columns["length"] = lengths[0] if alone and plan.follows_python else lengths
+        if options.overflow:
+            columns["overflow_to_sample_mapping"] = native.samples()
+        return tensors.convert(columns, kind) if kind else columns
+
+    def __len__(self) -> int:
+        return len(self.native)
+
+    @overload
+    def __getitem__(self, row: int) -> Encoding: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Encoding]: ...
+    def __getitem__(self, row: int | slice) -> Encoding | list[Encoding]:
+        if isinstance(row, slice):
+            return [self[index] for index in range(len(self))[row]]
+        row = range(len(self.native))[row]
+        return Encoding(self, row, self._encodings.setdefault(row, {}))
+
+    def __iter__(self) -> Iterator[Encoding]:
+        return iter(self[:])
+
+    def __reduce__(self) -> tuple[type, tuple[list[Encoding]]]:
+        return list, (self[:],)
+
+    def field(self, name: str, row: int) -> Any:
+        """Compute one attribute of a row's `Encoding`."""
+        if name == "tokens":
+            return self._tokens(row)
+        if name == "overflowing":
+            return self._later_windows(row)
+        if name == "n_sequences":
+            return 1 + self.native.is_pair(row)
+        return self._column(_FIELDS[name], row)
+
+    def stored_fields(self, row: int) -> dict[str, Any]:
+        """Return a row's fields for a pickle: numbers as bytes, and `overflowing` only if it is at hand."""
+        options = self._plan.options
+        names = ["tokens", "n_sequences"]
+        if options.overflow or options.truncation is None or self._windows is not None:
+            names.append("overflowing")
+        packed = self._having(_native.Column.WORDS).packed_row(_FIELDS, row)
+        return packed | {name: self.field(name, row) for name in names}
+
+    def _having(self, column: _native.Column) -> _native.Batch:
+        native = self.native
+        if not native.has(column):
+            native = self.native = self._plan.run_in_detail(self._input, words=column is _native.Column.WORDS)
+        return native
+
+    def _column(self, column: _native.Column, row: int) -> Any:
+        return self._having(column).row({"": column}, row)[""]
+
+    def _tokens(self, row: int) -> list[str]:
+        spellings = self._plan.spellings
+        ids = self._column(_native.Column.IDS, row)
+        tokens = spellings.tokens_of(ids)
+        if not spellings.respelled_ids.isdisjoint(ids):
+            for position, spelling in self._having(_native.Column.WORDS).spellings(row).items():
+                tokens[position] = spelling
+        return tokens
+
+    def _later_windows(self, row: int) -> list[Encoding]:
+        options = self._plan.options
+        if options.truncation is None:
+            return []
+        if options.overflow:
+            rows = self._rows_of(self._sample_numbers()[row])
+            return self[rows][1:] if row == rows.start else []
+        if self._windows is None:
+            self._windows = EncodedBatch(self._plan.with_overflow, self._input)
+        return self._windows[self._windows._rows_of(row)][1:]
+
+    def _sample_numbers(self) -> list[int]:
+        if self._samples is None:
+            self._samples = self.native.samples()
+        return self._samples
+
+    def _rows_of(self, sample: int) -> slice:
+        numbers = self._sample_numbers()
+        return slice(bisect_left(numbers, sample), bisect_right(numbers, sample))

@@ -1,0 +1,159 @@
+"""One row of a call, and how its tokens line up with words and characters."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+from piecework.errors import UsageError
+from piecework.interface import pickled_parts, public
+
+_PICKLE_VERSION = 1
+
+
+class FieldSource(Protocol):
+    """Computes the fields of a call's rows on demand."""
+
+    def field(self, name: str, row: int) -> Any: ...
+    def stored_fields(self, row: int) -> dict[str, Any]: ...
+
+
+@public("piecework.results")
+class Encoding:
+    """One row, with the fields and look-ups of `tokenizers.Encoding`. Each list is the caller's to change.
+
+    A look-up that finds nothing gives None. A pickle holds the fields, and neither text nor vocabulary.
+    """
+
+    __slots__ = ("_batch", "_fields", "_row")
+
+    def __init__(self, batch: FieldSource | None, row: int, fields: dict[str, Any]) -> None:
+        self._batch = batch
+        self._row = row
+        self._fields = fields
+
+    def _field(self, name: str) -> Any:
+        if name not in self._fields:
+            if self._batch is None:
+                raise UsageError(
+                    "This encoding was pickled without the text that truncation cut off. "
+                    "Pass return_overflowing_tokens=True to keep it."
+                )
+            self._fields[name] = self._batch.field(name, self._row)
+        elif type(packed := self._fields[name]) is bytes:
+            self._fields[name] = _unpacked(name, packed)
+        return self._fields[name]
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return _PICKLE_VERSION, self._fields if self._batch is None else self._batch.stored_fields(self._row)
+
+    def __setstate__(self, state: object) -> None:
+        (self._fields,) = pickled_parts(self, state, _PICKLE_VERSION, dict)
+        self._batch, self._row = None, 0
+
+    def __len__(self) -> int:
+        return len(self._field("ids"))
+
+    def __repr__(self) -> str:
+        return f"Encoding(num_tokens={len(self)})"
+
+    @property
+    def ids(self) -> list[int]:
+        """The token ids."""
+        return list(self._field("ids"))
+
+    @property
+    def tokens(self) -> list[str]:
+        """The token strings."""
+        return list(self._field("tokens"))
+
+    @property
+    def type_ids(self) -> list[int]:
+        """The segment of each token."""
+        return list(self._field("type_ids"))
+
+    @property
+    def attention_mask(self) -> list[int]:
+        """0 for padding, and 1 for the rest."""
+        return list(self._field("attention_mask"))
+
+    @property
+    def special_tokens_mask(self) -> list[int]:
+        """1 for the template's tokens and padding, and 0 for the rest."""
+        return list(self._field("special_tokens_mask"))
+
+    @property
+    def offsets(self) -> list[tuple[int, int]]:
+        """The characters that each token came from, in its own text or given word."""
+        return list(self._field("offsets"))
+
+    @property
+    def word_ids(self) -> list[int | None]:
+        """The number of each token's word in its text."""
+        return list(self._field("word_ids"))
+
+    @property
+    def sequence_ids(self) -> list[int | None]:
+        """0 for a token of the first text, and 1 for one of the second."""
+        return list(self._field("sequence_ids"))
+
+    @property
+    def overflowing(self) -> list[Encoding]:
+        """The windows that hold what truncation cut off."""
+        return list(self._field("overflowing"))
+
+    @property
+    def n_sequences(self) -> int:
+        """2 for a pair, and otherwise 1."""
+        return int(self._field("n_sequences"))
+
+    def token_to_sequence(self, token_index: int) -> int | None:
+        """Return the text, 0 or 1, that a token belongs to."""
+        sequences: list[int | None] = self._field("sequence_ids")
+        return sequences[token_index] if 0 <= token_index < len(sequences) else None
+
+    def token_to_chars(self, token_index: int) -> tuple[int, int] | None:
+        """Return the span of a token."""
+        return None if self.token_to_sequence(token_index) is None else self._field("offsets")[token_index]
+
+    def token_to_word(self, token_index: int) -> int | None:
+        """Return the number of a token's word."""
+        return None if self.token_to_sequence(token_index) is None else self._field("word_ids")[token_index]
+
+    def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
+        """Return the first token that covers a character."""
+        offsets = self._field("offsets")
+        tokens = self._tokens_of(sequence_index)
+        return next((token for token in tokens if offsets[token][0] <= char_pos < offsets[token][1]), None)
+
+    def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
+        """Return the number of the word that covers a character."""
+        token = self.char_to_token(char_pos, sequence_index)
+        return None if token is None else self.token_to_word(token)
+
+    def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
+        """Return the first token of a word, and the one after its last."""
+        words = self._field("word_ids")
+        tokens = [token for token in self._tokens_of(sequence_index) if words[token] == word_index]
+        return (tokens[0], tokens[-1] + 1) if tokens else None
+
+    def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
+        """Return the span of a word."""
+        if (tokens := self.word_to_tokens(word_index, sequence_index)) is None:
+            return None
+        offsets = self._field("offsets")
+        return offsets[tokens[0]][0], offsets[tokens[1] - 1][1]
+
+    def _tokens_of(self, sequence_index: int) -> range:
+        sequences = self._field("sequence_ids")
+        if sequence_index >= self.n_sequences:  # tokenizers then searches the whole row
+            return range(len(sequences))
+        count = sequences.count(sequence_index)
+        first = sequences.index(sequence_index) if count else 0
+        return range(first, first + count)
+
+
+def _unpacked(name: str, packed: bytes) -> list[Any]:
+    numbers = memoryview(packed).cast("i").tolist()
+    if name == "offsets":
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    return [None if number < 0 else number for number in numbers]
