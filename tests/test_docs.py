@@ -1,13 +1,17 @@
 """The documentation's examples run, and its links lead somewhere."""
 
+import os
 import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
+from support.command_line import COMMAND, parse
 from support.engines import run_python
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
@@ -40,6 +44,30 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     run_python(script)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell")
+def test_the_commands_print_what_their_page_shows():
+    page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
+    sessions = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |^```)", page)
+    assert sessions
+    for command, shown in sessions:
+        line = command.replace("piecework", shlex.join(COMMAND), 1)
+        assert subprocess.check_output(line, shell=True, encoding="utf-8").split() == shown.split()
+
+
+def test_all_other_commands_are_right_calls():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    lines = re.findall(r"(?m)(?:^|^\$ |\| |bin/)(piecework [a-z]+ +-.*)", text)
+    assert lines
+    for line in lines:
+        parse(line)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_a_page_names_exist(page):
+    for path in re.findall(r"`((?:benchmarks|docs|native|scripts|src|tests)/[\w./-]*)[` ]", prose(page)):
+        assert (ROOT / path).exists(), path
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,16 +1,20 @@
 """What all commands share: help, errors, standard input, pipes and Ctrl-C."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support.command_line import COMMAND, output, run
+from support import models
+from support.command_line import COMMAND, output, parse, run
 
 import piecework
 from piecework import cli
+
+NAMES = [command.__name__ for command in cli.COMMANDS]
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, pipes or a pseudo-terminal")
 
@@ -19,12 +23,13 @@ def test_version():
     assert output("--version") == f"piecework {piecework.__version__}\n"
 
 
-@pytest.mark.parametrize("name", [command.__name__ for command in cli.COMMANDS])
-def test_help_has_an_example(name, capsys):
+@pytest.mark.parametrize("name", ["", *NAMES])
+def test_help_has_an_example_that_parses(name, capsys):
     with pytest.raises(SystemExit) as stop:
-        cli.main([name, "--help"])
+        cli.main([*name.split(), "--help"])
     assert stop.value.code == 0
-    assert f"\n    piecework {name} " in capsys.readouterr().out
+    [example] = re.findall(rf"Example:\n    (piecework {name}.*)", capsys.readouterr().out)
+    parse(example)
 
 
 def test_starting_imports_nothing_heavy():
@@ -69,14 +74,45 @@ def test_text_is_utf8_in_an_ascii_locale(monkeypatch):
     assert output("cut", given="我们学习") == output("cut", "我们学习") == "我们 学习\n"
 
 
-@posix_only
-@pytest.mark.parametrize("lines", [1, 5000])
-def test_a_closed_pipe_ends_quietly(lines):
+CALLS = {
+    "encode": "",
+    "decode": "1 2",
+    "count": "-",
+    "show": "",
+    "cut": "",
+    "chunk": "--max-tokens 8 -",
+    "pack": "- -o out",
+    "verify": "-",
+    "train": "--vocab-size 259 - -o out",
+    "extend": "--add 1 - -o out",
+    "prune": "- -o out",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"), [*((name, 9) for name in ["--help", *NAMES]), ("cut", 5000), ("show", 2000)]
+)
+def test_a_closed_pipe_ends_quietly(name, lines, tmp_path, monkeypatch):
+    """A short result fails when it is flushed at the end, and a long one on its way."""
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    model = [] if name in ("--help", "cut") else ["-m", models.folder("gpt2")]
+    command = [*COMMAND, name, *model, *([] if name == "--help" else CALLS[name].split())]
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "cut"], input=b"ab\n" * lines, stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run(
+        command, input=b"zqzq\n" * lines, stdout=writer, stderr=subprocess.PIPE, cwd=tmp_path
+    )
     os.close(writer)
-    assert (done.returncode, done.stderr) == (1, b"")
+    assert done.returncode == (name != "pack")  # which prints no result
+    if "-o" in command:  # these report their progress, and have saved their work
+        assert list(tmp_path.glob("out*")) and not re.search(rb"Error|Exception|Errno", done.stderr)
+    else:
+        assert done.stderr == b""
+
+
+def test_arguments_are_taken_as_they_are(monkeypatch):
+    monkeypatch.setenv("FERRY", "boat")
+    assert output("cut", "--json", "$FERRY") == '["$", "FERRY"]\n'
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a full disk")

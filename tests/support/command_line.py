@@ -1,7 +1,12 @@
 """Run the command line as a user does."""
 
+import shlex
 import subprocess
 import sys
+
+import typer
+
+from piecework import cli
 
 COMMAND = [sys.executable, "-m", "piecework"]
 
@@ -18,3 +23,9 @@ def output(*arguments, given=b""):
     status, printed, messages = run(*arguments, given=given)
     assert status == 0, messages
     return printed
+
+
+def parse(line):
+    """Raise unless a line such as "piecework cut TEXT" is a right call. Nothing is run."""
+    _, name, *arguments = shlex.split(line, comments=True)
+    typer.main.get_command(cli._application()).commands[name].make_context(name, arguments)

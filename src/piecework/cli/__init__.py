@@ -5,6 +5,7 @@ with "Example" keeps its lines. Every run imports every command, so each imports
 is called. A command fails by raising a `PieceworkError`.
 """
 
+import errno
 import inspect
 import io
 import os
@@ -46,17 +47,23 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     try:
         try:
-            _application()(args=arguments, prog_name="piecework")
+            # On Windows, typer would expand *, ~ and %NAME% even in a text.
+            _application()(args=arguments, prog_name="piecework", windows_expand_args=False)
         finally:
             _flush_output()
-    except BrokenPipeError:
-        sys.exit(_FAILURE)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except (PieceworkError, OSError) as error:
-        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        if not _is_closed_pipe(error):
+            print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(_WRONG_CALL if isinstance(error, UsageError | InputTypeError) else _FAILURE)
     sys.exit(0)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and type(error) is OSError:
+        return error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _flush_output() -> None:

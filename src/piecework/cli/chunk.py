@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from piecework.cli.inputs import Inputs, reads_corpus
-from piecework.cli.options import Family, Model, Settings, load_tokenizer
+from piecework.cli.models import Family, Model, Settings, load_tokenizer
 from piecework.cli.terminal import print_json
 from piecework.errors import UsageError
 

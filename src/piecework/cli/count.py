@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from piecework.cli.inputs import Inputs, reads_corpus
-from piecework.cli.options import Families, Models, Settings, load_tokenizers
+from piecework.cli.models import Families, Models, Settings, load_tokenizers
 from piecework.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from piecework.cli.options import Text, read_lines
 from piecework.cli.terminal import print_json, print_text
+from piecework.cli.text import Text, read_lines
 
 
 class Mode(str, Enum):

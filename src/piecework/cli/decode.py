@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from piecework.cli.options import Family, Model, Settings, load_tokenizer, read_text
+from piecework.cli.models import Family, Model, Settings, load_tokenizer
 from piecework.cli.terminal import print_text
+from piecework.cli.text import read_text
 from piecework.errors import UsageError
 
 

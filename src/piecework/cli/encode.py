@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from piecework.cli.options import Family, Model, Settings, Text, load_tokenizer, read_text
+from piecework.cli.models import Family, Model, Settings, load_tokenizer
+from piecework.cli.text import Text, read_text
 
 
 def encode(

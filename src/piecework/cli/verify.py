@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from piecework.cli.inputs import Inputs, reads_corpus
-from piecework.cli.options import Family, Model, Settings, load_tokenizer, parse_settings
+from piecework.cli.models import Family, Model, Settings, load_tokenizer, parse_settings
 from piecework.cli.terminal import printable
 from piecework.errors import FileFormatError
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from piecework.cli.inputs import Inputs, reads_corpus
-from piecework.cli.options import Family, Model, Settings, load_tokenizer
+from piecework.cli.models import Family, Model, Settings, load_tokenizer
 
 if TYPE_CHECKING:
     from piecework.corpus.readers import ReadOptions

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from piecework.cli.options import Families, Models, Settings, Text, load_tokenizers, read_text
+from piecework.cli.models import Families, Models, Settings, load_tokenizers
+from piecework.cli.text import Text, read_text
 from piecework.errors import LimitError
 
 _MOST_CHARACTERS = 200_000
