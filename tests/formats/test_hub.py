@@ -15,13 +15,19 @@ def test_a_hub_name_loads_and_then_loads_offline(tmp_path):
     assert not list(tmp_path.rglob("*.safetensors"))
 
 
-def test_offline_a_cache_may_lack_spare_files_but_not_the_configuration(tmp_path):
+@pytest.mark.parametrize("needed", ["tokenizer_config.json", "config.json"])
+def test_offline_a_cache_may_lack_spare_files_but_not_the_configuration(tmp_path, needed):
     piecework.load(NAME, cache_dir=tmp_path)
     next(tmp_path.rglob("vocab.txt")).unlink()
     assert piecework.load(NAME, cache_dir=tmp_path, local_files_only=True).model_max_length == 512
-    next(tmp_path.rglob("tokenizer_config.json")).unlink()
-    with pytest.raises(piecework.MissingFileError, match=r"tokenizer_config\.json"):
+    next(tmp_path.rglob(needed)).unlink()
+    with pytest.raises(piecework.MissingFileError, match=needed):
         piecework.load(NAME, cache_dir=tmp_path, local_files_only=True)
+
+
+def test_a_subfolder_without_a_tokenizer():
+    with pytest.raises(piecework.MissingFileError, match=f"{NAME}/none holds no tokenizer"):
+        piecework.load(NAME, subfolder="none")
 
 
 def test_a_model_that_is_not_cached_is_an_os_error_offline(tmp_path):

@@ -13,21 +13,17 @@ _DECISIVE = (
     folder.SPECIAL_TOKENS,
     folder.ADDED_TOKENS,
     folder.CHAT_TEMPLATE,
-)
-"""Files whose absence would go unnoticed, and change the result."""
-_WANTED = (
-    *folder.VOCABULARIES,
-    *folder.COMPANIONS,
-    folder.MERGES,
     folder.MODEL_CONFIG,
-    folder.SENTENCEPIECE,
-    "*.tiktoken",
     f"{folder.MORE_CHAT_TEMPLATES}/*.jinja",
 )
+"""Files whose absence would go unnoticed, and change the result."""
+_WANTED = (*_DECISIVE, *folder.VOCABULARIES, folder.MERGES, folder.SENTENCEPIECE, "*.tiktoken")
 
 
 def download(repository: str, subfolder: str, **options: Any) -> Path:
     """Return the folder in huggingface_hub's cache that holds the files, all of one commit."""
+    import glob
+
     from huggingface_hub import errors, snapshot_download
     from huggingface_hub.utils.tqdm import tqdm
 
@@ -38,9 +34,12 @@ def download(repository: str, subfolder: str, **options: Any) -> Path:
             super().__init__(*args, **{**kwargs, "disable": True})  # type: ignore[no-untyped-call, unused-ignore]
 
     def fetch(names: tuple[str, ...]) -> Path:
-        patterns = [Path(subfolder, name).as_posix() for name in names]
+        patterns = [Path(glob.escape(subfolder), name).as_posix() for name in names]
         snapshot = snapshot_download(repository, allow_patterns=patterns, tqdm_class=NoBar, **options)
-        return Path(str(snapshot), subfolder)
+        found = Path(str(snapshot), subfolder)
+        if not found.is_dir():  # with nothing to download, it returns a folder that it never made
+            raise MissingFileError(f"{Path(repository, subfolder).as_posix()} holds no tokenizer's files.")
+        return found
 
     try:
         try:
@@ -51,6 +50,8 @@ def download(repository: str, subfolder: str, **options: Any) -> Path:
             # Offline, with a cache that another library has filled with just the files that it needs.
             options["local_files_only"] = True
             return fetch(_DECISIVE)
+    except MissingFileError:
+        raise
     except errors.HFValidationError:
         raise MissingFileError(f"There is no file or folder {repository}.") from None
     except Exception as error:  # Besides its own errors, it lets those of its HTTP library through.
