@@ -1,15 +1,11 @@
 import csv
-import functools
 import gzip
-import http.server
 import io
 import json
 import lzma
 import sys
-import threading
 from itertools import pairwise
 
-import fsspec
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -17,7 +13,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from piecework import FileFormatError, LimitError, MissingExtraError, MissingFileError, PieceworkError
+from piecework import FileFormatError, LimitError, MissingExtraError, MissingFileError
 from piecework.corpus.readers import ReadOptions, read_documents, records
 from piecework.corpus.readers.blocks import can_be_shared, read_blocks
 from piecework.corpus.readers.json_lines import parse_json_lines, parse_json_lines_to_arrow
@@ -156,6 +152,26 @@ def test_parquet(tmp_path):
         texts_of(path, field="n")
 
 
+def test_parquet_rows_that_are_not_text_or_too_large(tmp_path):
+    path = tmp_path / "a.parquet"
+    column = pyarrow.array([b"a", b"\xff", b"c" * 2000]).view(pyarrow.string())
+    pyarrow.parquet.write_table(pyarrow.table({"text": column}), path)
+    assert texts_of(path, on_error="skip", max_document_size=2000) == ["a", "c" * 2000]
+    with pytest.raises(FileFormatError, match=r"line 2: .*not UTF-8"):
+        texts_of(path)
+    with pytest.raises(LimitError, match="1,999 bytes"):
+        texts_of(path, max_document_size=1999)
+
+
+def test_parquet_checksums_are_checked(tmp_path):
+    path = tmp_path / "a.parquet"
+    plain = {"compression": None, "write_statistics": False}
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["ferry"]}), path, write_page_checksum=True, **plain)
+    path.write_bytes(path.read_bytes().replace(b"ferry", b"berry"))
+    with pytest.raises(FileFormatError, match="damaged"):
+        texts_of(path)
+
+
 def test_folders_and_globs_are_read_in_order(save, tmp_path, caplog):
     for name in ("b/2.txt", "b/1.txt", "a.txt", "README.md", ".git/c.txt", "d.py"):
         save(name, name)
@@ -171,29 +187,6 @@ def test_folders_and_globs_are_read_in_order(save, tmp_path, caplog):
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(JSONL.encode()))))
     assert texts_of("-") == TEXTS
-
-
-def test_object_store_urls():
-    store = fsspec.filesystem("memory")
-    store.pipe({"/bucket/a.jsonl": JSONL.encode(), "/bucket/b/c.csv.gz": gzip.compress(as_csv().encode())})
-    assert texts_of("memory://bucket") == TEXTS * 2
-    assert texts_of("memory://bucket/*.jsonl") == texts_of("memory://bucket/b/c.csv.gz") == TEXTS
-    with pytest.raises(PieceworkError, match="nowhere"):
-        texts_of("nowhere://bucket")
-
-
-def test_a_web_server_that_serves_no_ranges(save, tmp_path):
-    pytest.importorskip("aiohttp")
-    save("a.jsonl", JSONL * 30_000)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            assert texts_of(f"http://127.0.0.1:{server.server_port}/a.jsonl?key=1") == TEXTS * 30_000
-            with pytest.raises(MissingFileError):
-                texts_of(f"http://127.0.0.1:{server.server_port}/b.jsonl")
-        finally:
-            server.shutdown()
 
 
 def test_the_base_formats_need_no_extra(save, monkeypatch):

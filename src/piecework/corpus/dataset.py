@@ -16,6 +16,7 @@ from piecework.calls.arguments import whole_number
 from piecework.corpus import manifest as manifests
 from piecework.corpus.manifest import STORED_TYPES, Settings, Shard, read_manifest
 from piecework.corpus.megatron import Index, check_index, map_index
+from piecework.corpus.workspace import WORK_SUFFIX
 from piecework.corpus.writers import WRITERS, npy_header
 from piecework.errors import FileFormatError, MissingFileError, UnsupportedError, UsageError
 from piecework.formats.text import checked_path
@@ -127,7 +128,7 @@ def _open(path: Path, split: str) -> tuple[list[_ShardFiles], int | None]:
     for stem in stems:
         if Path(stem + manifests.SUFFIX).exists():
             return _open_packed(Path(stem + manifests.SUFFIX), split)
-        if Path(f"{stem}.unfinished").exists():
+        if Path(stem + WORK_SUFFIX).exists():
             raise MissingFileError(f"{stem} is not finished. Run the same pack command again to finish it.")
         if Path(f"{stem}.idx").exists():
             if split != "train":

@@ -7,7 +7,7 @@ to one pool that all share, so a single compressed file keeps the cores as busy 
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
@@ -38,9 +38,15 @@ def in_order(futures: Iterable[Future[T]], ahead: Callable[[], int]) -> Iterator
     for future in futures:
         waiting.append(future)
         while waiting and (len(waiting) >= ahead() or waiting[0].done()):
-            yield waiting.popleft().result()
+            yield _result_of(waiting.popleft())
     while waiting:
-        yield waiting.popleft().result()
+        yield _result_of(waiting.popleft())
+
+
+def _result_of(future: Future[T]) -> T:
+    while not future.done():
+        wait([future], timeout=0.2)  # on Windows, Ctrl-C does not end a wait
+    return future.result()
 
 
 def run_on_threads(

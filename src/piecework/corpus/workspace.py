@@ -17,9 +17,11 @@ from filelock import FileLock, Timeout
 
 from piecework.corpus import manifest as manifests
 from piecework.corpus.manifest import Manifest, Settings, manifest_bytes, read_manifest
+from piecework.corpus.readers.names import is_url
 from piecework.corpus.writers import WRITERS
 from piecework.errors import PieceworkError, UsageError
 
+WORK_SUFFIX = ".unfinished"
 SKIPPED_SUFFIX = ".skipped.jsonl"
 SUFFIX_OF_SPLIT = {"train": "", "validation": "-validation"}
 
@@ -28,7 +30,7 @@ class Workspace:
     """The places of one output."""
 
     def __init__(self, prefix: str) -> None:
-        if "://" in prefix:
+        if is_url(prefix):
             raise UsageError(f"The output must be on a mounted file system, not at a URL: {prefix}")
         self.name = os.path.basename(prefix)  # noqa: PTH119 (Path would drop a last slash)
         if self.name in ("", ".", "..") or re.search(r"[\\:\0]", self.name):
@@ -39,7 +41,7 @@ class Workspace:
         self.prefix = prefix
         self.destination = Path(prefix).parent.resolve()
         self.manifest = self.destination / (self.name + manifests.SUFFIX)
-        self._folder = self.destination / f"{self.name}.unfinished"
+        self._folder = self.destination / f"{self.name}{WORK_SUFFIX}"
         self.parts = self._folder / "parts"
         self.drafts = self._folder / "drafts"
         self._ready = self._folder / "manifest.json"

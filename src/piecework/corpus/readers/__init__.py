@@ -7,14 +7,13 @@ from piecework.corpus.readers.blocks import read_blocks
 from piecework.corpus.readers.records import Batch, Document, ReadOptions
 from piecework.corpus.readers.sources import Inputs, find_sources
 
-__all__ = ["Batch", "Document", "Inputs", "ReadOptions", "read_batches", "read_documents"]
+__all__ = ["Inputs", "ReadOptions", "read_batches", "read_documents"]
 
 _log = logging.getLogger("piecework")
 
 
-def read_batches(inputs: Inputs, options: ReadOptions | None = None) -> Iterator[Batch]:
+def read_batches(inputs: Inputs, options: ReadOptions) -> Iterator[Batch]:
     """Yield the documents of `inputs` in order, about 1 MB at a time. Skipped records are logged."""
-    options = options or ReadOptions()
     for source in find_sources(inputs, options.input_format):
         lines_before = 0
         for block, _ in read_blocks(source, options):
@@ -29,7 +28,7 @@ def read_batches(inputs: Inputs, options: ReadOptions | None = None) -> Iterator
             lines_before += line_count
 
 
-def read_documents(inputs: Inputs, options: ReadOptions | None = None) -> Iterator[Document]:
+def read_documents(inputs: Inputs, options: ReadOptions) -> Iterator[Document]:
     """Yield the documents of `inputs` one by one."""
     for texts, source, lines in read_batches(inputs, options):
         for text, line in zip(texts, lines, strict=True):

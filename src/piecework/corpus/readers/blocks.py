@@ -8,12 +8,13 @@ from functools import partial
 from piecework.corpus.readers.delimited import read_delimited
 from piecework.corpus.readers.json_lines import parse_json_lines, parse_json_lines_to_arrow
 from piecework.corpus.readers.lines import cut_blocks, too_large
+from piecework.corpus.readers.names import format_of_name
 from piecework.corpus.readers.parquet import read_parquet
 from piecework.corpus.readers.plain_text import parse_plain_text
 from piecework.corpus.readers.records import Block, InputFormat, ReadOptions, Records
-from piecework.corpus.readers.sources import Source, format_of_name
+from piecework.corpus.readers.sources import Source, reading_errors
 from piecework.corpus.readers.streams import Stream
-from piecework.errors import FileFormatError, MissingFileError, PieceworkError
+from piecework.errors import FileFormatError
 
 # A small file is parsed sooner than pyarrow is imported.
 _LEAST_FOR_ARROW = 1 << 19
@@ -34,7 +35,7 @@ def read_blocks(
     """
     with _opened(source, options) as (stream, kind):
         if kind == "parquet":
-            blocks = _parsed(read_parquet(stream, options.field, span, source.size))
+            blocks = _parsed(read_parquet(stream, options, span, source.size))
         elif kind == "csv":
             blocks = _parsed(read_delimited(stream, options))
         elif kind == "jsonl":
@@ -77,24 +78,19 @@ def _read_whole(stream: Stream, limit: int) -> bytes:
 
 @contextlib.contextmanager
 def _opened(source: Source, options: ReadOptions) -> Iterator[tuple[Stream, InputFormat]]:
-    try:
-        with source.open() as file:
-            stream = Stream(file, source.name, source.seekable)
-            stream.decompress()
-            kind = options.input_format or format_of_name(source.name)
-            if kind is None and stream.head.startswith(b"PAR1"):
-                kind = "parquet"
-            if kind != "parquet":
-                stream.decode(options.encoding)
-            if kind is None:
-                kind = "jsonl" if re.match(rb'\s*\{\s*"', stream.head) else "text"
-            if kind == "jsonl" and re.match(rb"\s*(\[\s*\{|\{\s*\n)", stream.head):
-                raise FileFormatError(
-                    f"{source.name} is a JSON array or indented JSON, not JSON Lines, which has an object on "
-                    "each line. Convert it with jq -c '.[]' (an array) or jq -c . (objects)."
-                )
-            yield stream, kind
-    except PieceworkError:
-        raise
-    except OSError as error:
-        raise MissingFileError(f"Cannot read {source.name}: {error.strerror or error}.") from error
+    with reading_errors(source.name), source.open() as file:
+        stream = Stream(file, source.name, source.seekable)
+        stream.decompress()
+        kind = options.input_format or format_of_name(source.name)
+        if kind is None and stream.head.startswith(b"PAR1"):
+            kind = "parquet"
+        if kind != "parquet":
+            stream.decode(options.encoding)
+        if kind is None:
+            kind = "jsonl" if re.match(rb'\s*\{\s*"', stream.head) else "text"
+        if kind == "jsonl" and re.match(rb"\s*(\[\s*\{|\{\s*\n)", stream.head):
+            raise FileFormatError(
+                f"{source.name} is a JSON array or indented JSON, not JSON Lines, which has an object on "
+                "each line. Convert it with jq -c '.[]' (an array) or jq -c . (objects)."
+            )
+        yield stream, kind

@@ -2,49 +2,21 @@
 
 import contextlib
 import glob
-import io
-import logging
 import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple
 
+from piecework.corpus.readers import remote
+from piecework.corpus.readers.names import corpus_files, format_of_name, is_url, is_web, without_secrets
 from piecework.corpus.readers.records import InputFormat
-from piecework.errors import InputTypeError, MissingExtraError, MissingFileError, UsageError
-from piecework.extras import require
+from piecework.errors import InputTypeError, MissingFileError, PieceworkError, UsageError
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _STANDARD_INPUT = "-"
-_REMOTE_BUFFER_SIZE = 1 << 18
-_COMPRESSED_SUFFIXES = {".gz", ".gzip", ".xz", ".zst", ".zstd"}
-_FORMAT_OF_SUFFIX: dict[str, InputFormat] = {
-    ".csv": "csv",
-    ".json": "jsonl",
-    ".jsonl": "jsonl",
-    ".md": "text",
-    ".ndjson": "jsonl",
-    ".parquet": "parquet",
-    ".rst": "text",
-    ".tsv": "csv",
-    ".txt": "text",
-}
-# Where file systems keep what changes with a file's content, the most telling first.
-_VERSION_KEYS = (
-    "ETag",
-    "etag",
-    "md5Hash",
-    "blob_id",
-    "Last-Modified",
-    "mtime",
-    "LastModified",
-    "last_modified",
-    "created",
-)
-
-_log = logging.getLogger("piecework")
 
 
 class Source(NamedTuple):
@@ -59,90 +31,57 @@ class Source(NamedTuple):
         """Open the bytes as they are stored."""
         if self.location == _STANDARD_INPUT:
             return contextlib.nullcontext(sys.stdin.buffer)
-        if not _is_url(self.location):
+        if not is_url(self.location):
             return Path(self.location).open("rb")
-        return io.BufferedReader(_RemoteFile(self), _REMOTE_BUFFER_SIZE)
+        return remote.open_file(self.location, self.seekable)
 
     @property
     def seekable(self) -> bool:
         """Not every web server serves ranges, so only Parquet, which cannot do without, asks for them."""
-        return self.size is not None and (
-            not _is_web(self.location) or format_of_name(self.name) == "parquet"
-        )
+        return self.size is not None and (not is_web(self.location) or format_of_name(self.name) == "parquet")
 
     def has_changed(self) -> bool:
         """Whether the file differs from when it was listed."""
         if self.size is None:
             return False
-        describe = _remote_source if _is_url(self.location) else _local_source
-        return describe(self.location)[2:] != self[2:]
-
-
-class _RemoteFile(io.RawIOBase):
-    """An fsspec file as an ordinary one: it reads lines slowly, and each store has errors of its own."""
-
-    def __init__(self, source: Source) -> None:
-        system, path = _file_system(source.location)
-        streamed = {"block_size": 0} if _is_web(source.location) and not source.seekable else {}
-        self._seekable = source.seekable
-        self._file = self._call(system.open, path, "rb", **streamed)
-
-    @staticmethod
-    def _call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-        try:
-            return function(*arguments, **keywords)
-        except Exception as error:
-            raise OSError(f"{type(error).__name__}: {error}") from error
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return self._seekable
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._file.seek(offset, whence)
-        return int(self._file.tell())
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._call(self._file.read, len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def close(self) -> None:
-        if hasattr(self, "_file"):
-            self._file.close()
-        super().close()
-
-
-def format_of_name(name: str) -> InputFormat | None:
-    """Return the format that a file's name promises: "a.JSONL.gz" gives "jsonl"."""
-    path = PurePosixPath((name.partition("?")[0] if _is_url(name) else name).lower())
-    if path.suffix in _COMPRESSED_SUFFIXES:
-        path = PurePosixPath(path.stem)
-    return _FORMAT_OF_SUFFIX.get(path.suffix)
+        describe = _remote_source if is_url(self.location) else _local_source
+        with reading_errors(self.name):
+            return describe(self.location)[2:] != self[2:]
 
 
 def find_sources(
     inputs: Inputs, input_format: InputFormat | None, ignore: Callable[[str], bool] = lambda _: False
 ) -> list[Source]:
     """List the files of `inputs`. Folders and globs leave out the paths that `ignore` picks."""
+    names = _names(inputs)
+    for url in filter(is_url, names):
+        with reading_errors(url):
+            remote.forget_listings(url)
     sources: list[Source] = []
-    for name in _names(inputs):
-        try:
+    for name in names:
+        with reading_errors(name):
             if name == _STANDARD_INPUT:
                 found = [Source("standard input", name)]
-            elif _is_url(name):
-                found = list(_find_remote(name, input_format))
+            elif is_url(name):
+                found = list(map(_remote_source, remote.list_files(name, input_format)))
             else:
                 found = list(_find_local(name, input_format, ignore))
-        except OSError as error:
-            cause = error.strerror or ("it was not found" if isinstance(error, FileNotFoundError) else error)
-            raise MissingFileError(f"Cannot read {error.filename or name}: {cause}.") from error
         if not found:
-            raise MissingFileError(f"Found no file to read at {name}.")
+            raise MissingFileError(f"Found no file to read at {without_secrets(name)}.")
         sources += found
     return sources
+
+
+@contextlib.contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    """Name the input in what goes wrong while it is read."""
+    try:
+        yield
+    except PieceworkError:
+        raise
+    except OSError as error:
+        place = error.filename or without_secrets(name)
+        raise MissingFileError(f"Cannot read {place}: {error.strerror or error}.") from error
 
 
 def _names(inputs: Inputs) -> list[str]:
@@ -157,12 +96,8 @@ def _names(inputs: Inputs) -> list[str]:
     return names
 
 
-def _is_url(name: str) -> bool:
-    return "://" in name
-
-
-def _is_web(name: str) -> bool:
-    return name.startswith(("http://", "https://"))
+def _remote_source(url: str) -> Source:
+    return Source(without_secrets(url), url, *remote.size_and_version(url))
 
 
 def _local_source(name: str) -> Source:
@@ -179,13 +114,14 @@ def _find_local(
     matches = [name]
     if not Path(name).exists() and glob.has_magic(name):
         # Path.glob takes no absolute pattern, and does not pass over hidden files.
-        matches = sorted(path for path in glob.glob(name, recursive=True) if not ignore(path))  # noqa: PTH207
+        paths = glob.glob(name, recursive=True)  # noqa: PTH207
+        matches = sorted(path.replace(os.sep, "/") for path in paths if not ignore(path))
         if "**" in name:  # it has listed the folders' files already
             matches = [path for path in matches if not Path(path).is_dir()]
     for match in matches:
         if Path(match).is_dir():
             files = [path for path in _walk(Path(match)) if not ignore(path)]
-            yield from map(_local_source, _corpus_files(match, files, input_format))
+            yield from map(_local_source, corpus_files(match, files, input_format))
         else:
             yield _local_source(match)
 
@@ -197,55 +133,3 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[str]:
     for path in folder.iterdir():
         if not path.name.startswith("."):
             yield from _walk(path, above | {real}) if path.is_dir() else [path.as_posix()]
-
-
-def _corpus_files(folder: str, files: Iterable[str], input_format: InputFormat | None) -> list[str]:
-    """Choose among a folder's files, and say which were left out."""
-    chosen: list[str] = []
-    others: list[str] = []
-    for name in sorted(files):
-        kind = format_of_name(name)
-        if input_format is None:
-            wanted = kind and PurePosixPath(name).stem.upper() not in ("README", "LICENSE")
-        else:
-            wanted = input_format == "text" or kind in (input_format, None)
-        (chosen if wanted else others).append(name)
-    if others:
-        _log.warning(
-            "%s: left out %d of its files by their names, such as %r. To read them, name them or use a glob.",
-            *(folder, len(others), others[0]),
-        )
-    return chosen
-
-
-def _file_system(url: str) -> tuple[Any, str]:
-    fsspec = require("fsspec", "Reading from a URL", extra="corpus")
-    try:
-        system, path = fsspec.core.url_to_fs(url)
-    except ImportError as error:
-        raise MissingExtraError(f"Cannot read {url}: {error}") from error
-    except ValueError as error:
-        raise UsageError(f"Cannot read {url}: {error}") from error
-    return system, path
-
-
-def _remote_source(url: str) -> Source:
-    system, path = _file_system(url)
-    details = system.info(path)
-    version = next((str(details[key]) for key in _VERSION_KEYS if details.get(key)), None)
-    # A query may hold a signature, which belongs in no message or manifest.
-    return Source(url.partition("?")[0] if _is_web(url) else url, url, details.get("size"), version)
-
-
-def _find_remote(url: str, input_format: InputFormat | None) -> Iterator[Source]:
-    system, path = _file_system(url)
-    if _is_web(url) or "::" in url or system.isfile(path):
-        return iter([_remote_source(url)])
-    if glob.has_magic(path):
-        paths = sorted(
-            path for path, entry in system.glob(path, detail=True).items() if entry["type"] == "file"
-        )
-    else:
-        visible = [found for found in system.find(path) if "/." not in found[len(path) :]]
-        paths = _corpus_files(url, visible, input_format)
-    return (_remote_source(system.unstrip_protocol(path)) for path in paths)
