@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.18...4.0)
 project(piecework LANGUAGES CXX)
 
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "piecework needs a 64-bit Python and compiler.")
+endif()
+
 option(PIECEWORK_WERROR "Treat compiler warnings as errors" OFF)
 set(PIECEWORK_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize names them; see scripts/sanitize")
 
@@ -18,10 +22,15 @@ endif()
 
 function(piecework_compile_options target)
   if(MSVC)
-    target_compile_options(${target} PRIVATE /W3 /utf-8 /fp:precise)
+    # The warnings left out are of narrowing, of negating unsigned numbers and of getenv.
+    target_compile_options(${target} PRIVATE /W3 /wd4146 /wd4244 /wd4267 /wd4996 /utf-8 /fp:precise)
+    # Without this a mutex crashes in a process that has loaded an older C++ runtime, as other wheels may.
+    target_compile_definitions(${target} PRIVATE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
   else()
     # Scores are compared bit for bit with the originals', so sums must not be fused.
     target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off)
+    # Hot loops join conditions with &, which takes no branch.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
   endif()
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${PIECEWORK_WERROR})
 endfunction()

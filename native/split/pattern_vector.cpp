@@ -93,7 +93,8 @@ std::size_t PatternCutter::scan_window(std::string_view text, std::size_t at, Bi
   if (loose >> last & 1) known &= simd::within(~Bits{0}, std::bit_width(~loose & known) + 1);
   starts &= known & ~Bits{1};
   cuts.set_from(at, starts);
-  if (remaining <= 64 && std::bit_width(known) == remaining && !(loose >> last & 1)) return text.size();
+  if (remaining <= 64 && static_cast<std::size_t>(std::bit_width(known)) == remaining && !(loose >> last & 1))
+    return text.size();
 
   // Four bytes past its start, a piece that is still in letters is past any prefix or contraction.
   const int last_start = highest(starts), last_char = highest(known & ~is.continuation);
