@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import logging
 import os
-import pkgutil
 import random
 import shutil
 import signal
@@ -21,30 +20,23 @@ from fuzz.mutation import SEPARATOR, mutate
 LIMITS = ["-max_len=16384", "-timeout=120", "-rss_limit_mb=4096", "-malloc_limit_mb=1024"]
 
 
-def import_instrumented(name):
-    """Most of piecework is imported on first use, which would be too late for its coverage to count."""
-    with atheris.instrument_imports(include=["piecework"], enable_loader_override=False):
-        import piecework
-
-        for module in pkgutil.walk_packages(piecework.__path__, "piecework."):
-            if module.name.split(".")[1] in ("engine", "families", "formats", "jieba"):
-                importlib.import_module(module.name)
-        return importlib.import_module(f"fuzz.targets.{name}")
-
-
 def main(name, work, task):
     os.environ["PIECEWORK_CACHE"] = os.devnull  # ASan sees the bounds of tables only on the heap.
     warnings.simplefilter("ignore")
     logging.disable()
-    target = import_instrumented(name)
-    from piecework import PieceworkError
-
     corpus, scratch = Path(work, "corpus"), Path(work, "scratch")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     corpus.mkdir(exist_ok=True)
-    for number, seed in enumerate(target.seeds()):
-        (corpus / f"seed-{number}").write_bytes(SEPARATOR.join(seed))
+
+    # Most of piecework is imported on first use, so the seeds run while imports are instrumented.
+    with atheris.instrument_imports(include=["piecework"], enable_loader_override=False):
+        from piecework import PieceworkError
+
+        target = importlib.import_module(f"fuzz.targets.{name}")
+        for number, seed in enumerate(target.seeds()):
+            (corpus / f"seed-{number}").write_bytes(SEPARATOR.join(seed))
+            target.run(Path(tempfile.mkdtemp(dir=scratch)), *seed)
     part_count = len(seed)
 
     def parts_of(data):

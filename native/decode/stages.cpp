@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <deque>
 #include <utility>
 
 #include "decode/untrusted_utf8.hpp"
@@ -223,7 +224,7 @@ class Strip : public Stage {
       } else if (start_left_ > 0) {
         --start_left_;
       } else {
-        held_ += code;
+        held_.push_back(code);
         if (held_.size() > trim_.stop) release(1);
       }
     });
@@ -236,13 +237,12 @@ class Strip : public Stage {
 
  private:
   void release(std::size_t count) {
-    for (std::size_t i = 0; i < count; ++i) utf8::append(text_, held_[i]);
-    held_.erase(0, count);
+    for (; count > 0; --count, held_.pop_front()) utf8::append(text_, held_.front());
   }
 
   const Trim& trim_;
   std::size_t start_left_;
-  std::u32string held_;
+  std::deque<char32_t> held_;
   std::string text_;
 };
 

@@ -19,7 +19,7 @@ void Rewriter::copy_up_to(std::size_t end) {
   if (!std::exchange(changed_, true)) result_.clear();
   const std::size_t size = end - copied_;
   if (result_.size() + size > most_) {
-    throw Error(Error::kLimit, "The normalisers make a text grow past " + std::to_string(most_) + " bytes.");
+    throw Error(Error::kLimit, "The normalisers make a text grow to over 64 times its size, or past 2 GiB.");
   }
   char* to = result_.room(size);
   // Both sides are padded, and a copy of fixed size needs no call.

@@ -25,8 +25,8 @@ struct Job {
   const char* origin = nullptr;
   // The bytes of that text that stem from the very first character, if some stage wants to know.
   std::size_t opening_bytes = 0;
-  std::size_t most_bytes = 0;  // that normalisers may make of it
-  std::int32_t word = 0;       // the number of the current word
+  std::uint64_t spare_bytes = 0;  // by which normalisers may still make the text grow, in all its parts
+  std::int32_t word = 0;          // the number of the current word
 
   const std::function<void(std::string_view)>* on_word = nullptr;
 

@@ -14,10 +14,13 @@ void Rewriting::encode(std::string_view text, Job& job) const {
 
   Rewriter& rewriter = job.frames[depth].rewriter;
   const bool follows_opening = is_opening && next_->needs_opening;
-  rewriter.start(text, job.has_spans() || follows_opening, job.most_bytes);
+  const auto most = std::min<std::uint64_t>(text.size() + job.spare_bytes, 2 * kMostStretchBytes);
+  rewriter.start(text, job.has_spans() || follows_opening, static_cast<std::size_t>(most));
   normalizer_->rewrite(rewriter);
   const std::string_view result = rewriter.finish();
   if (result.data() == text.data()) return next_->encode(text, job);
+  job.spare_bytes -=
+      std::min<std::uint64_t>(job.spare_bytes, result.size() - std::min(result.size(), text.size()));
 
   std::uint32_t opening = 0;
   while (follows_opening && opening < result.size() &&

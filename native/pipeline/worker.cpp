@@ -27,8 +27,7 @@ Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Deta
   job.detail = detail;
   job.origin = text.data();
   job.opening_bytes = is_opening ? utf8::decode(text.data()).size : 0;
-  job.most_bytes =
-      std::min<std::uint64_t>(std::uint64_t{kMostGrowth} * text.size() + (1 << 16), 2 * kMostStretchBytes);
+  job.spare_bytes = std::uint64_t{kMostGrowth - 1} * text.size() + (1 << 16);
   job.word = 0;
   const std::size_t first = tokens.spans.size();
   chain.encode(text, job);

@@ -48,7 +48,7 @@ def cached(kind: str, key: str, build: Callable[[], bytes]) -> memoryview:
 
 def _location() -> Path:
     if chosen := os.environ.get("PIECEWORK_CACHE"):
-        return Path(chosen)
+        return Path(chosen).expanduser()
     base = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
     return Path(base or Path.home() / ".cache", "piecework")
 
@@ -61,9 +61,11 @@ def _private_folder() -> Path | None:
         status = folder.stat()
     except (OSError, RuntimeError):  # RuntimeError: the user has no home
         return None
-    if sys.platform != "win32" and (status.st_uid != os.geteuid() or status.st_mode & 0o022):
-        return None
-    return folder
+    return folder if _is_private(status) else None
+
+
+def _is_private(status: os.stat_result) -> bool:
+    return sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o022)
 
 
 def _checksum(name: str, content: bytes | memoryview) -> bytes:
@@ -73,6 +75,9 @@ def _checksum(name: str, content: bytes | memoryview) -> bytes:
 def _read(path: Path) -> memoryview | None:
     try:
         with path.open("rb") as file:
+            # Someone who can write to a folder above may have swapped ours since it was checked.
+            if not _is_private(os.fstat(file.fileno())):
+                return None
             entry = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     except (OSError, ValueError):  # ValueError: the file is empty
         return None

@@ -6,29 +6,19 @@ from typing import TYPE_CHECKING
 from piecework import _native
 from piecework.engine.chains import Chains, CutOut, Link
 from piecework.engine.lexicon import Lexicon
+from piecework.engine.limits import check_limits
 from piecework.engine.restarts import find_restarts
-from piecework.errors import LimitError
 from piecework.recipe import AddedEntry, Recipe
 
 if TYPE_CHECKING:
     from piecework.engine.decoding import Decoder
-
-MOST_STAGES = 64
-LONGEST_ADDED_TOKEN = 1024
 
 
 class Engine:
     """Immutable, so threads may share it. Each part is built on first use, from tables that are shared."""
 
     def __init__(self, recipe: Recipe) -> None:
-        if len(recipe.normalizers) + len(recipe.splitters) > MOST_STAGES:
-            raise LimitError(f"A tokenizer may have at most {MOST_STAGES} normalisers and pre-tokenizers.")
-        for entry in recipe.added_tokens:
-            if len(entry.content) > LONGEST_ADDED_TOKEN or not 0 <= entry.id < 1 << 31:
-                raise LimitError(
-                    f"The added token {entry.content[:40]!r} (id {entry.id}) is past the limits: "
-                    f"{LONGEST_ADDED_TOKEN} characters, and an id from 0 to 2**31 - 1."
-                )
+        check_limits(recipe)
         self.recipe = recipe
         self._encoders: dict[bool, _native.Encoder] = {}
 

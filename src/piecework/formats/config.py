@@ -69,11 +69,7 @@ class Config:
         for file in sorted(self._folder.paths):
             if file.startswith(f"{names.MORE_CHAT_TEMPLATES}/"):
                 files[file.partition("/")[2].removesuffix(".jinja")] = file
-        return {name: _with_lf(self._folder.read(file).text()) for name, file in files.items()}
-
-
-def _with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return {name: self._folder.read(file).text_with_lf() for name, file in files.items()}
 
 
 def write_config(entries: Mapping[str, Any]) -> dict[str, bytes]:

@@ -13,6 +13,7 @@ from piecework.recipe.record import Lazy
 T = TypeVar("T")
 
 MAX_FILE_SIZE = 512 << 20
+MAX_LINES = (1 << 22) - 1  # the most merges, and their header
 CUT_SHORT = "The file ends here, so its download may have been cut short. Fetch it again."
 LFS_POINTER = "version https://git-lfs.github.com/spec/"
 _MARKS = {  # UTF-32's little-endian mark starts like UTF-16's, so it comes first.
@@ -82,12 +83,17 @@ class TextFile:
             raise self.error("this is a web page, not the file itself. Download the raw file.")
         return text
 
-    def lines(self, lone_cr_ends_line: bool = True) -> list[str]:
-        """Return the lines without their ends. U+2028 and its like are tokens, and end no line."""
+    def text_with_lf(self, lone_cr_ends_line: bool = True) -> str:
+        """Return the content with LF as every line's end. U+2028 and its like are tokens, and end none."""
         text = self.text().replace("\r\n", "\n")
-        if lone_cr_ends_line or "\n" not in text:
-            text = text.replace("\r", "\n")
-        return text.removesuffix("\n").split("\n")
+        return text.replace("\r", "\n") if lone_cr_ends_line or "\n" not in text else text
+
+    def lines(self, lone_cr_ends_line: bool = True) -> list[str]:
+        """Return the lines without their ends."""
+        lines = self.text_with_lf(lone_cr_ends_line).removesuffix("\n").split("\n", MAX_LINES)
+        if len(lines) > MAX_LINES:
+            raise LimitError(f"{self.name} has more than {MAX_LINES:,} lines, the limit for a file.")
+        return lines
 
     def json_object(self) -> dict[str, Any]:
         """Return the content of a small JSON file."""

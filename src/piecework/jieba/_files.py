@@ -45,7 +45,7 @@ def read_user_words(source: WordList) -> list[UserWord]:
 
 def _as_utf8(file: TextFile) -> bytes:
     """Unlike a model's files, a list of words may be empty."""
-    return b"" if _is_empty(file) else "\n".join(file.lines()).encode()
+    return b"" if _is_empty(file) else file.text_with_lf().encode()
 
 
 def _is_empty(file: TextFile) -> bool:

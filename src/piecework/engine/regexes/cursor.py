@@ -21,6 +21,8 @@ class Cursor:
         self.position = 0
         self._depth = 0
         self._work = 0
+        if len(self.source) > MAX_SIZE:
+            self.spend(len(self.source))
 
     def sees(self, *texts: str) -> bool:
         """Say whether one of the texts comes next."""

@@ -1,13 +1,17 @@
 """Post-processors. Any sequence of them in which at most one adds tokens is a `Template`."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
+from piecework.errors import LimitError
 from piecework.formats.templates import bert_template, roberta_template
 from piecework.formats.tokenizer_json.fields import Node, sequence
 from piecework.formats.vocab_files import MAX_ID
 from piecework.recipe.template import Marker, Template, TextSlot, TrimOffsets
 
 _Part = TextSlot | Marker
+_MOST_PARTS = 1024
 
 
 def read_template(root: Node) -> Template:
@@ -45,7 +49,13 @@ def _marker(node: Node, token: Any, id_: Any, type_id: int = 0) -> Marker:
 
 
 def _read_parts(node: Node, key: str, texts: str) -> tuple[_Part, ...]:
-    parts: list[_Part] = []
+    parts = tuple(islice(_each_part(node, key, texts), _MOST_PARTS + 1))
+    if len(parts) > _MOST_PARTS:
+        raise node.error(f"a template may have at most {_MOST_PARTS:,} texts and tokens", LimitError)
+    return parts
+
+
+def _each_part(node: Node, key: str, texts: str) -> Iterator[_Part]:
     for piece in node.children(key):
         is_text = "Sequence" in piece.value
         fields = piece.child("Sequence" if is_text else "SpecialToken")
@@ -55,14 +65,14 @@ def _read_parts(node: Node, key: str, texts: str) -> tuple[_Part, ...]:
         if is_text:
             if name not in tuple(texts):
                 raise fields.error(f"the {key} template has no text {name!r:.40}")
-            parts.append(TextSlot(texts.index(name), type_id))
+            yield TextSlot(texts.index(name), type_id)
             continue
         special = node.child("special_tokens").child(name)
         tokens, ids = special.get("tokens", list), special.get("ids", list)
         if len(tokens) != len(ids):
             raise special.error("there must be as many ids as tokens")
-        parts += [_marker(special, token, id_, type_id) for token, id_ in zip(tokens, ids, strict=True)]
-    return tuple(parts)
+        for token, id_ in zip(tokens, ids, strict=True):
+            yield _marker(special, token, id_, type_id)
 
 
 def write_template(template: Template) -> dict[str, Any] | None:

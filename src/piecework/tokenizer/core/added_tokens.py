@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from piecework.engine import Lexicon
-from piecework.engine.engine import LONGEST_ADDED_TOKEN
+from piecework.engine.limits import LONGEST_ADDED_TOKEN
 from piecework.errors import InputTypeError, LimitError, UsageError
 from piecework.interface import public
 from piecework.recipe import AddedEntry, Recipe
