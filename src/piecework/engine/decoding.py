@@ -105,7 +105,7 @@ def _special_ids(engine: Engine, added: dict[int, str]) -> Iterator[int]:
     # tokenizers goes by what an id shows, so a special token that its normaliser changes is not skipped.
     names = {entry.content for entry in specials}
     yield from (id_ for id_, text in added.items() if text in names)
-    yield from (id_ for id_ in map(engine.lexicon.id_of, names) if id_ is not None and id_ not in added)
+    yield from (id_ for id_ in engine.lexicon.ids_of(names) if id_ not in added)
 
 
 def _from_base64(token: str) -> bytes:

@@ -2,7 +2,7 @@
 
 import binascii
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from piecework import _native
 from piecework.cache import cached
@@ -44,7 +44,8 @@ class Lexicon:
         self.id_limit = self._table.id_limit
 
     def __len__(self) -> int:
-        return len(self._table)
+        """A Unigram piece counts each time that it is listed, as in tokenizers."""
+        return self.id_limit if isinstance(self._model, Unigram) else len(self._table)
 
     def id_of(self, token: str) -> int | None:
         """Return the token's id, or None."""
@@ -64,6 +65,12 @@ class Lexicon:
         if raw is None:  # A Unigram piece that a later one repeats still has its place in the list.
             return self._model.pieces.value[id_][0] if isinstance(self._model, Unigram) else None
         return _base64(raw) if isinstance(self._model, RankedBpe) else raw.decode(errors="surrogatepass")
+
+    def ids_of(self, tokens: Collection[str]) -> list[int]:
+        """Return all ids that show as one of `tokens`. A Unigram piece may have several."""
+        if len(self) == len(self._table):
+            return [id_ for id_ in map(self.id_of, tokens) if id_ is not None]
+        return [id_ for id_ in range(self.id_limit) if self.token_of(id_) in tokens]
 
     def as_dict(self) -> dict[str, int]:
         """Return all tokens with their ids."""

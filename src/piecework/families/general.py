@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from piecework.engine import Lexicon
 from piecework.errors import PieceworkError, UnsupportedError, UsageError
-from piecework.families.classes import known_class
+from piecework.families.classes import KnownClass, known_class
 from piecework.families.configuration import keywords_of
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
@@ -15,9 +15,10 @@ from piecework.formats.templates import bert_template, roberta_template
 from piecework.formats.text import TextFile
 from piecework.formats.tokenizer_json import TokenizerFile
 from piecework.recipe import Recipe
-from piecework.recipe.decoders import ByteLevelDecoder, WordPieceDecoder
+from piecework.recipe.decoders import ByteLevelDecoder, ReplaceDecoder, WordPieceDecoder
 from piecework.recipe.models import Bpe, WordPiece
 from piecework.recipe.normalizers import BertNormalizer
+from piecework.recipe.patterns import Regex
 from piecework.recipe.splitters import BertSplit, ByteLevel
 from piecework.recipe.template import Template, TrimOffsets
 from piecework.tokenizer.core.special_tokens import ROLES
@@ -34,6 +35,7 @@ from piecework.tokenizer.tokenizer import Tokenizer
 T = TypeVar("T", bound=Tokenizer)
 
 _AS_WRITTEN = (PLAIN_CLASS.removesuffix("Fast"), "TokenizersBackend")
+_OUTER_WHITESPACE = Regex(r"\A[\s\x1c-\x1f]+|[\s\x1c-\x1f]+\z")  # what `str.strip` takes
 
 
 def from_tokenizer_file(
@@ -43,23 +45,37 @@ def from_tokenizer_file(
     file = folder.read(names.TOKENIZER)
     written = TokenizerFile(file)
     class_name = config.class_name()
-    keywords, other = keywords_of(config, options, _configurable(written.recipe, class_name))
     known = known_class(family or class_name or config.model_type())
-    defaults = _roles_that_exist(written.recipe, {**written.defaults, **(known.defaults if known else {})})
+    keywords, other = keywords_of(config, options, _configurable(written.recipe, class_name, known))
+    recipe = _decoding_word_ends(written.recipe) if known and known.decodes_word_ends else written.recipe
+    defaults = _roles_that_exist(recipe, {**written.defaults, **(known.defaults if known else {})})
     if class_name not in (None, *_AS_WRITTEN):
         other["tokenizer_class"] = config.entries.get("tokenizer_class", class_name)
-    tokenizer = assemble(cls, written.recipe, {**defaults, **keywords}, options)
+    tokenizer = assemble(cls, recipe, {**defaults, **keywords}, options)
     return finished(tokenizer, file, other)
 
 
-def _configurable(recipe: Recipe, class_name: str | None) -> list[str]:
+def _configurable(recipe: Recipe, class_name: str | None, known: KnownClass | None) -> set[str]:
     """Return the options that a configuration may change.
 
     After another splitter, `ByteLevel` would put its space before every piece, which no class means by it.
+    Only RoBERTa's kind of class hands `trim_offsets` to the post-processor.
     """
-    spaces_pieces = any(isinstance(stage, ByteLevel) for stage in recipe.splitters[1:])
-    options = [] if class_name in _AS_WRITTEN else STAGE_OPTIONS
-    return [name for name in options if not (name == "add_prefix_space" and spaces_pieces)]
+    options = set(() if class_name in _AS_WRITTEN else STAGE_OPTIONS)
+    if any(isinstance(stage, ByteLevel) for stage in recipe.splitters[1:]):
+        options.discard("add_prefix_space")
+    if known is None or known.family != "roberta":
+        options.discard("trim_offsets")
+    return options
+
+
+def _decoding_word_ends(recipe: Recipe) -> Recipe:
+    """CLIP's file leaves "</w>" in decoded text. Its class makes spaces of those, and strips the text."""
+    suffix = getattr(recipe.model, "end_of_word_suffix", "")
+    if not suffix or recipe.decoders != (ByteLevelDecoder(),):
+        return recipe
+    ends = ReplaceDecoder(suffix, " "), ReplaceDecoder(_OUTER_WHITESPACE, "")
+    return recipe.replace(decoders=(ByteLevelDecoder(), *ends))
 
 
 def from_plain_files(

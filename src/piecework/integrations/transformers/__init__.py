@@ -47,8 +47,8 @@ def accelerate(tokenizer: T) -> T:
             f"{name} cannot be accelerated: it is not backed by the tokenizers library. "
             "If piecework.load reads this model, use its .to_transformers()."
         )
-    backend = Backend(stock)
     try:
+        backend = Backend(stock)
         backend.current().engine.encoder(False)
     except PieceworkError as error:
         raise UnsupportedError(f"{name} cannot be accelerated: {error}") from error

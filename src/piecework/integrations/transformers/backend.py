@@ -14,6 +14,7 @@ from piecework.calls.arguments import choice, whole_number
 from piecework.calls.encoded_batch import EncodedBatch
 from piecework.calls.encoding import Encoding
 from piecework.calls.options import CallOptions, Padding, Side, Strategy, Truncation
+from piecework.errors import UnsupportedError
 from piecework.integrations.transformers.compiled import Follower
 from piecework.integrations.transformers.decode_stream import StreamSource
 from piecework.interface import public
@@ -60,6 +61,14 @@ class _Part:
             backend._follower.forget()
 
 
+def _assigned_attributes(rust: Any) -> dict[str, Any]:
+    """Return what was set on the object itself. CLIP's class puts a `decode` of its own there."""
+    assigned = dict(vars(rust))
+    if replaced := [name for name in assigned if name != "decode" and hasattr(RustTokenizer, name)]:
+        raise UnsupportedError(f"Its backend's {replaced[0]} has been replaced by code in Python.")
+    return assigned
+
+
 @public("piecework.results")
 class Backend(StreamSource):
     """Each thread has switches of its own, which start as the last ones that any thread set."""
@@ -74,6 +83,7 @@ class Backend(StreamSource):
         self._latest = Switches(rust.truncation, rust.padding, rust.encode_special_tokens)
         self.current = self._follower.current
         vars(self).update({name: getattr(rust, name) for name in _QUESTIONS})
+        vars(self).update(_assigned_attributes(rust))
 
     def relay(self) -> Any:
         """Return what `DecodeStream` decodes with."""

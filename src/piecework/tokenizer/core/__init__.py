@@ -49,6 +49,8 @@ class TokenizerCore(SpecialTokens, Settings):
     def _add_saved(self, saved: Mapping[int, Any]) -> None:
         """Add the tokens of a saved tokenizer in the order of their ids, which gives them those ids again."""
         tokens = [(int(id_), as_token(token)) for id_, token in saved.items()]
+        if all(self._added.holds(id_, token) for id_, token in tokens):  # as tokenizer.json has them too
+            return
         tokens.sort(key=lambda item: item[0])
         self._add([token for _, token in tokens], special=False)
         moved = [(id_, str(token)) for id_, token in tokens if self._added.id_of(str(token)) != id_]

@@ -78,6 +78,9 @@ def describe(token: AddedToken | AddedEntry) -> dict[str, Any]:
     }
 
 
+_PLAIN_FIELDS = {special: describe(AddedToken("", special=special)) for special in (False, True)}
+
+
 def as_token(value: Any, special: bool = False) -> Token:
     """Check a token of the caller's, of another library or of a configuration file. None is changed."""
     if isinstance(value, str) or (isinstance(value, AddedToken) and (value.special or not special)):
@@ -115,7 +118,7 @@ class AddedTable:
         self._beyond_model = 0
         self._next_id = lexicon.id_limit if recipe.conventions == "tiktoken" else len(lexicon)
         for entry in recipe.added_tokens:
-            self._put(entry)
+            self._put(entry, self._known_id(entry.content) is None)
 
     @property
     def total(self) -> int:
@@ -126,6 +129,11 @@ class AddedTable:
         """Return the id of an added token or else of one of the model's."""
         entry = self.by_content.get(content)
         return entry.id if entry else self._lexicon.id_of(content)
+
+    def holds(self, id_: int, token: Token) -> bool:
+        """Say whether adding `token` would change nothing, and leave it with this id."""
+        entry = self.by_id.get(id_)
+        return entry is not None and not isinstance(token, str) and describe(entry) == describe(token)
 
     def add(self, tokens: Iterable[Token], special: bool, lowercase: bool = False) -> int:
         """Add tokens by the rules of the recipe's conventions, and count them as those do."""
@@ -138,11 +146,13 @@ class AddedTable:
             entry = AddedEntry(id=self._next_id if known is None else known, **fields)
             changed = known is None or entry != self.by_content.get(entry.content)
             count += known is None if self._conventions == "python" else changed
-            self._put(entry)
+            self._put(entry, known is None)
         return count
 
     def _entry(self, token: Token, special: bool, lowercase: bool) -> dict[str, Any]:
-        fields = describe(AddedToken(token, special=special) if isinstance(token, str) else token)
+        fields = (
+            {**_PLAIN_FIELDS[bool(special)], "content": token} if isinstance(token, str) else describe(token)
+        )
         try:
             fields["content"].encode()
         except UnicodeEncodeError:
@@ -160,16 +170,13 @@ class AddedTable:
         return fields
 
     def _known_id(self, content: str) -> int | None:
-        entry = self.by_content.get(content)
-        return entry.id if entry else self._model_id(content)
+        if entry := self.by_content.get(content):
+            return entry.id
+        # tiktoken's token strings are base64, which "word" only seems to be.
+        return None if self._conventions == "tiktoken" else self._lexicon.id_of(content)
 
-    def _model_id(self, content: str) -> int | None:
-        if self._conventions == "tiktoken":  # Its token strings are base64, which "word" only seems to be.
-            return None
-        return self._lexicon.id_of(content)
-
-    def _put(self, entry: AddedEntry) -> None:
-        if entry.content not in self.by_content and self._model_id(entry.content) is None:
-            self._beyond_model += 1
+    def _put(self, entry: AddedEntry, is_new: bool) -> None:
+        self._beyond_model += is_new
         self.by_content[entry.content] = self.by_id[entry.id] = entry
-        self._next_id = max(self._next_id, entry.id + 1)
+        if entry.id >= self._next_id:
+            self._next_id = entry.id + 1
