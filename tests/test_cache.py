@@ -117,6 +117,48 @@ def test_a_folder_that_others_may_write_to_is_neither_read_nor_written(fault, fo
 
 
 @needs_posix
+def test_an_entry_that_others_may_write_to_is_replaced(folder):
+    is_built()
+    next(folder.iterdir()).chmod(0o666)
+    assert [is_built(), is_built()] == [True, False]
+
+
+@needs_posix
+@pytest.mark.parametrize("is_filled", [False, True])
+def test_a_read_only_home_costs_only_time(tmp_path, is_filled):
+    """Permissions do not bind root, so it becomes another user."""
+    script = """
+import os, sys
+from pathlib import Path
+from piecework.cache import cached
+os.chdir(sys.argv[1])
+if os.geteuid() == 0:
+    os.chown(".", 65534, 65534)
+    os.setuid(65534)
+os.mkdir("home")
+if sys.argv[2] == "True":
+    cached("kind", "key", lambda: b"kept")
+paths = [Path("home"), *Path("home").rglob("*")]
+for path in paths:
+    path.chmod(0o500)
+print(*(bytes(cached("kind", key, lambda: b"built")).decode() for key in ("key", "new", "new")))
+print(len(paths) == 1 + len([*Path("home").rglob("*")]))
+"""
+    printed = run_python(
+        "-c", script, tmp_path, is_filled, HOME="home", PIECEWORK_CACHE="", XDG_CACHE_HOME=""
+    )
+    assert printed.split() == ["kept" if is_filled else "built", "built", "built", "True"]
+
+
+@needs_posix
+def test_a_chosen_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PIECEWORK_CACHE", "~/tables")
+    is_built()
+    assert len(list((tmp_path / "tables").iterdir())) == 1
+
+
+@needs_posix
 def test_the_default_place_follows_xdg(tmp_path, monkeypatch):
     monkeypatch.delenv("PIECEWORK_CACHE")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
@@ -134,6 +176,19 @@ def test_writers_may_race(folder):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda _: cache.cached("kind", "key", build), range(8))) == [CONTENT] * 8
     assert len(list(folder.iterdir())) == 1 and not is_built()
+
+
+def test_processes_may_write_read_and_evict_at_once(folder):
+    script = """
+from piecework import cache
+cache._FOLDER_BUDGET = 300_000
+for turn in range(300):
+    content = bytes([turn % 5]) * 100_000
+    assert cache.cached("kind", str(turn % 5), lambda: content) == content
+"""
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda _: run_python("-c", script), range(3))) == [""] * 3
+    assert not list(folder.glob("*.draft.*"))
 
 
 @needs_posix

@@ -1,5 +1,6 @@
 """Every kind of file, as editors and checkouts leave it."""
 
+import io
 import random
 
 import pytest
@@ -7,6 +8,7 @@ from support import small
 from support.texts import PROSE
 
 import piecework
+from piecework import jieba
 from piecework.formats import text
 
 CONFIG = {"model_max_length": 77, "pad_token": "的"}
@@ -23,13 +25,25 @@ FILES = [
     ("gpt2", "tokenizer_config.json"),
     ("gpt2", "chat_template.jinja"),
     ("pegasus", "special_tokens_map.json"),
+    ("pegasus", "added_tokens.json"),
+    ("roberta", "merges.txt"),
+    ("tiktoken", "ranks.tiktoken"),
+    ("bert", "config.json"),
+    ("bert", "additional_chat_templates/tools.jinja"),
 ]
+WRITTEN = {
+    "ranks.tiktoken": small.tiktoken_file(small.RANKS),
+    "config.json": b'{\n"model_type": "distilbert"\n}\n',
+    "additional_chat_templates/tools.jinja": b"{{ 1 }}\n{{ 2 }}",
+}
+WORDS = "量子 50 n\n茶壶 30\n量子茶壶 90 n\n"
 HARMLESS = {
     "bom": lambda content: content.encode("utf-8-sig"),
     "crlf": lambda content: content.replace("\n", "\r\n").encode(),
     "cr": lambda content: content.replace("\n", "\r").encode(),
     "utf-16": lambda content: content.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": lambda content: f"\ufeff{content}".encode("utf-16-be"),
+    "utf-32": lambda content: content.encode("utf-32"),
     "no last newline": lambda content: content.removesuffix("\n").encode(),
 }
 HARMFUL = {
@@ -44,8 +58,15 @@ HARMFUL = {
 
 def folder_with(tmp_path, family, name):
     folder = small.write(tmp_path, family)
+    if name in WRITTEN:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(WRITTEN[name])
+    if family == "tiktoken":
+        small.write(folder, tokenizer_config={"pattern": r"\S+|\s"})
     if not (folder / name).exists():
-        piecework.load(folder, family, chat_template="{{ 1 }}\n{{ 2 }}", **CONFIG).save_pretrained(folder)
+        tokenizer = piecework.load(folder, family, chat_template="{{ 1 }}\n{{ 2 }}", **CONFIG)
+        tokenizer.add_tokens(["渡轮"])
+        tokenizer.save_pretrained(folder)
     return folder
 
 
@@ -68,6 +89,46 @@ def test_a_damaged_file_fails_the_load_with_its_name_and_the_cause(tmp_path, fam
         (folder / name).write_bytes(damage(data))
         with pytest.raises(piecework.FileFormatError, match=f"{name}.*{cause}"):
             piecework.load(folder, family)
+
+
+def jieba_of(path, is_whole):
+    cutter = jieba.Tokenizer(path if is_whole else None)
+    if not is_whole:
+        cutter.load_userdict(path)
+    return cutter.total, cutter.lcut("量子茶壶很贵")
+
+
+@pytest.mark.parametrize("is_whole", [True, False], ids=["dictionary", "user words"])
+def test_jiebas_files_read_the_same_or_name_the_cause(tmp_path, is_whole):
+    path = tmp_path / "words.txt"
+    path.write_bytes(WORDS.encode())
+    clean = jieba_of(path, is_whole)
+    for way, resave in HARMLESS.items():
+        path.write_bytes(resave(WORDS))
+        assert jieba_of(path, is_whole) == clean, way
+    for cause in HARMFUL.keys() - {"is empty"}:
+        path.write_bytes(HARMFUL[cause](WORDS.encode()))
+        with pytest.raises(piecework.FileFormatError, match=f"words.txt.*{cause}"):
+            jieba_of(path, is_whole)
+
+
+def test_an_open_lfs_pointer_is_no_list_of_words():
+    with pytest.raises(piecework.FileFormatError, match="Git LFS"):
+        jieba.Tokenizer().load_userdict(io.BytesIO(HARMFUL["Git LFS"](b"")))
+
+
+@pytest.mark.parametrize("name", ["out.manifest.json", "out.idx", "out.bin"])
+def test_token_files_after_a_checkout(tmp_path, name):
+    (tmp_path / "in.txt").write_text("hello a b")
+    piecework.pack(small.load(tmp_path / "model", "bert"), tmp_path / "in.txt", tmp_path / "out")
+    manifest = tmp_path / "out.manifest.json"
+    content, ids = manifest.read_text(), piecework.TokenDataset(manifest)[0].tolist()
+    for way, resave in HARMLESS.items():
+        manifest.write_bytes(resave(content))
+        assert piecework.TokenDataset(manifest)[0].tolist() == ids, way
+    (tmp_path / name).write_bytes(HARMFUL["Git LFS"](b""))
+    with pytest.raises(piecework.FileFormatError, match=f"{name} is a Git LFS pointer"):
+        piecework.TokenDataset(manifest)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from piecework.corpus.megatron import Index, check_index, map_index
 from piecework.corpus.workspace import WORK_SUFFIX
 from piecework.corpus.writers import WRITERS, npy_header
 from piecework.errors import FileFormatError, MissingFileError, UnsupportedError, UsageError
-from piecework.formats.text import checked_path
+from piecework.formats.text import checked_path, refuse_lfs_pointer
 from piecework.interface import pickled_parts, public
 
 # Each map holds a file open, and a process may have as few as 256.
@@ -179,6 +179,8 @@ def _indexed_shard(ids: Path, index_path: Path) -> _ShardFiles:
 
 
 def _check_size(path: Path, expected: int) -> None:
+    with path.open("rb") as file:
+        refuse_lfs_pointer(path, file.read(64))
     if (size := path.stat().st_size) != expected:
         raise FileFormatError(
             f"{path} has {size:,} bytes instead of {expected:,}: it is cut short or damaged."

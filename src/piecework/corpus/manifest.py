@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 
 from piecework.corpus.readers.records import InputFormat, OnError, TextUnit
 from piecework.errors import FileFormatError, MissingFileError, UnsupportedError
+from piecework.formats.text import refuse_lfs_pointer
 from piecework.interface import public
 
 VERSION = 1
@@ -120,12 +121,15 @@ def manifest_bytes(manifest: Manifest) -> bytes:
 def read_manifest(path: Path) -> Manifest:
     """Read and check a manifest."""
     try:
-        content = json.loads(path.read_bytes())
+        data = path.read_bytes()
+    except OSError as error:
+        raise MissingFileError(f"Cannot read {path}: {error.strerror}.") from error
+    refuse_lfs_pointer(path, data)
+    try:
+        content = json.loads(data)
         version = content.get("version") if isinstance(content, dict) else None
         if not isinstance(version, int) or version == VERSION:
             return msgspec.convert(content, Manifest)
-    except OSError as error:
-        raise MissingFileError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise FileFormatError(f"{path} is not a manifest of token files, or is damaged: {error}") from None
     raise UnsupportedError(f"{path} is of version {version}, and this piecework reads {VERSION}. Upgrade it.")

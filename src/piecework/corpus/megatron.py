@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from piecework.errors import FileFormatError, LimitError, UnsupportedError
+from piecework.formats.text import refuse_lfs_pointer
 
 _MAGIC = b"MMIDIDX\0\0"
 _VERSION = 1
@@ -69,10 +70,11 @@ class Index(NamedTuple):
 def map_index(path: Path) -> Index:
     """Map an index, having checked its header and size."""
     with path.open("rb") as file:
-        header = file.read(_HEADER.size)
+        header = file.read(64)
+    refuse_lfs_pointer(path, header)
     if len(header) < _HEADER.size or not header.startswith(_MAGIC):
         raise FileFormatError(f"{path} is not a Megatron index: it does not start with MMIDIDX and a header.")
-    _, version, code, sequences, bounds = _HEADER.unpack(header)
+    _, version, code, sequences, bounds = _HEADER.unpack_from(header)
     if version != _VERSION or code not in _TYPE_OF_CODE:
         raise UnsupportedError(
             f"{path} is of version {version} with type {code}; only integers in version 1 are read."

@@ -15,7 +15,7 @@ T = TypeVar("T")
 MAX_FILE_SIZE = 512 << 20
 MAX_LINES = (1 << 22) - 1  # the most merges, and their header
 CUT_SHORT = "The file ends here, so its download may have been cut short. Fetch it again."
-LFS_POINTER = "version https://git-lfs.github.com/spec/"
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _MARKS = {  # UTF-32's little-endian mark starts like UTF-16's, so it comes first.
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -28,6 +28,12 @@ _MARKS = {  # UTF-32's little-endian mark starts like UTF-16's, so it comes firs
 def marked_encoding(start: bytes) -> str | None:
     """Return the encoding that a byte order mark at the `start` of a file names. Its codec drops the mark."""
     return next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+
+
+def refuse_lfs_pointer(name: object, start: bytes) -> None:
+    """Raise if a file with this `start` is what a checkout without Git LFS leaves in place of a large one."""
+    if start.startswith(_LFS_POINTER):
+        raise FileFormatError(f"{name} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
 
 
 def checked_path(path: object, of: str) -> str:
@@ -77,8 +83,7 @@ class TextFile:
             raise self.error(f"this is not valid {error.encoding.upper()}. {advice}", line) from None
         if not text or text.isspace():
             raise self.error("the file is empty.")
-        if text.startswith(LFS_POINTER):
-            raise self.error("this is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+        refuse_lfs_pointer(self.name, text[:64].encode())
         if text[:200].lstrip().lower().startswith("<!doctype html"):
             raise self.error("this is a web page, not the file itself. Download the raw file.")
         return text

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from piecework import _native, cache
 from piecework.engine.dictionary import block_ranges
 from piecework.errors import FileFormatError, InputTypeError, LimitError
-from piecework.formats.text import TextFile
+from piecework.formats.text import TextFile, refuse_lfs_pointer
 
 FilePath = str | os.PathLike[str]
 WordList = FilePath | Iterable[str] | Iterable[bytes]
@@ -84,6 +84,8 @@ def _text_of(line: str | bytes, name: str, number: int) -> str:
         raise FileFormatError(f"{name}, line {number}: the text is not UTF-8. Save it as UTF-8.") from None
     if len(text) > LONGEST_WORD:
         raise LimitError(f"{name}, line {number}: a line may have at most {LONGEST_WORD} characters.")
+    if number == 1:
+        refuse_lfs_pointer(name, text.encode(errors="replace"))
     return text.lstrip("\ufeff")
 
 

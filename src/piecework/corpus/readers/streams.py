@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from piecework.errors import FileFormatError
 from piecework.extras import require
-from piecework.formats.text import LFS_POINTER, marked_encoding
+from piecework.formats.text import marked_encoding, refuse_lfs_pointer
 
 _HEAD_SIZE = 4096
 _CHUNK_SIZE = 1 << 18
@@ -93,8 +93,7 @@ class Stream:
                 f"{self.name} is full of zero bytes, so it is binary, or UTF-16 without a byte order mark. "
                 "If it is text, name its --encoding (utf-16-le, utf-8)."
             )
-        if self.head.startswith(LFS_POINTER.encode()):
-            raise FileFormatError(f"{self.name} is a Git LFS pointer. Fetch its content with: git lfs pull")
+        refuse_lfs_pointer(self.name, self.head)
 
 
 def _chunks(file: Any, first: bytes = b"") -> Iterator[bytes]:
