@@ -31,10 +31,11 @@ class MergeTable {
         results_(reader.array<Id>()),
         seed_(reader.value<std::uint64_t>()) {}
 
-  // A look-up whose slot is still on its way from memory.
+  // A look-up in three parts. The first two each send for the memory that the next one reads, so a caller
+  // with other work to do between them never waits.
   struct Lookup {
-    const std::uint64_t* slot;
     std::uint64_t pair;
+    const std::uint64_t* slot;
 
     // Ranks order the merges, but need not be their places in the list.
     std::uint32_t rank() const noexcept {
@@ -42,16 +43,23 @@ class MergeTable {
     }
   };
 
-  Lookup look_up(Id left, Id right) const noexcept {
-    const std::uint64_t pair = pair_of(left, right), hash = pair * seed_;
-    const Bucket bucket = buckets_[scale(hash, buckets_.size())];
-    const std::size_t passes = (filter_bits(hash) & ~bucket.filter) == 0;
-    const std::uint64_t* slot = &slots_[slot_of(hash, bucket.pilot, slots_.size()) & -passes];
-    prefetch(slot);
-    return {slot, pair};
+  void begin(Lookup& lookup, Id left, Id right) const noexcept {
+    lookup.pair = pair_of(left, right);
+    prefetch(&buckets_[scale(lookup.pair * seed_, buckets_.size())]);
   }
 
-  std::uint32_t rank_of(Id left, Id right) const noexcept { return look_up(left, right).rank(); }
+  void aim(Lookup& lookup) const noexcept {
+    const std::uint64_t hash = lookup.pair * seed_;
+    const Bucket bucket = buckets_[scale(hash, buckets_.size())];
+    const std::size_t passes = (filter_bits(hash) & ~bucket.filter) == 0;
+    prefetch(lookup.slot = &slots_[slot_of(hash, bucket.pilot, slots_.size()) & -passes]);
+  }
+
+  std::uint32_t rank_of(Id left, Id right) const noexcept {
+    Lookup lookup{pair_of(left, right), nullptr};
+    aim(lookup);
+    return lookup.rank();
+  }
 
   // Where results rise with their ranks, as in most vocabularies, the result is the rank: a load saved.
   Id result_of(std::uint32_t rank) const noexcept {

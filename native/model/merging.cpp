@@ -12,41 +12,61 @@ namespace {
 constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
 constexpr std::size_t kMostScanned = 62;  // with a guard on each side, a bit each in one word
 
-// Merges a short word, a step at a time. It finds the least (rank, place) by a scan, and a symbol's
-// neighbours in a mask of the living. A step starts the look-ups that the next one needs.
+// A pair's rank and place. The least is merged first.
+using Priority = std::uint32_t;
+
+constexpr Priority priority_of(std::uint32_t rank, std::uint32_t place) noexcept { return rank << 6 | place; }
+std::uint32_t rank_of(Priority pair) noexcept { return pair >> 6; }
+std::uint32_t place_of(Priority pair) noexcept { return pair & 63; }
+
+constexpr Priority kNoPair = priority_of(kNoRank, 0);
+
+// Merges a short word, a step at a time. It finds the first pair by a scan, and a symbol's neighbours in a
+// mask of the living. Each method ends where it would wait for the table; `merge_by_scan` shows their order.
 class Scan {
  public:
   void start(const MergeTable& merges, std::span<Symbol> symbols) noexcept {
     symbols_ = symbols.data();
-    count_ = static_cast<std::uint32_t>(symbols.size());
-    living_ = low_bits(count_ + 1) << 1 | 1;
-    ids_[0] = ids_[count_ + 1] = kNoSymbol;
+    const std::uint32_t count = count_ = static_cast<std::uint32_t>(symbols.size());
+    living_ = low_bits(count + 1) << 1 | 1;
+    ids_[0] = ids_[count + 1] = kNoSymbol;
     ids_[1] = symbols[0].id;
-    for (std::uint32_t i = 1; i < count_; ++i) {
+    for (std::uint32_t i = 1; i < count; ++i) {
       ids_[i + 1] = symbols[i].id;
-      pairs_[i] = merges.rank_of(ids_[i], ids_[i + 1]) << 6 | i;
+      merges.begin(lookups_[i], symbols[i - 1].id, symbols[i].id);
     }
-    std::fill_n(pairs_ + count_, kWidth, ~0u);
-    changed_[0] = changed_[1] = {{&kNoMerge, 0}, 0};
-    last_rank_ = 0;
+  }
+
+  void aim_all(const MergeTable& merges) noexcept {
+    for (MergeTable::Lookup& lookup : std::span(lookups_ + 1, count_ - 1)) merges.aim(lookup);
+  }
+
+  void aim(const MergeTable& merges) noexcept {
+    for (const int i : {0, 1}) merges.aim(lookups_[i]);
+  }
+
+  void rank_pairs() noexcept {
+    const std::uint32_t count = count_;
+    for (std::uint32_t i = 1; i < count; ++i) pairs_[i] = priority_of(lookups_[i].rank(), i);
+    std::fill_n(pairs_ + count, kWidth, kNoPair);
+    lookups_[0] = lookups_[1] = {0, &kNoMerge};
+    changed_[0] = changed_[1] = last_rank_ = 0;
   }
 
   // False if nothing is left to merge.
   PIECEWORK_ALWAYS_INLINE bool step(const MergeTable& merges, MergeOrder order) noexcept {
-    for (const auto [lookup, place] : changed_) pairs_[place] = lookup.rank() << 6 | place;
-    std::uint32_t best = least_from(0);
-    if (order == MergeOrder::kInRounds && best >> 6 < last_rank_) {
-      if (const std::uint32_t next = least_from(last_rank_ << 6); next >> 6 == last_rank_) best = next;
-    }
-    if (best >> 6 >= kNoRank) return false;
-    last_rank_ = best >> 6;
-    const std::uint32_t left = best & 63, right = after(left),
-                        before = 63 - std::countl_zero(living_ & low_bits(left));
-    const Id result = ids_[left] = merges.result_of(last_rank_);
+    for (const int i : {0, 1}) pairs_[changed_[i]] = priority_of(lookups_[i].rank(), changed_[i]);
+    Priority best = first_pair();
+    if (order == MergeOrder::kInRounds && rank_of(best) < last_rank_) best = rest_of_round(best);
+    const std::uint32_t rank = last_rank_ = rank_of(best);
+    if (rank == kNoRank) return false;
+    const std::uint32_t left = place_of(best), right = after(left),
+                        before = 63 - std::countl_zero((living_ & low_bits(left)) | 1);
+    const Id result = ids_[left] = merges.result_of(rank);
     living_ ^= std::uint64_t{1} << right;
-    pairs_[right] = ~0u;
-    changed_[0] = {merges.look_up(ids_[before], result), before};
-    changed_[1] = {merges.look_up(result, ids_[after(left)]), left};
+    pairs_[right] = kNoPair;
+    merges.begin(lookups_[0], ids_[changed_[0] = before], result);
+    merges.begin(lookups_[1], result, ids_[after(changed_[1] = left)]);
     return true;
   }
 
@@ -61,40 +81,52 @@ class Scan {
   }
 
  private:
-  static constexpr std::uint32_t kWidth = 12;  // most words take one round of the scan
+  static constexpr std::uint32_t kWidth = 16;  // most words take one round of the scan
   static constexpr std::uint64_t kNoMerge = ~std::uint64_t{0};
 
   std::uint32_t after(std::uint32_t place) const noexcept {
-    return std::countr_zero(living_ & ~std::uint64_t{1} << place);
+    return std::countr_zero((living_ & ~std::uint64_t{1} << place) | std::uint64_t{1} << 63);
   }
 
-  std::uint32_t least_from(std::uint32_t floor) const noexcept {
-    std::uint64_t least = ~0u;  // wider than needed, or compilers emulate a vector minimum that is slower
-    for (const std::uint32_t* at = pairs_ + 1; at < pairs_ + count_; at += kWidth) {
-      const auto of = [&](int i) { return std::min<std::uint64_t>(at[i] - floor, at[i + 1] - floor); };
-      least = std::min(std::min(std::min(least, of(0)), std::min(of(2), of(4))),
-                       std::min(std::min(of(6), of(8)), of(10)));
+  // As a tree, so that few comparisons wait for another.
+  template <std::size_t kCount>
+  static Priority least_of(const Priority* at) noexcept {
+    if constexpr (kCount == 1) {
+      return *at;
+    } else {
+      return std::min(least_of<kCount / 2>(at), least_of<kCount / 2>(at + kCount / 2));
     }
-    return static_cast<std::uint32_t>(least) + floor;
   }
 
-  struct Change {
-    MergeTable::Lookup lookup;
-    std::uint32_t place;
-  };
+  Priority first_pair() const noexcept {
+    Priority least = least_of<kWidth>(pairs_ + 1);
+    for (std::uint32_t at = 1 + kWidth; at < count_; at += kWidth) {
+      least = std::min(least, least_of<kWidth>(pairs_ + at));
+    }
+    return least;
+  }
+
+  Priority rest_of_round(Priority otherwise) const noexcept {
+    const Priority* const end = pairs_ + count_;
+    const Priority* const next = std::ranges::find(pairs_ + 1, end, last_rank_, rank_of);
+    return next == end ? otherwise : *next;
+  }
 
   Symbol* symbols_;
   std::uint64_t living_;
   std::uint32_t count_, last_rank_;
-  Change changed_[2];
-  std::uint32_t pairs_[kMostScanned + kWidth];  // rank << 6 | place
+  std::uint32_t changed_[2];  // the places of the first two look-ups, once merging has begun
+  Priority pairs_[kMostScanned + kWidth];
   Id ids_[kMostScanned + 2];
+  MergeTable::Lookup lookups_[kMostScanned];
 };
 
 std::span<Symbol> merge_by_scan(const MergeTable& merges, std::span<Symbol> symbols, MergeOrder order) {
   Scan scan;
   scan.start(merges, symbols);
-  while (scan.step(merges, order)) continue;
+  scan.aim_all(merges);
+  scan.rank_pairs();
+  while (scan.step(merges, order)) scan.aim(merges);
   return scan.finish();
 }
 
@@ -210,21 +242,29 @@ std::span<Symbol> merge(const MergeTable& merges, std::span<Symbol> symbols, Mer
                                         : merge_by_windows(merges, symbols, order);
 }
 
-void merge_together(const MergeTable& merges, std::span<std::span<Symbol>> words, MergeOrder order) {
+void merge_together(const MergeTable& shared, std::span<std::span<Symbol>> words, MergeOrder order) {
+  const MergeTable merges = shared;  // a copy that no store can change stays in registers
   Scan scans[kMostTogether];
-  std::size_t active[kMostTogether], count = 0;
+  Scan* active[kMostTogether];
+  std::size_t count = 0;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i].size() < 2 || words[i].size() > kMostScanned) {
-      words[i] = merge(merges, words[i], order);
+      words[i] = merge(shared, words[i], order);
     } else {
-      scans[active[count++] = i].start(merges, words[i]);
+      (active[count++] = &scans[i])->start(merges, words[i]);
     }
   }
-  for (std::size_t turn = 0; count > 0; turn = turn + 1 < count ? turn + 1 : 0) {
-    const std::size_t i = active[turn];
-    if (scans[i].step(merges, order)) continue;
-    words[i] = scans[i].finish();
-    active[turn] = active[--count];
+  for (Scan* scan : std::span(active, count)) scan->aim_all(merges);
+  for (Scan* scan : std::span(active, count)) scan->rank_pairs();
+  while (count > 0) {
+    for (Scan* scan : std::span(active, std::exchange(count, 0))) {
+      if (scan->step(merges, order)) {
+        active[count++] = scan;
+      } else {
+        words[scan - scans] = scan->finish();
+      }
+    }
+    for (Scan* scan : std::span(active, count)) scan->aim(merges);
   }
 }
 

@@ -153,8 +153,9 @@ void Seams::mark(std::string_view text, Bitmap& cuts) const {
     }
     for (std::uint64_t bits = open & ~easy; bits; bits &= bits - 1) {
       const char* const at = block + std::countr_zero(bits);
-      const char32_t left = utf8::decode_before(at).code, right = utf8::decode_three(at);
-      if (!may_join_parts(left, right) && !may_join(pair_of(left, right))) seams |= bits & -bits;
+      const utf8::Char left = utf8::decode_before(at);
+      const std::uint64_t pair = (load<std::uint64_t>(at - left.size) & low_bits(8 * left.size + 24)) << 16;
+      seams |= bits & -bits & ((may_join_parts(left.code, utf8::decode_three(at)) | may_join(pair)) - 1);
     }
     cuts.words()[start / 64] |= seams;
   }

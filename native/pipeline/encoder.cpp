@@ -55,10 +55,11 @@ class BatchRun {
   Rows run(std::span<const Source> texts) && {
     plan(texts);
     output_.bounds.push_back(0);
-    if (tasks_.size() == 1 && !tasks_[0].is_slice()) {
-      encode_rows(texts, *WorkerPool::Lease(workers_), output_);
-    } else if (!tasks_.empty()) {
-      run_workers(std::min(options_.threads, tasks_.size() / kTasksPerThread), [&](std::size_t) { work(); });
+    const std::size_t threads = std::min(options_.threads, tasks_.size() / kTasksPerThread);
+    if (threads > 1) {
+      run_workers(threads, [&](std::size_t) { work(); });
+    } else {
+      work_alone();
     }
     return std::move(output_);
   }
@@ -91,6 +92,15 @@ class BatchRun {
       tasks_.back().texts = {tasks_.back().texts.data(), &text + 1};
       gathered += text.length + 1;
       if (gathered >= Encoder::kTaskLength) gathered = 0;
+    }
+  }
+
+  // Straight into the output. `encode_rows` slices a long text by itself.
+  void work_alone() {
+    const WorkerPool::Lease worker(workers_);
+    for (const Task& task : tasks_) {
+      poll_interrupt();
+      if (task.begin == 0) encode_rows(task.texts, *worker, output_);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "normalize/rewriter.hpp"
 #include "pipeline/rows.hpp"
+#include "pipeline/short_words.hpp"
 #include "pipeline/word_cache.hpp"
 #include "text/bitmap.hpp"
 
@@ -15,6 +16,11 @@ struct Frame {
   Rewriter rewriter;
   Bitmap cuts;
   Buffer<std::string_view> words;
+};
+
+struct Caches {
+  ShortWords short_words;
+  WordCache words;
 };
 
 struct Job {
@@ -31,7 +37,7 @@ struct Job {
   const std::function<void(std::string_view)>* on_word = nullptr;
 
   std::vector<Frame> frames;  // by `Stage::depth`
-  WordCache id_cache, span_cache;
+  Caches id_caches, span_caches;
   Buffer<std::uint32_t> packed;  // tokens on their way into or out of the cache
 
   bool has_spans() const noexcept { return detail >= Detail::kSpans; }

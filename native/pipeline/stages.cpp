@@ -56,8 +56,8 @@ void Cutting::encode(std::string_view text, Job& job) const {
   cuts.set(text.size());
   cuts.words()[0] &= ~std::uint64_t{1};
 
-  // A kilobyte at a time, so that the bounds stay in the fastest cache.
-  constexpr std::size_t kWords = 16;
+  // Two kilobytes at a time, so that the bounds stay in the fastest cache.
+  constexpr std::size_t kWords = 32;
   std::uint32_t bounds[1 + kWords * 64 + 16];
   bounds[0] = 0;
   const std::size_t word_count = text.size() / 64 + 1;

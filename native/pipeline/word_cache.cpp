@@ -1,6 +1,22 @@
 #include "pipeline/word_cache.hpp"
 
+#include <limits>
+
 namespace piecework {
+namespace {
+
+struct Size {
+  std::size_t slots, until_added;
+};
+
+// Fresh memory is dear, and a large table leaves the processor's caches. So the last step waits until the
+// table has long been full.
+constexpr Size kSizes[] = {{1 << 12, 1 << 11},
+                           {1 << 15, 1 << 14},
+                           {1 << 18, 1 << 19},
+                           {1 << 19, std::numeric_limits<std::size_t>::max()}};
+
+}  // namespace
 
 std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view word, Key key) noexcept {
   Slot* const home = home_of(key);
@@ -40,7 +56,7 @@ void WordCache::add(std::string_view word, Key key, std::span<const std::uint32_
     }
   }
   *slot = entry;
-  ++used_;
+  ++added_;
 }
 
 // Their slots get a key that no word has: searches still pass them, and new words may take them.
@@ -53,13 +69,15 @@ void WordCache::forget_spills() noexcept {
 
 void WordCache::grow() {
   const std::span<const Slot> old(slots_, slots_ ? slot_count_ + kMostProbes : 0);
-  const std::size_t wanted = slot_count_ ? 8 * slot_count_ : kFewestSlots;
+  const auto size = std::ranges::upper_bound(kSizes, slot_count_, {}, &Size::slots);
+  const std::size_t wanted = size->slots;
   Buffer<char> memory;
   memory.resize((wanted + kMostProbes + 1) * sizeof(Slot));
   std::swap(memory, memory_);
   slots_ = reinterpret_cast<Slot*>(memory_.data() +
                                    -reinterpret_cast<std::uintptr_t>(memory_.data()) % sizeof(Slot));
   slot_count_ = wanted;
+  next_growth_ = size->until_added;
   shift_ = 64 - std::countr_zero(wanted);
   std::fill_n(slots_, slot_count_ + kMostProbes, Slot{});
   for (const Slot& slot : old) {

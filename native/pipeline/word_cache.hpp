@@ -31,34 +31,40 @@ class WordCache {
     bool holds_inline(Key word) const noexcept {
       return ((key.low ^ word.low) | (key.high ^ word.high) << 3) == 0;
     }
+    // Whether it holds `count` values inline, for a word of at most `most_bytes`.
+    bool is(std::size_t count, std::size_t most_bytes) const noexcept {
+      return (key.high >> 56) - (count << 5) <= most_bytes;
+    }
     std::size_t count() const noexcept { return key.high >> 61; }
   };
 
   // Reads 16 bytes. A word that is too long for a slot gets a key that none holds inline.
-  static Key key_of(const char* word, std::size_t size) noexcept {
-    const KeyMask& mask = kKeyMasks[std::min(size, kInlineBytes + 1)];
-    return {load<std::uint64_t>(word) & mask.bytes.low,
-            (load<std::uint64_t>(word + 8) & mask.bytes.high) | mask.size};
+  static Key key_of(std::string_view word) noexcept {
+    const KeyMask& mask = kKeyMasks[std::min(word.size(), kInlineBytes + 1)];
+    return {load<std::uint64_t>(word.data()) & mask.bytes.low,
+            (load<std::uint64_t>(word.data() + 8) & mask.bytes.high) | mask.size};
   }
 
-  // Call before looking up or adding `count` words, at most 512. Until the next call, slots stay where they
+  // Call before looking up or adding `count` words. Until the next call, slots stay where they
   // are.
   void prepare(std::size_t count) {
-    if (2 * (used_ + count) > slot_count_ && slot_count_ < kMostSlots) grow();
+    if (added_ + count >= next_growth_) grow();
     if (spills_.size() > kMostSpilled) forget_spills();
   }
 
-  Slot* home_of(Key key) const noexcept {
-    return slots_ + ((key.low ^ key.high * kSpread) * kSpread >> shift_);
-  }
+  static std::uint64_t hash_of(Key key) noexcept { return (key.low ^ key.high * kSpread) * kSpread; }
+  Slot* home_of(Key key) const noexcept { return slots_ + (hash_of(key) >> shift_); }
 
   // The key for the methods below. A long word goes by its hash and size.
   static Key full_key_of(std::string_view word) noexcept {
-    return word.size() <= kInlineBytes ? key_of(word.data(), word.size())
-                                       : Key{hash_bytes(word), word.size()};
+    return word.size() <= kInlineBytes ? key_of(word) : Key{hash_bytes(word), word.size()};
   }
 
-  void prefetch_spill(Key key) const noexcept {
+  void fetch_slots(Key key) const noexcept {
+    prefetch(home_of(key));
+    prefetch(home_of(key) + kMostProbes / 2);
+  }
+  void fetch_spill(Key key) const noexcept {
     const Slot& slot = *home_of(key);
     prefetch(spills_.data() + (slot.key.high & kSpilled ? slot.values[kSpillStart] : 0));
   }
@@ -75,7 +81,7 @@ class WordCache {
     std::uint64_t size;
   };
 
-  static constexpr std::size_t kFewestSlots = 1 << 10, kMostSlots = 1 << 19, kMostSpilled = 3 << 20;
+  static constexpr std::size_t kMostSpilled = 3 << 20;
   static constexpr std::size_t kMostProbes = 4;
   static constexpr std::uint64_t kSpilled = std::uint64_t{1} << 60;
 
@@ -96,7 +102,7 @@ class WordCache {
 
   Buffer<char> memory_;
   Slot* slots_ = nullptr;
-  std::size_t slot_count_ = 0, used_ = 0;
+  std::size_t slot_count_ = 0, added_ = 0, next_growth_ = 0;
   int shift_ = 0;
   Buffer<std::uint32_t> spills_;
 };

@@ -22,7 +22,6 @@ class Bitmap {
   }
 
   std::span<std::uint64_t> words() noexcept { return {words_.data(), words_.size()}; }
-  std::size_t allocated_bytes() const noexcept { return words_.allocated_bytes(); }
 
   // Calls `visit(at)` for each set bit, in order.
   template <class Visit>
