@@ -17,6 +17,12 @@ settings.register_profile(
 settings.load_profile("piecework")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--record", action="store_true", help="Add what is new to tests/kept. Nothing is changed."
+    )
+
+
 @pytest.fixture(scope="session")
 def tokenizer_of():
     """tokenizer_of("gpt2") is the tokenizer of a name in `models.HUB` or `models.FAMILIES`."""

@@ -3,6 +3,7 @@
 import ast
 import sys
 from functools import partial
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,18 @@ def test_imports_run_one_way():
                 if other != own and level[other] >= level[own]:
                     upward.add(file.relative_to(root).as_posix())
     assert upward == {"tokenizer/tokenizer.py"}
+
+
+def test_no_modules_import_one_another_in_a_circle():
+    root = Path(piecework.__file__).parent
+    files = {
+        ".".join(file.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in root.rglob("*.py")
+    }
+    order = TopologicalSorter()
+    for module in files.keys() - {"piecework", "piecework.tokenizer.tokenizer"}:
+        for node in ast.walk(ast.parse(files[module].read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                inner = (f"{node.module}.{name.name}" for name in node.names)
+                order.add(module, *(name if name in files else node.module for name in inner))
+    order.prepare()  # raises for a circle

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from piecework.errors import FileFormatError, UnsupportedError
+from piecework.errors import FileFormatError, newer_format
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ def pickled_parts(owner: object, state: object, newest: int, *types: Any) -> tup
     what = f"A pickled {type(owner).__name__}"
     match state:
         case (int(version), *_) if version > newest:
-            raise UnsupportedError(f"{what} has format {version}, from a newer piecework. Upgrade piecework.")
+            raise newer_format(what, version)
         case (int(), *parts) if len(parts) == len(types) and all(map(isinstance, parts, types)):
             return tuple(parts)
     raise FileFormatError(f"{what} is damaged: its state has another shape.")

@@ -5,7 +5,6 @@ import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import transformers
@@ -22,7 +21,6 @@ from piecework.recipe.record import Lazy
 
 pytestmark = pytest.mark.filterwarnings("ignore:Added tokens get the ids")
 
-KEPT = Path(__file__).parent / "kept"
 KINDS = [*models.FAMILIES, "bert", "roberta"]
 CASING = {"do_lower_case": st.booleans(), "strip_accents": st.none() | st.booleans()}
 OPTIONS = {
@@ -221,12 +219,3 @@ def test_a_recipe_with_any_byte_changed_runs_or_is_refused(folders):
         except piecework.PieceworkError:
             refused += 1
     assert refused > len(recipe) // 6
-
-
-@pytest.mark.parametrize("kind", [*models.FAMILIES, "bert"])
-def test_folders_and_pickles_of_the_first_release_still_load(folders, kind):
-    expected = piecework.load(folders[kind], kind)
-    expected.add_tokens(["Ferry", "渡轮", "hello"])
-    for kept in (piecework.load(KEPT / kind), pickle.loads((KEPT / f"{kind}.pickle").read_bytes())):
-        assert behaviour(kept) == behaviour(expected)
-        assert kept.fingerprint == expected.fingerprint

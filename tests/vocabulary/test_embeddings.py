@@ -93,7 +93,7 @@ def test_what_cannot_be_adapted_is_explained(bert, tmp_path):
         adapt_embeddings(rows, piecework.train(bert, CORPUS, 500))
     with pytest.raises(MissingFileError, match="no folder"):
         adapt_embeddings(rows, tmp_path / "absent")
-    for content in ('{"version": 2}', "[", "[]", '{"version": 1, "id_map": {"1": -1}}'):
+    for content in ('{"version": "1"}', "[", "[]", '{"version": 1, "id_map": {"1": -1}}'):
         (tmp_path / "id_map.json").write_text(content)
         with pytest.raises(FileFormatError, match=r"id_map\.json cannot be read"):
             adapt_embeddings(rows, tmp_path)

@@ -87,7 +87,7 @@ def pack(
         threads=threads,
         ray=ray,
         overwrite=overwrite,
-        progress=True,
+        show_progress=True,
         **read_options,
     )
     for line in _summary(manifest, output, time.perf_counter() - started):

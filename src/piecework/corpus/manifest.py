@@ -74,15 +74,6 @@ class File(Struct, frozen=True):
         if not re.fullmatch(r"[^/\\:\0]*\.(bin|idx|npy|parquet|skipped\.jsonl)", self.name):
             raise ValueError(f"{self.name!r} is not the name of a token file in the manifest's folder")
 
-    @staticmethod
-    def of(path: Path) -> "File":
-        """Describe a file by reading it."""
-        checksum = xxhash.xxh3_128()
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                checksum.update(chunk)
-            return File(path.name, file.tell(), checksum.hexdigest())
-
 
 @public("piecework.results")
 class Shard(Struct, frozen=True):
@@ -111,6 +102,15 @@ class Manifest(Struct, frozen=True):
         """Return every file that it names."""
         files = [file for shards in self.splits.values() for shard in shards for file in shard.files]
         return [*files, self.skipped_file] if self.skipped_file else files
+
+
+def describe_file(path: Path) -> File:
+    """Describe a file by reading it."""
+    checksum = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            checksum.update(chunk)
+        return File(path.name, file.tell(), checksum.hexdigest())
 
 
 def manifest_bytes(manifest: Manifest) -> bytes:

@@ -16,7 +16,14 @@ import msgspec
 
 from piecework.calls.arguments import thread_count, whole_number
 from piecework.corpus.joining import join_parts
-from piecework.corpus.manifest import STORED_TYPES, File, Manifest, OutputFormat, Settings, read_manifest
+from piecework.corpus.manifest import (
+    STORED_TYPES,
+    Manifest,
+    OutputFormat,
+    Settings,
+    describe_file,
+    read_manifest,
+)
 from piecework.corpus.progress import shown_progress
 from piecework.corpus.ray_runner import run_on_ray
 from piecework.corpus.readers import Inputs, ReadOptions
@@ -59,7 +66,7 @@ def pack(
     threads: int | None = None,
     ray: str | None = None,
     overwrite: bool = False,
-    progress: bool = False,
+    show_progress: bool = False,
 ) -> Manifest:
     """Tokenize a corpus into files for training, and return their manifest.
 
@@ -85,7 +92,7 @@ def pack(
         threads: How many cores tokenize: by default all, or on Ray one for each task.
         ray: The address of a Ray cluster, or "local" to start one.
         overwrite: Replace existing output.
-        progress: Show the progress on standard error.
+        show_progress: Show the progress on standard error.
     """
     if isinstance(tokenizer, str | os.PathLike):
         tokenizer = load(tokenizer)
@@ -126,7 +133,7 @@ def pack(
             units = plan_units(sources, job)
             _report_earlier_work(units, workspace)
             advance = (
-                stack.enter_context(shown_progress(_total_size(sources))) if progress else lambda _: None
+                stack.enter_context(shown_progress(_total_size(sources))) if show_progress else lambda _: None
             )
             with contextlib.closing(run(job, units, advance)) as done:
                 manifest = join_parts(done, settings, workspace)
@@ -231,7 +238,7 @@ def _difference(manifest: Manifest, sources: list[Source], settings: Settings, f
         if source.size is None or (entry.size, entry.version) != (source.size, source.version):
             return f"{source.name} {'may have' if source.size is None else 'has'} changed since"
     for file in manifest.files():
-        if not (folder / file.name).is_file() or File.of(folder / file.name) != file:
+        if not (folder / file.name).is_file() or describe_file(folder / file.name) != file:
             return f"{file.name} is missing or damaged"
     return None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from piecework.corpus.manifest import STORED_TYPES, File, Settings, Shard
+from piecework.corpus.manifest import STORED_TYPES, File, Settings, Shard, describe_file
 from piecework.corpus.megatron import Lengths, index_chunks
 from piecework.corpus.token_rows import LENGTH_TYPE, TokenRows
 from piecework.extras import require
@@ -118,7 +118,7 @@ class _Npy(_Flat):
         self._draft.file.seek(0)
         self._draft.file.write(npy_header(self._tokens, self._settings))
         self._draft.finish()
-        return [File.of(self._draft.path)]
+        return [describe_file(self._draft.path)]
 
 
 def npy_header(tokens: int, settings: Settings) -> bytes:
@@ -156,7 +156,7 @@ class _Parquet(_Flat):
             self._write_group()
         self._writer.close()
         self._draft.finish()
-        return [File.of(self._draft.path)]
+        return [describe_file(self._draft.path)]
 
     def _write_group(self) -> None:
         rows = TokenRows.join(self._group)

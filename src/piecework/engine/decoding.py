@@ -1,20 +1,16 @@
 """Ids to text. The model's tokens are a cached table, and added tokens a small one on top of it."""
 
-from __future__ import annotations
-
 from binascii import a2b_base64
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from piecework import _native, cache
 from piecework.engine.decoder_stages import shortcut_of, stages_of
+from piecework.engine.lexicon import Lexicon
 from piecework.engine.stream import TextStream
 from piecework.errors import InputTypeError, UsageError
+from piecework.recipe import Recipe
 from piecework.recipe.decoders import RawBytesDecoder
 from piecework.recipe.models import RankedBpe
-
-if TYPE_CHECKING:
-    from piecework.engine import Engine
 
 _ANY_UNKNOWN_ID = -1
 
@@ -23,23 +19,23 @@ class Decoder:
     """Decodes the ids of one engine. It is immutable, so threads may share it.
 
     Ids are any iterable of integers; lists and NumPy rows are read fastest. An id without a token is dropped,
-    or under the "python" conventions gives the unknown token. `special_ids` are those that
-    `skip_special_tokens` drops, by default the recipe's special tokens.
+    or under the "python" conventions gives the unknown token. `added` has the text of each added token.
+    `special_ids` are those that `skip_special_tokens` drops, by default the recipe's special tokens.
     """
 
-    def __init__(self, engine: Engine, special_ids: Collection[int] | None = None) -> None:
-        recipe = engine.recipe
+    def __init__(
+        self, recipe: Recipe, lexicon: Lexicon, added: dict[int, str], special_ids: Collection[int] | None
+    ) -> None:
         decoders = recipe.decoders or ()
-        self._lexicon = engine.lexicon
+        self._lexicon = lexicon
         self._reads_base64 = isinstance(recipe.model, RankedBpe) and decoders[:1] == (RawBytesDecoder(),)
-        added = {entry.id: engine.added_text(entry) for entry in recipe.added_tokens}
         self._added_texts = frozenset(added.values())
 
-        skipped = set(_special_ids(engine, added) if special_ids is None else special_ids)
+        skipped = set(_special_ids(recipe, lexicon, added) if special_ids is None else special_ids)
         alone: set[int] = set()
         if recipe.conventions == "python":
             if (unknown := getattr(recipe.model, "unk_token", None)) is not None:
-                added[_ANY_UNKNOWN_ID] = unknown
+                added = {**added, _ANY_UNKNOWN_ID: unknown}
             alone = {id_ for id_, text in added.items() if self._lexicon.id_of(text) is None}
         overlay = {**{id_: self._model_token(id_) for id_ in skipped}, **added}
 
@@ -97,15 +93,15 @@ class Decoder:
         return a2b_base64(token) if token is not None and self._reads_base64 else token
 
 
-def _special_ids(engine: Engine, added: dict[int, str]) -> Iterator[int]:
-    specials = [entry for entry in engine.recipe.added_tokens if entry.special]
-    if engine.recipe.conventions != "tokenizers":
+def _special_ids(recipe: Recipe, lexicon: Lexicon, added: dict[int, str]) -> Iterator[int]:
+    specials = [entry for entry in recipe.added_tokens if entry.special]
+    if recipe.conventions != "tokenizers":
         yield from (entry.id for entry in specials)
         return
     # tokenizers goes by what an id shows, so a special token that its normaliser changes is not skipped.
     names = {entry.content for entry in specials}
     yield from (id_ for id_, text in added.items() if text in names)
-    yield from (id_ for id_ in engine.lexicon.ids_of(names) if id_ not in added)
+    yield from (id_ for id_ in lexicon.ids_of(names) if id_ not in added)
 
 
 def _from_base64(token: str) -> bytes:

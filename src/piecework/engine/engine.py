@@ -1,5 +1,6 @@
 """A recipe, ready to run."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -30,9 +31,14 @@ class Engine:
     @cached_property
     def decoder(self) -> "Decoder":
         """Turns ids and tokens back into text."""
+        return self.decoder_skipping(None)
+
+    def decoder_skipping(self, special_ids: Collection[int] | None) -> "Decoder":
+        """Return a new decoder for which these ids, rather than the recipe's, are the special ones."""
         from piecework.engine.decoding import Decoder
 
-        return Decoder(self)
+        added = {entry.id: self.added_text(entry) for entry in self.recipe.added_tokens}
+        return Decoder(self.recipe, self.lexicon, added, special_ids)
 
     def encoder(self, split_special_tokens: bool) -> _native.Encoder:
         """Return the encoder. With `split_special_tokens`, special tokens in text stay text."""

@@ -16,6 +16,8 @@ Names = Literal["all"] | Collection[str]
 class RankedEncoding:
     """Ranks and special tokens, with tiktoken's method names and habits."""
 
+    n_vocab: int
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
         self._special = self._tokenizer.get_added_vocab()

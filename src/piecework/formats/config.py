@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from piecework.errors import UsageError
+from piecework.errors import UsageError, newer_format
 from piecework.formats import folder as names
 from piecework.formats.folder import ModelFolder
 from piecework.formats.text import json_bytes
 from piecework.formats.vocab_files import MAX_ID
 
 SAVED_TOKENS = "added_tokens_decoder"
+_VERSION_KEY, _VERSION = "piecework_format", 1
+"""How the files of a folder that we save are to be read. A folder without the entry is read as 1."""
 
 
 class Config:
@@ -22,6 +24,7 @@ class Config:
     def __init__(self, folder: ModelFolder) -> None:
         self._folder = folder
         self.entries = self._object(names.CONFIG)
+        self._check_version(self.entries.pop(_VERSION_KEY, _VERSION))
         self.special_tokens = self._object(names.SPECIAL_TOKENS)
         self.lists_added_tokens = SAVED_TOKENS in self.entries
         listed = self.entries.get(SAVED_TOKENS) or {}
@@ -45,6 +48,12 @@ class Config:
         """Return the error for an entry of tokenizer_config.json, or of special_tokens_map.json."""
         file = self._folder.read(names.SPECIAL_TOKENS if in_map else names.CONFIG)
         return file.error(f'the entry "{key}" is wrong. {cause}')
+
+    def _check_version(self, version: object) -> None:
+        if type(version) is not int:
+            raise self.error(_VERSION_KEY, "Expected a whole number.")
+        if version > _VERSION:
+            raise newer_format(str(self._folder.path(names.CONFIG)), version)
 
     def _object(self, name: str) -> dict[str, Any]:
         return self._folder.read(name).json_object() if name in self._folder else {}
@@ -74,7 +83,7 @@ class Config:
 
 def write_config(entries: Mapping[str, Any]) -> dict[str, bytes]:
     """Return tokenizer_config.json, and a chat template as a file of its own where that keeps it as it is."""
-    entries = dict(entries)
+    entries = {**entries, _VERSION_KEY: _VERSION}
     files = {}
     template = entries.pop("chat_template", None)
     if isinstance(template, dict):

@@ -55,7 +55,7 @@ def read_recipe(data: bytes) -> Recipe:
     try:
         recipe: Recipe = _typed(msgspec.msgpack.decode(data), Recipe)
     except (msgspec.MsgspecError, RecursionError, TypeError, UnicodeError) as error:
-        raise FileFormatError(f"{SOURCE} is damaged: {error}.") from None
+        raise FileFormatError(f"{SOURCE} is damaged, or needs a newer piecework: {error}.") from None
     return recipe
 
 

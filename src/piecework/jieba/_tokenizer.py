@@ -22,9 +22,12 @@ class Tokenizer:
     Words that are added to one instance change no other, and no model's ids. Threads may share an instance.
     """
 
+    dictionary: str | None
+    user_word_tag_tab: dict[str, str]
+
     def __init__(self, dictionary: FilePath | None = None) -> None:
         self.dictionary = None if dictionary is None else _absolute(dictionary)
-        self.user_word_tag_tab: dict[str, str] = {}
+        self.user_word_tag_tab = {}
         self._lock = threading.RLock()
         self._words: KnownWords | None = None
         self._deleted: set[str] = set()  # the HMM never guesses these, even after a change of dictionary

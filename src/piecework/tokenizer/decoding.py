@@ -119,9 +119,7 @@ class DecodingMethods(TokenizerCore):
             return engine.decoder
         key, made = (engine, self._roles, self._listed), self._decoder_of_roles
         if made is None or made[0] != key:
-            from piecework.engine.decoding import Decoder
-
-            made = self._decoder_of_roles = key, Decoder(engine, self._skipped_ids())
+            made = self._decoder_of_roles = key, engine.decoder_skipping(self._skipped_ids())
         return made[1]
 
     def _cleans_up(self, asked: bool | None) -> bool:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _VERSION = 1
+_REBUILT = ("_added", "_changing", "_lexicon", "_listed", "_roles", "_stages")
+"""The attributes of an instance that no class of ours defines."""
 
 
 class PicklingMethods(TokenizerCore):
@@ -60,10 +62,11 @@ class PicklingMethods(TokenizerCore):
         return other
 
     def _users_attributes(self) -> dict[str, Any]:
+        """Return what a user or a user's subclass has set, and `pad_token_type_id`, which is no setting."""
+        classes = [base for base in type(self).__mro__ if base.__module__.partition(".")[0] == "piecework"]
+        ours = {*_REBUILT, *(name for base in classes for name in vars(base))} - {"pad_token_type_id"}
         return {
             name: value
             for name, value in vars(self).items()
-            if not (
-                name.startswith("_") or hasattr(type(self), name) or name.removesuffix("_id") in self._roles
-            )
+            if name not in ours and name.removesuffix("_id") not in self._roles
         }

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from piecework.errors import FileFormatError
+from piecework.errors import FileFormatError, newer_format
 
 T = TypeVar("T")
 
@@ -26,8 +26,9 @@ def read(folder: Path, name: str, shape: type[T]) -> T | None:
         return None
     try:
         stored = msgspec.convert(json.loads(path.read_bytes()), dict[str, Any])
-        if stored.get("version") != _VERSION:
-            raise ValueError(f"its version is {stored.get('version')!r}, and this piecework reads {_VERSION}")
-        return msgspec.convert(stored.get(name), shape, str_keys=True)
+        version = msgspec.convert(stored.get("version"), int)
+        if version <= _VERSION:
+            return msgspec.convert(stored.get(name), shape, str_keys=True)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise FileFormatError(f"{path} cannot be read: {error}.") from None
+    raise newer_format(str(path), version)

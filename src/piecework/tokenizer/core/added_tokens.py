@@ -22,6 +22,12 @@ class AddedToken:
     and the like. `tokenizers.AddedToken` is accepted wherever this class is.
     """
 
+    content: str
+    single_word: bool
+    lstrip: bool
+    rstrip: bool
+    special: bool
+
     def __init__(
         self,
         content: str,

@@ -1,0 +1,75 @@
+"""A program written against an earlier release keeps working. kept/interface.json says what it may use."""
+
+import ast
+import inspect
+import json
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+from support import interface
+
+from piecework import results
+
+SNAPSHOT = Path(__file__).parent / "kept" / "interface.json"
+
+
+def missing_from(facts, wanted):
+    return [
+        f"{name}: {fact}"
+        for name, listed in wanted.items()
+        for fact in ("exists", *listed)
+        if name not in facts or fact not in ("exists", *facts[name])
+    ]
+
+
+def test_nothing_is_taken_away_and_all_that_is_new_is_recorded(request):
+    now, recorded = interface.facts(), json.loads(SNAPSHOT.read_bytes())
+    assert not missing_from(now, recorded), "This change breaks programs or stored recipes."
+    if request.config.getoption("record"):
+        lines = (f"{json.dumps(name)}: {json.dumps(now[name], ensure_ascii=False)}" for name in sorted(now))
+        SNAPSHOT.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    else:
+        assert not missing_from(recorded, now), "If these are to stay for ever, run pytest with --record."
+
+
+@pytest.mark.parametrize(
+    ("later", "breaks"),
+    [
+        (lambda a, b=1, d=0, *, c=2, e=0: None, False),
+        (lambda a, b=2, *, c=2: None, True),
+        (lambda a, d=0, b=1, *, c=2: None, True),
+        (lambda renamed, b=1, *, c=2: None, True),
+        (lambda a, b=1, *, c=2, d: None, True),
+        (lambda a, *, b=1, c=2: None, True),
+        (lambda a, b=1: None, True),
+    ],
+)
+def test_what_counts_as_a_break(later, breaks):
+    before, after = ({"f": interface.parameters(f)} for f in (lambda a, b=1, *, c=2: None, later))
+    assert bool(missing_from(after, before)) == breaks
+
+
+def test_every_public_class_function_and_property_has_a_docstring():
+    def lacks_one(thing):
+        if inspect.isclass(thing):  # Data classes and named tuples make one up from their fields.
+            return not thing.__doc__ or thing.__doc__.startswith(f"{thing.__name__}(")
+        kinds = property | cached_property | classmethod | staticmethod
+        return (callable(thing) or inspect.ismodule(thing) or isinstance(thing, kinds)) and not thing.__doc__
+
+    things = interface.public_things()
+    assert not [name for name, thing in things if not name.endswith("__") and lacks_one(thing)]
+
+
+def test_each_public_class_and_function_gives_its_public_address():
+    for module in interface.MODULES:
+        for thing in (getattr(module, name) for name in module.__all__):
+            if inspect.isclass(thing) or inspect.isfunction(thing):
+                assert thing.__module__ == module.__name__, thing
+
+
+def test_type_checkers_see_the_results():
+    tree = ast.parse(Path(results.__file__).read_bytes())
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    homes = {name.name: node.module for node in imports if "piecework" in node.module for name in node.names}
+    assert homes == {name: f"piecework.{results._HOMES[name]}" for name in results.__all__}
