@@ -88,7 +88,9 @@ void bind_encoding(nb::module_& module) {
            "for_spans"_a = true);
   nb::class_<Encoder>(module, "Encoder")
       .def(nb::init<StagePtr, StagePtr, Restarts>(), "fast"_a, "plain"_a, "restarts"_a)
-      .def("encode", encode, "text"_a.none(), "before"_a = nb::tuple(), "after"_a = nb::tuple())
+      // With no names or defaults for their arguments, these two take nanobind's quickest way in.
+      .def("encode", [](const Encoder& encoder, nb::handle text) { return encode(encoder, text, {}, {}); })
+      .def("encode_between", encode)
       .def("count", count, "text"_a.none())
       .def("encode_rows", encode_rows, "texts"_a, "detail"_a = Detail::kIds, "threads"_a = 1,
            "enough"_a = nb::none(), "from_end"_a = false, "before"_a = nb::tuple(), "after"_a = nb::tuple())

@@ -9,6 +9,7 @@
 #include "model/byte_bpe.hpp"
 #include "model/char_bpe.hpp"
 #include "model/fairseq_bpe.hpp"
+#include "model/rank_file.hpp"
 #include "model/unigram.hpp"
 #include "model/word_level.hpp"
 #include "model/word_piece.hpp"
@@ -24,6 +25,7 @@ Vocab vocab_of(nb::handle mapping) {
   nb::dict copy;
   copy.update(mapping);
   Vocab vocab;
+  vocab.reserve(copy.size());
   for (const auto [token, id] : copy) {
     Id number;
     if (!nb::try_cast(id, number)) {
@@ -33,6 +35,14 @@ Vocab vocab_of(nb::handle mapping) {
     vocab.push_back({bytes_of(token), number});
   }
   return vocab;
+}
+
+nb::typed<nb::dict, nb::bytes, int> ranks_of(const nb::bytes& file) {
+  nb::dict ranks;
+  for (const auto& [token, id] : read_tidy_ranks({file.c_str(), file.size()})) {
+    ranks[nb::bytes(token.data(), token.size())] = id;
+  }
+  return ranks;
 }
 
 MergeList merges_of(nb::handle pairs) {
@@ -51,15 +61,12 @@ nb::bytes compiled(Build&& build) {
   return to_bytes(writer);
 }
 
-nb::bytes compile_ranks(nb::handle mapping) {
-  const Vocab ranks = vocab_of(mapping);
+nb::bytes compile_ranks(const StringTable& ranks) {
   if (!ByteBpe::has_all_bytes(ranks)) {
     throw Error(Error::kUnsupported,
                 "The ranks lack some of the 256 single bytes, so they cannot encode all text.");
   }
-  return compiled([&](TableWriter& writer) {
-    ByteBpe::build(ranks, merges_of_ranks(ranks), ByteBpe::kTokenFirstByRank, writer);
-  });
+  return compiled([&](TableWriter& writer) { ByteBpe::build_from_ranks(ranks, writer); });
 }
 
 // For a vocabulary in GPT-2's spelling of bytes. Empty if it lacks a byte, or gives two tokens one id.
@@ -73,9 +80,9 @@ nb::bytes compile_spelled(const StringTable& lexicon, nb::handle pairs, bool who
       distinct += token.has_value();
       if (auto bytes = token ? spelled_bytes(*token) : std::nullopt) vocab.push_back({std::move(*bytes), id});
     }
-    if (distinct == lexicon.size() && ByteBpe::has_all_bytes(vocab)) {
-      ByteBpe::build(vocab, resolve(merges, lexicon, ""),
-                     whole_words ? ByteBpe::kTokenFirst : ByteBpe::kAlwaysMerge, writer);
+    const StringTable tokens = StringTable::of(vocab);
+    if (distinct == lexicon.size() && ByteBpe::has_all_bytes(tokens)) {
+      ByteBpe::build(tokens, resolve(merges, lexicon, ""), whole_words, writer);
     }
   });
 }
@@ -148,6 +155,7 @@ void bind_bpe(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   module.attr("NO_ID") = kNoId;
+  module.def("read_tidy_ranks", ranks_of);
   bind_string_table(module);
   bind_bpe(module);
   nb::class_<WordLevel, Stage>(module, "WordLevel")

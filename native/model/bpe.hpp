@@ -13,10 +13,6 @@ using MergeList = std::vector<std::pair<std::string, std::string>>;
 std::vector<Merge> resolve(const MergeList& merges, const StringTable& vocab,
                            std::string_view continuing_prefix);
 
-// The merges by which tiktoken's rule (join the neighbours that spell the token of lowest rank) makes each
-// token, in order of rank. A token that the rule never reaches has none.
-std::vector<Merge> merges_of_ranks(const Vocab& ranks);
-
 class Bpe : public Model {
  public:
   // Null if cutting at seams would change this model's tokens.

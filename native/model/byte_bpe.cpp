@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "base/utf8.hpp"
+#include "model/ranks.hpp"
 
 namespace piecework {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
 // lower rank than any merge that uses it, and no neighbour takes a part of it first. Then no merge is ever
 // kept waiting for it. A neighbour can be first only by a merge of lower rank than the character's own. Where
 // there is one, that side is exposed, and `Seams` is asked about the real neighbour.
-std::vector<ByteBpe::WholeChar> find_whole_chars(const Vocab& vocab, const StringTable& tokens,
+std::vector<ByteBpe::WholeChar> find_whole_chars(const StringTable& tokens, const ByteIds& byte_ids,
                                                  const std::vector<Merge>& merges, const MergeTable& table) {
   // The lowest ranks at which a token joins something that lies beyond a character's edge.
   std::vector<std::uint32_t> joins_leftward(tokens.id_limit(), kNoRank), joins_rightward = joins_leftward;
@@ -27,11 +28,13 @@ std::vector<ByteBpe::WholeChar> find_whole_chars(const Vocab& vocab, const Strin
   }
 
   std::vector<ByteBpe::WholeChar> chars(0x10000);
-  for (const auto& [token, id] : vocab) {
+  for (std::size_t entry = 0; entry < tokens.size(); ++entry) {
+    const std::string_view token = tokens.token_at(entry);
+    const Id id = tokens.id_at(entry);
     if (token.size() < 2 || token.size() > 3 || !utf8::is_valid(token) || utf8::count_chars(token) != 1)
       continue;
     std::vector<Id> parts;
-    for (const char& byte : token) parts.push_back(tokens.find({&byte, 1}));
+    for (const char& byte : token) parts.push_back(byte_ids[byte_at(&byte)]);
     std::uint32_t done = 0, taken_left = kNoRank, taken_right = kNoRank;
     while (parts.size() > 1 && done != kNoRank) {
       taken_left = std::min(taken_left, joins_leftward[parts.front()]);
@@ -51,43 +54,27 @@ std::vector<ByteBpe::WholeChar> find_whole_chars(const Vocab& vocab, const Strin
   return chars;
 }
 
-// Merges that were derived from ranks say so themselves: a token that merging reaches has one.
-Vocab find_without_merge(const Vocab& vocab, const std::vector<Merge>& merges, std::size_t id_limit) {
-  std::vector<bool> has_merge(id_limit);
-  for (const Merge& merge : merges) has_merge[merge.result] = true;
-  Vocab unmerged;
-  for (const VocabEntry& entry : vocab) {
-    if (entry.token.size() > 1 && !has_merge[entry.id]) unmerged.push_back(entry);
-  }
-  return unmerged;
-}
-
-Vocab find_unmerged(const Vocab& vocab, const MergeTable& table, std::span<const Id> byte_ids) {
+Vocab find_unmerged(const StringTable& tokens, const MergeTable& table) {
+  const ByteIds byte_ids = byte_ids_of(tokens);
   Vocab unmerged;
   std::vector<Symbol> symbols;
-  for (const VocabEntry& entry : vocab) {
-    poll_interrupt_at(entry.id);
+  for (std::size_t entry = 0; entry < tokens.size(); ++entry) {
+    const std::string_view token = tokens.token_at(entry);
+    if (token.size() > 64 || entry % 1024 == 0) poll_interrupt();
     symbols.clear();
-    for (const char& byte : entry.token) symbols.push_back({byte_ids[byte_at(&byte)], 0});
+    for (const char& byte : token) symbols.push_back({byte_ids[byte_at(&byte)], 0});
     const auto merged = merge(table, symbols);
-    if (merged.size() > 1 || (merged.size() == 1 && merged[0].id != entry.id)) unmerged.push_back(entry);
+    if (merged.size() > 1 || (merged.size() == 1 && merged[0].id != tokens.id_at(entry))) {
+      unmerged.push_back({std::string(token), tokens.id_at(entry)});
+    }
   }
   return unmerged;
 }
 
-}  // namespace
-
-bool ByteBpe::has_all_bytes(const Vocab& vocab) {
-  return std::ranges::count(vocab, 1u, [](const VocabEntry& entry) { return entry.token.size(); }) == 256;
-}
-
-void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, WholeWords whole_words,
-                    TableWriter& writer) {
-  const StringTable tokens = StringTable::of(vocab);
-  std::vector<Id> byte_ids;
-  for (int byte = 0; byte < 256; ++byte)
-    byte_ids.push_back(tokens.find(std::string(1, static_cast<char>(byte))));
-
+// `unmerged_by(table)` gives the tokens that only a whole word may become.
+template <class Unmerged>
+void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, Unmerged&& unmerged_by,
+                  TableWriter& writer) {
   // Merges of tokens that spell no bytes never apply.
   std::vector<Merge> usable;
   std::vector<Seams::Sides> sides;
@@ -100,18 +87,36 @@ void ByteBpe::build(const Vocab& vocab, const std::vector<Merge>& merges, WholeW
   MergeTable::build(usable, writer);
   TableReader written(TableWriter(writer).finish());
   const MergeTable table(written);
-  Vocab unmerged;
-  if (whole_words == kTokenFirst) unmerged = find_unmerged(vocab, table, byte_ids);
-  if (whole_words == kTokenFirstByRank) unmerged = find_without_merge(vocab, merges, tokens.id_limit());
+  const Vocab unmerged = unmerged_by(table);
 
   // Not before U+2000 to U+2FFF: curly quotes and dashes are all that English has, and gain nothing.
   simd::ByteSet leads = simd::ByteSet::of(0xE3, 0xEF);
   leads.add(0xE0, 0xE1);
   Seams::build(sides, leads, writer);
   writer.value(unmerged.empty());  // a fragment must not be taken for a whole word
+  const ByteIds byte_ids = byte_ids_of(tokens);
   writer.array(byte_ids);
-  writer.array(find_whole_chars(vocab, tokens, usable, table));
+  writer.array(find_whole_chars(tokens, byte_ids, usable, table));
   StringTable::build(unmerged, writer);
+}
+
+}  // namespace
+
+bool ByteBpe::has_all_bytes(const StringTable& tokens) {
+  return std::ranges::count(byte_ids_of(tokens), kNoId) == 0;
+}
+
+void ByteBpe::build(const StringTable& tokens, const std::vector<Merge>& merges, bool whole_words,
+                    TableWriter& writer) {
+  const auto unmerged = [&](const MergeTable& table) {
+    return whole_words ? find_unmerged(tokens, table) : Vocab{};
+  };
+  write_tables(tokens, merges, unmerged, writer);
+}
+
+void ByteBpe::build_from_ranks(const StringTable& ranks, TableWriter& writer) {
+  const RankedMerges found = merges_of_ranks(ranks);
+  write_tables(ranks, found.merges, [&](const MergeTable&) { return found.unreached; }, writer);
 }
 
 std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const noexcept {

@@ -12,13 +12,11 @@ class ByteBpe final : public Bpe {
     std::uint32_t id : 29, exists : 1, exposed_left : 1, exposed_right : 1;
   };
 
-  // Whether a word that is a token is taken as it is. `kTokenFirstByRank` is for `merges_of_ranks`.
-  enum WholeWords { kAlwaysMerge, kTokenFirst, kTokenFirstByRank };
-
-  // `vocab` holds raw bytes.
-  static void build(const Vocab& vocab, const std::vector<Merge>& merges, WholeWords whole_words,
+  // The tokens are raw bytes. With `whole_words`, and with ranks, a word that is a token is taken as it is.
+  static void build(const StringTable& tokens, const std::vector<Merge>& merges, bool whole_words,
                     TableWriter& writer);
-  static bool has_all_bytes(const Vocab& vocab);
+  static void build_from_ranks(const StringTable& ranks, TableWriter& writer);
+  static bool has_all_bytes(const StringTable& tokens);
 
   explicit ByteBpe(Tables tables)
       : Bpe(std::move(tables)),

@@ -40,32 +40,39 @@ void MergeTable::build(std::span<const Merge> merges, TableWriter& writer) {
 bool MergeTable::try_to_place(std::span<const std::uint64_t> entries, std::uint64_t seed,
                               std::span<Bucket> buckets, std::span<std::uint64_t> slots) {
   const auto hash_of = [&](std::uint64_t entry) { return (entry >> 22) * seed; };
-  std::vector<std::vector<std::uint64_t>> members(buckets.size());
-  std::ranges::fill(buckets, Bucket{});
-  for (const std::uint64_t entry : entries) {
-    const std::size_t index = scale(hash_of(entry), buckets.size());
-    members[index].push_back(entry);
-    buckets[index].filter |= filter_bits(hash_of(entry));
-  }
+  const auto bucket_of = [&](std::uint64_t entry) { return scale(hash_of(entry), buckets.size()); };
+
+  // A counting sort by bucket.
+  std::vector<std::uint32_t> starts(buckets.size() + 1);
+  for (const std::uint64_t entry : entries) ++starts[bucket_of(entry)];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<std::uint64_t> sorted(entries.size());
+  for (const std::uint64_t entry : entries) sorted[--starts[bucket_of(entry)]] = entry;
+  const auto size_of = [&](std::size_t index) { return starts[index + 1] - starts[index]; };
   std::vector<std::size_t> order(buckets.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) { return members[index].size(); });
+  std::ranges::stable_sort(order, std::greater{}, size_of);
 
-  std::ranges::fill(slots, kEmptySlot);
+  std::vector<bool> taken(slots.size());
   const auto fits = [&](std::span<const std::uint64_t> group, std::uint16_t pilot) {
-    const auto slot = [&](std::size_t i) -> auto& {
-      return slots[slot_of(hash_of(group[i]), pilot, slots.size())];
-    };
+    const auto slot = [&](std::size_t i) { return slot_of(hash_of(group[i]), pilot, slots.size()); };
     std::size_t placed = 0;
-    for (; placed < group.size() && slot(placed) == kEmptySlot; ++placed) slot(placed) = group[placed];
+    for (; placed < group.size() && !taken[slot(placed)]; ++placed) taken[slot(placed)] = true;
     if (placed == group.size()) return true;
-    while (placed > 0) slot(--placed) = kEmptySlot;
+    while (placed > 0) taken[slot(--placed)] = false;
     return false;
   };
-  poll_interrupt();
+  std::ranges::fill(slots, kEmptySlot);
+  std::size_t tries = 0;
   for (const std::size_t index : order) {
-    while (!fits(members[index], buckets[index].pilot)) {
-      if (++buckets[index].pilot == 0) return false;
+    const auto members = std::span(sorted).subspan(starts[index], size_of(index));
+    Bucket& bucket = buckets[index] = {};
+    for (; !fits(members, bucket.pilot); poll_interrupt_at(++tries)) {
+      if (++bucket.pilot == 0) return false;
+    }
+    for (const std::uint64_t entry : members) {
+      slots[slot_of(hash_of(entry), bucket.pilot, slots.size())] = entry;
+      bucket.filter |= filter_bits(hash_of(entry));
     }
   }
   return true;

@@ -63,6 +63,7 @@ struct Group {
 // Merges that share their right side make an exact group. Each joins the group that it widens least.
 std::vector<Group> group(const std::map<std::string_view, std::set<std::string_view>>& lefts_of_right) {
   std::vector<Group> groups(16);
+  std::vector<std::size_t> sizes(groups.size()), growth(groups.size());
   for (const auto& [right, lefts] : lefts_of_right) {
     poll_interrupt();
     Group exact;
@@ -71,10 +72,10 @@ std::vector<Group> group(const std::map<std::string_view, std::set<std::string_v
       for (const char32_t code : fitting(left, false)) exact.left.set(code);
     }
     if (exact.pairs() == 0) continue;
-    std::vector<std::size_t> growth;
-    for (const Group& other : groups) growth.push_back((other | exact).pairs() - other.pairs());
-    Group& best = groups[std::ranges::min_element(growth) - growth.begin()];
-    best = best | exact;
+    for (std::size_t i = 0; i < groups.size(); ++i) growth[i] = (groups[i] | exact).pairs() - sizes[i];
+    const std::size_t best = std::ranges::min_element(growth) - growth.begin();
+    groups[best] = groups[best] | exact;
+    sizes[best] += growth[best];
   }
   return groups;
 }

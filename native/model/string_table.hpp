@@ -43,6 +43,12 @@ class StringTable {
     return token_at(entry_of_id_[id]);
   }
 
+  // In the order in which they were given.
+  std::string_view token_at(std::size_t entry) const noexcept {
+    return {bytes_.data() + starts_[entry], starts_[entry + 1] - starts_[entry]};
+  }
+  Id id_at(std::size_t entry) const noexcept { return ids_[entry]; }
+
   std::size_t size() const noexcept { return ids_.size(); }
   std::size_t id_limit() const noexcept { return entry_of_id_.size(); }
 
@@ -55,10 +61,6 @@ class StringTable {
   }
   static std::uint32_t tag_of(std::uint64_t hash) noexcept {
     return static_cast<std::uint32_t>(hash) & ~kEntryBits;
-  }
-
-  std::string_view token_at(std::size_t entry) const noexcept {
-    return {bytes_.data() + starts_[entry], starts_[entry + 1] - starts_[entry]};
   }
 
   std::span<const char> bytes_;

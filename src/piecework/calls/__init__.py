@@ -9,7 +9,7 @@ It knows no tokenizer, so the transformers integration runs on it too.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -35,7 +35,7 @@ class Caller:
         self.engine = engine
         self.plans: dict[Hashable, Plan] = {}
         self.frame = _frame(engine)
-        self.plain_encoders: dict[bool, Callable[..., list[int]]] = {}
+        self.encoders: dict[bool, _native.Encoder] = {}
 
     def plan(self, options: CallOptions, key: Hashable = None) -> Plan:
         """Return the plan for `options`. With a `key`, `plans[key]` finds it again until it is evicted."""
@@ -50,10 +50,9 @@ class Caller:
             self.plans[key] = plan
         return plan
 
-    def plain_encoder(self, split_special_tokens: bool) -> Callable[..., list[int]]:
-        """Return the native `encode`, which `plain_encoders` then holds for callers in a hurry."""
-        encode = self.engine.encoder(bool(split_special_tokens)).encode
-        return self.plain_encoders.setdefault(split_special_tokens, encode)
+    def encoder(self, split_special_tokens: bool) -> _native.Encoder:
+        """Return the engine's encoder, which `encoders` then holds for callers in a hurry."""
+        return self.encoders.setdefault(split_special_tokens, self.engine.encoder(bool(split_special_tokens)))
 
     def rows(
         self,

@@ -32,10 +32,8 @@ def model_stage(model: Model) -> _native.Stage:
     """Return the stage that encodes one word."""
     vocab, unknown = string_table(model), unknown_id(model)
     match model:
-        case RankedBpe(ranks):
-            return _native.ByteBpe(
-                _tables("ranks", model, lambda: _native.ByteBpe.compile_ranks(ranks.value))
-            )
+        case RankedBpe():
+            return _native.ByteBpe(_tables("ranks", model, lambda: _native.ByteBpe.compile_ranks(vocab)))
         case Bpe():
             return _char_bpe(model)
         case FairseqBpe(_, merges):

@@ -6,6 +6,7 @@ The split pattern and the special tokens are not in the file, so they come from 
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping
 
+from piecework import _native
 from piecework.formats.text import CUT_SHORT, TextFile
 from piecework.formats.vocab_files import MAX_MODEL_ID
 from piecework.recipe import AddedEntry, Recipe, patterns
@@ -77,6 +78,13 @@ def write_ranks(ranks: Mapping[bytes, int]) -> bytes:
 
 
 def _read_ranks(file: TextFile) -> dict[bytes, int]:
+    ranks = _native.read_tidy_ranks(file.data) or _read_by_line(file)
+    if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
+        raise file.error(f"no token is the single byte {missing[0]:#04x}, so some text has no ids.")
+    return ranks
+
+
+def _read_by_line(file: TextFile) -> dict[bytes, int]:
     lines = file.lines()
     ranks = {}
     for number, line in enumerate(lines, 1):
@@ -97,8 +105,6 @@ def _read_ranks(file: TextFile) -> dict[bytes, int]:
             raise file.error(f"a rank must be from 0 to {MAX_MODEL_ID:,}, not {rank:.20}.", number)
     if len(set(ranks.values())) < len(ranks):
         raise _repeated_rank(file, lines)
-    if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
-        raise file.error(f"no token is the single byte {missing[0]:#04x}, so some text has no ids.")
     return ranks
 
 

@@ -42,13 +42,13 @@ class EncodingMethods(IdListMethods):
             if caller is None or caller.engine is not self._engine:
                 caller = self._caller()
             try:
-                encode = caller.plain_encoders[self.split_special_tokens]
+                encoder = caller.encoders[self.split_special_tokens]
             except KeyError:
-                encode = caller.plain_encoder(self.split_special_tokens)
+                encoder = caller.encoder(self.split_special_tokens)
             if not add_special_tokens:
-                return encode(text)
+                return encoder.encode(text)
             if frame := caller.frame:
-                return encode(text, frame[0], frame[1])
+                return encoder.encode_between(text, frame[0], frame[1])
         ids: list[int] = self.encode_plus(text, text_pair, add_special_tokens, **options).data["input_ids"]
         return ids
 
