@@ -78,6 +78,13 @@ def test_a_saved_class_gives_transformers_results(tmp_path, name):
     assert behaviour(stock("ours")) == expected
 
 
+@pytest.mark.parametrize("adds", [True, False])
+def test_llamas_prefix_space_is_switched_as_in_transformers(tmp_path, adds):
+    transformers.LlamaTokenizer(**with_byte_fallback(), add_prefix_space=not adds).save_pretrained(tmp_path)
+    stock = transformers.AutoTokenizer.from_pretrained(tmp_path, add_prefix_space=adds)
+    assert behaviour(piecework.load(tmp_path, add_prefix_space=adds)) == behaviour(stock)
+
+
 def test_a_backend_whose_encoding_was_replaced_is_not_accelerated():
     tokenizer = transformers.Qwen2Tokenizer(**byte_level())
     tokenizer.backend_tokenizer.encode_batch = lambda *texts, **options: []

@@ -1,11 +1,11 @@
 """Options of transformers' classes that are really properties of the stages, such as `do_lower_case`."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from piecework.errors import UsageError
 from piecework.recipe import Recipe
-from piecework.recipe.decoders import MetaspaceDecoder, StripDecoder
+from piecework.recipe.decoders import FuseDecoder, MetaspaceDecoder, StripDecoder
 from piecework.recipe.normalizers import BertNormalizer, Lowercase, Prepend
 from piecework.recipe.record import Record
 from piecework.recipe.splitters import ByteLevel, Metaspace
@@ -21,6 +21,7 @@ _BERT_FIELDS = {
 }
 STAGE_OPTIONS = (*_BERT_FIELDS, "add_prefix_space", "trim_offsets")
 TEMPLATE_OPTIONS = ("add_bos_token", "add_eos_token")
+_STRIP_PREFIX = StripDecoder(" ", 1, 0)
 
 
 def checked_flag(name: str, value: Any) -> bool:
@@ -65,12 +66,16 @@ def with_stage_options(recipe: Recipe, options: Mapping[str, bool | None]) -> Re
 
 
 def _with_prefix_space(recipe: Recipe, adds: bool) -> Recipe:
-    scheme: Literal["always", "never"] = "always" if adds else "never"
+    """Llama's kind, which does not split, has the space before a text only and not after each added token."""
+    is_llama = any(isinstance(stage, Metaspace) and not stage.split for stage in recipe.splitters)
+    scheme = "never" if not adds else "first" if is_llama else "always"
     splitters = _edited(recipe.splitters, ByteLevel, "add_prefix_space", adds)
     normalizers = tuple(stage for stage in recipe.normalizers if stage != Prepend("▁"))
     decoders = recipe.decoders and _edited(recipe.decoders, MetaspaceDecoder, "prepend_scheme", scheme)
     if decoders and not adds:
-        decoders = tuple(stage for stage in decoders if stage != StripDecoder(" ", 1, 0))
+        decoders = tuple(stage for stage in decoders if stage != _STRIP_PREFIX)
+    elif decoders and is_llama and decoders[-1] == FuseDecoder():
+        decoders = (*decoders, _STRIP_PREFIX)
     return recipe.replace(
         normalizers=normalizers,
         splitters=_edited(splitters, Metaspace, "prepend_scheme", scheme),
