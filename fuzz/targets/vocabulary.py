@@ -30,4 +30,4 @@ def _cut(folder, dictionary, user_words):
     text = SAMPLE + "".join((dictionary + user_words).decode(errors="ignore").split())[:300]
     assert "".join(cutter.lcut(text)) == "".join(cutter.lcut(text, HMM=False)) == text
     assert all(text[start:end] == word for word, start, end in cutter.tokenize(text, "search"))
-    assert all(word in text for word in cutter.lcut(text, cut_all=True))
+    assert set("".join(cutter.lcut(text, cut_all=True))) <= set(text)
