@@ -1,5 +1,6 @@
 import huggingface_hub
 import pytest
+from huggingface_hub import errors
 from support import models, small
 
 import piecework
@@ -15,6 +16,7 @@ def test_a_hub_name_loads_and_then_loads_offline(tmp_path):
     assert not list(tmp_path.rglob("*.safetensors"))
 
 
+@pytest.mark.skipif(not hasattr(errors, "IncompleteSnapshotError"), reason="it keeps no list of the files")
 @pytest.mark.parametrize("needed", ["tokenizer_config.json", "config.json"])
 def test_offline_a_cache_may_lack_spare_files_but_not_the_configuration(tmp_path, needed):
     piecework.load(NAME, cache_dir=tmp_path)

@@ -19,9 +19,9 @@ def print_views(views: list[View]) -> None:
     console = Console()
     width = (console.width + _GUTTER) // len(views) - _GUTTER
     if width >= _LEAST_COLUMN_WIDTH and len(views) > 1:
-        table = Table.grid(padding=(0, _GUTTER, 0, 0))
-        for _ in views:
-            table.add_column(width=width, overflow="fold")
+        table = Table.grid()  # versions of rich disagree on whether padding is part of a width
+        for view in views:
+            table.add_column(width=width if view is views[-1] else width + _GUTTER, overflow="fold")
         table.add_row(*map(_heading, views))
         table.add_row(*(_body(view, width) for view in views))
         console.print(table)
