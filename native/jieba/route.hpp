@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/parallel.hpp"
 #include "jieba/dictionary.hpp"
 #include "jieba/user_words.hpp"
 
@@ -68,7 +69,7 @@ class Route {
     for (std::size_t at = 0, size = lengths_.size(); at < size;) {
       visit(at);
       if (is_lone(at)) [[unlikely]] {
-        do ++at;
+        do poll_interrupt_at(++at);
         while (is_lone(at));
       } else {
         at += lengths[at];

@@ -14,7 +14,7 @@ struct Scratch : Route {
 std::size_t read_codes(const Dialect& dialect, std::string_view text, Code* codes, std::uint32_t* offsets) {
   const Code* const first_plane = dialect.codes_of_first_plane();
   std::size_t count = 0;
-  for (std::size_t at = 0; at < text.size(); ++count) {
+  for (std::size_t at = 0; at < text.size(); poll_interrupt_at(++count)) {
     offsets[count] = static_cast<std::uint32_t>(at);
     const char* const bytes = text.data() + at;
     const std::size_t lead = byte_at(bytes);
@@ -36,7 +36,7 @@ std::size_t read_codes(const Dialect& dialect, std::string_view text, Code* code
 // Blocks are independent, so a long text is taken in stretches that stay in the processor's cache.
 std::size_t RouteCutter::end_of_stretch(std::string_view text, std::size_t begin) const noexcept {
   constexpr std::size_t kLeastSize = 16 << 10;
-  for (std::size_t end = begin + kLeastSize; end < text.size(); ++end) {
+  for (std::size_t end = begin + kLeastSize; end < text.size(); poll_interrupt_at(++end)) {
     if (!utf8::is_continuation(text[end]) && dialect_->code_of(utf8::decode(&text[end]).code) == kOutside) {
       return end;
     }
@@ -60,8 +60,10 @@ void RouteCutter::mark(std::string_view text, Bitmap& cuts) const {
     std::uint64_t marks = 0;
     route.follow([&](std::size_t at) {
       const std::size_t byte = begin + offsets[at];
-      if (byte - from >= 64) [[unlikely]]
+      if (byte - from >= 64) [[unlikely]] {
         cuts.set_from(std::exchange(from, byte), std::exchange(marks, 0));
+        poll_interrupt_at(byte / 64 * 64);
+      }
       marks |= std::uint64_t{1} << (byte - from);
     });
     cuts.set_from(from, marks);

@@ -92,8 +92,8 @@ void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, U
   // Not before U+2000 to U+2FFF: curly quotes and dashes are all that English has, and gain nothing.
   simd::ByteSet leads = simd::ByteSet::of(0xE3, 0xEF);
   leads.add(0xE0, 0xE1);
-  Seams::build(sides, leads, writer);
-  writer.value(unmerged.empty());  // a fragment must not be taken for a whole word
+  Seams::build(sides, unmerged, leads, writer);
+  writer.value(true);  // it can always be cut at seams
   const ByteIds byte_ids = byte_ids_of(tokens);
   writer.array(byte_ids);
   writer.array(find_whole_chars(tokens, byte_ids, usable, table));
@@ -119,17 +119,19 @@ void ByteBpe::build_from_ranks(const StringTable& ranks, TableWriter& writer) {
   write_tables(ranks, found.merges, [&](const MergeTable&) { return found.unreached; }, writer);
 }
 
-std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const noexcept {
+std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const {
   const auto size = static_cast<std::uint32_t>(word.size());
   if (const Id id = unmerged_.size() ? unmerged_.find(word) : kNoId; id != kNoId) {
     symbols[0] = {id, size};
     return {symbols, 1};
   }
   const Id* const byte_ids = byte_ids_.data();
-  std::uint32_t at = 0;
-  for (; at < size && byte_at(&word[at]) < 0x80; ++at) symbols[at] = {byte_ids[byte_at(&word[at])], at + 1};
-  std::size_t count = at;
-  for (char32_t before = at ? word[at - 1] : 0; at < size;) {
+  std::uint32_t at = 0;  // the first loop is a short cut for usual words, and the second polls
+  for (const std::uint32_t end = std::min(size, 1024u); at < end && byte_at(&word[at]) < 0x80; ++at) {
+    symbols[at] = {byte_ids[byte_at(&word[at])], at + 1};
+  }
+  std::size_t count = at, steps = 0;
+  for (char32_t before = at ? word[at - 1] : 0; at < size; poll_interrupt_at(++steps)) {
     const utf8::Char next = utf8::decode(&word[at]);
     const std::uint32_t end = at + next.size;
     if (const WholeChar whole = next.size == 2 || next.size == 3 ? whole_chars_[next.code] : WholeChar{};
@@ -150,10 +152,23 @@ void ByteBpe::encode_word(std::string_view word, Job& job) const {
 }
 
 void ByteBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
-  merge_words(
-      merges_, MergeOrder::kOneAtATime, words, job.tokens->ids, ends,
-      [&](std::string_view word, Symbol* room) { return spell(word, room); },
-      [&](std::span<const Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
+  const std::size_t earlier = job.tokens->ids.size();
+  while (!words.empty()) {
+    const auto some = words.first(std::min(words.size(), kMostTogether));
+    words = words.subspan(some.size());
+    std::size_t size = 0;
+    for (const std::string_view word : some) size += word.size();
+    Scratch<Symbol, 1024> room(size);
+    std::span<Symbol> symbols[kMostTogether];
+    for (std::size_t i = 0, at = 0; i < some.size(); at += some[i++].size()) {
+      symbols[i] = spell(some[i], &room[at]);
+    }
+    merge_together(merges_, {symbols, some.size()});
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      emit(symbols[i], some[i], job);
+      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - earlier);
+    }
+  }
 }
 
 }  // namespace piecework

@@ -31,7 +31,7 @@ class ByteBpe final : public Bpe {
 
  private:
   // Writes the symbols that merging starts from: at most one a byte.
-  std::span<Symbol> spell(std::string_view word, Symbol* symbols) const noexcept;
+  std::span<Symbol> spell(std::string_view word, Symbol* symbols) const;
 
   std::span<const Id> byte_ids_;
   std::span<const WholeChar> whole_chars_;  // by code point, below U+10000

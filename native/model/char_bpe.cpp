@@ -34,7 +34,7 @@ void CharBpe::build(const StringTable& vocab, const MergeList& merges, const Opt
   MergeTable::build(resolved, writer);
   std::vector<Seams::Sides> sides;
   for (const auto& [left, right] : merges) sides.push_back({left, right});
-  Seams::build(sides, simd::ByteSet::of(0xE0, 0xEF), writer);
+  Seams::build(sides, {}, simd::ByteSet::of(0xE0, 0xEF), writer);
   writer.value(can_cut(vocab, resolved, options));
 }
 

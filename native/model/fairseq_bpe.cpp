@@ -19,6 +19,12 @@ std::string token_of(std::string_view symbol, bool is_last) {
   return token.append(symbol).append(is_last ? "" : "@@");
 }
 
+// Whether it is one character, inside a word or at its end.
+bool is_character(std::string_view symbol) {
+  if (symbol.ends_with(kEndOfWord)) symbol.remove_suffix(kEndOfWord.size());
+  return utf8::count_chars(symbol) == 1;
+}
+
 }  // namespace
 
 void FairseqBpe::build(const StringTable& vocab, const std::optional<MergeList>& merges,
@@ -31,13 +37,19 @@ void FairseqBpe::build(const StringTable& vocab, const std::optional<MergeList>&
     if (!is_new) return entry->second;
     if (entry->second >= kIdLimit) throw Error(Error::kLimit, "The merges have more than 2,097,150 symbols.");
     token_ids.push_back({vocab.find(token_of(symbol, false)), vocab.find(token_of(symbol, true))});
-    const utf8::Char first = utf8::decode(symbol.c_str());
-    const std::string_view rest = symbol.empty() ? "-" : std::string_view(symbol).substr(first.size);
-    if (rest.empty() || rest == kEndOfWord) symbols.edit(first.code)[!rest.empty()] = entry->second;
+    if (is_character(symbol)) {
+      symbols.edit(utf8::decode(symbol.data()).code)[symbol.ends_with(kEndOfWord)] = entry->second;
+    }
     return entry->second;
   };
   std::vector<Merge> numbered;
   if (merges) {
+    // Characters first, so that their pairs lie in the merge table's grid.
+    for (const auto& [left, right] : *merges) {
+      for (const std::string* side : {&left, &right}) {
+        if (is_character(*side)) number_of(*side);
+      }
+    }
     for (const auto& [left, right] : *merges)
       numbered.push_back({number_of(left), number_of(right), number_of(left + right)});
   }
@@ -54,7 +66,7 @@ std::span<Symbol> FairseqBpe::spell(std::string_view word, Symbol* symbols) cons
         "This tokenizer was loaded without merges.txt, so it can only decode. Give it a merges_file.");
   }
   std::size_t count = 0;
-  for (std::uint32_t at = 0; at < word.size();) {
+  for (std::uint32_t at = 0; at < word.size(); poll_interrupt_at(count)) {
     const utf8::Char next = utf8::decode(&word[at]);
     at += next.size;
     symbols[count++] = {symbols_[next.code][at == word.size()], at};
@@ -76,13 +88,6 @@ void FairseqBpe::emit(std::span<const Symbol> symbols, std::string_view word, Jo
 void FairseqBpe::encode_word(std::string_view word, Job& job) const {
   Scratch<Symbol, 256> symbols(word.size());
   emit(merge(merges_, spell(word, symbols.data()), MergeOrder::kInRounds), word, job);
-}
-
-void FairseqBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
-  merge_words(
-      merges_, MergeOrder::kInRounds, words, job.tokens->ids, ends,
-      [&](std::string_view word, Symbol* room) { return spell(word, room); },
-      [&](std::span<const Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
 }
 
 }  // namespace piecework

@@ -33,6 +33,12 @@ void MergeTable::build(std::span<const Merge> merges, TableWriter& writer) {
   writer.array(buckets);
   writer.array(slots);
   writer.array(results);
+  std::vector<std::uint32_t> grid(kGridSide * kGridSide, kNoRank);
+  for (const std::uint64_t entry : entries) {
+    const std::uint64_t left = entry >> 43, right = entry >> 22 & kIdLimit;
+    if ((left | right) < kGridSide) grid[left * kGridSide + right] = entry & kNoRank;
+  }
+  writer.array(grid);
   writer.value(seed);
 }
 

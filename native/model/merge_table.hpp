@@ -29,6 +29,7 @@ class MergeTable {
       : buckets_(reader.array<Bucket>()),
         slots_(reader.array<std::uint64_t>()),
         results_(reader.array<Id>()),
+        grid_(reader.array<std::uint32_t>()),
         seed_(reader.value<std::uint64_t>()) {}
 
   // A look-up in three parts. The first two each send for the memory that the next one reads, so a caller
@@ -60,6 +61,10 @@ class MergeTable {
     aim(lookup);
     return lookup.rank();
   }
+
+  // Words mostly start as bytes or letters with low ids. The ranks of their pairs are also in a plain grid.
+  static constexpr Id kGridSide = 256;
+  std::uint32_t rank_in_grid(Id left, Id right) const noexcept { return grid_[left * kGridSide + right]; }
 
   // Where results rise with their ranks, as in most vocabularies, the result is the rank: a load saved.
   Id result_of(std::uint32_t rank) const noexcept {
@@ -95,6 +100,7 @@ class MergeTable {
   std::span<const Bucket> buckets_;
   std::span<const std::uint64_t> slots_;  // pair << 22 | rank
   std::span<const Id> results_;
+  std::span<const std::uint32_t> grid_;
   std::uint64_t seed_;
 };
 

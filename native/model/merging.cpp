@@ -29,15 +29,20 @@ class Scan {
     const std::uint32_t count = count_ = static_cast<std::uint32_t>(symbols.size());
     living_ = low_bits(count + 1) << 1 | 1;
     ids_[0] = ids_[count + 1] = kNoSymbol;
-    ids_[1] = symbols[0].id;
-    for (std::uint32_t i = 1; i < count; ++i) {
-      ids_[i + 1] = symbols[i].id;
-      merges.begin(lookups_[i], symbols[i - 1].id, symbols[i].id);
+    Id all_bits = 0;
+    for (std::uint32_t i = 0; i < count; ++i) all_bits |= ids_[i + 1] = symbols[i].id;
+    if (all_bits < MergeTable::kGridSide) {
+      for (std::uint32_t i = 1; i < count; ++i)
+        pairs_[i] = priority_of(merges.rank_in_grid(ids_[i], ids_[i + 1]), i);
+      unranked_ = 0;
+    } else {
+      for (std::uint32_t i = 1; i < count; ++i) merges.begin(lookups_[i], ids_[i], ids_[i + 1]);
+      unranked_ = count - 1;
     }
   }
 
   void aim_all(const MergeTable& merges) noexcept {
-    for (MergeTable::Lookup& lookup : std::span(lookups_ + 1, count_ - 1)) merges.aim(lookup);
+    for (MergeTable::Lookup& lookup : std::span(lookups_ + 1, unranked_)) merges.aim(lookup);
   }
 
   void aim(const MergeTable& merges) noexcept {
@@ -45,9 +50,9 @@ class Scan {
   }
 
   void rank_pairs() noexcept {
-    const std::uint32_t count = count_;
-    for (std::uint32_t i = 1; i < count; ++i) pairs_[i] = priority_of(lookups_[i].rank(), i);
-    std::fill_n(pairs_ + count, kWidth, kNoPair);
+    for (std::uint32_t i = 1, last = unranked_; i <= last; ++i)
+      pairs_[i] = priority_of(lookups_[i].rank(), i);
+    std::fill_n(pairs_ + count_, kWidth, kNoPair);
     lookups_[0] = lookups_[1] = {0, &kNoMerge};
     changed_[0] = changed_[1] = last_rank_ = 0;
   }
@@ -113,7 +118,7 @@ class Scan {
 
   Symbol* symbols_;
   std::uint64_t living_;
-  std::uint32_t count_, last_rank_;
+  std::uint32_t count_, unranked_, last_rank_;
   std::uint32_t changed_[2];  // the places of the first two look-ups, once merging has begun
   Priority pairs_[kMostScanned + kWidth];
   Id ids_[kMostScanned + 2];
@@ -164,7 +169,7 @@ class Trial {
 std::span<Symbol> merge_by_windows(const MergeTable& merges, std::span<Symbol> symbols, MergeOrder order) {
   constexpr std::size_t kNarrowest = 32, kRedone = 2, kCalmWindows = 16;
   Trial window(merges, order), junction(merges, order);
-  std::vector<Symbol> tokens;  // their ends count symbols
+  Buffer<Symbol> tokens;  // their ends count symbols
   const auto done = [&](std::size_t leave_out = 0) -> std::size_t {
     return tokens.size() > leave_out ? tokens[tokens.size() - 1 - leave_out].end : 0;
   };
@@ -186,11 +191,13 @@ std::span<Symbol> merge_by_windows(const MergeTable& merges, std::span<Symbol> s
       if (++calm >= kCalmWindows && found.size() > 8 * kRedone && width > kNarrowest) width /= 2, calm = 0;
       continue;
     }
-    while (!found.empty() && !tokens.empty() && done() + width > begin) tokens.pop_back();
+    while (!found.empty() && !tokens.empty() && done() + width > begin) tokens.resize(tokens.size() - 1);
     width *= 2;
     calm = 0;
   }
-  for (std::size_t i = 0; i < tokens.size(); ++i) symbols[i] = {tokens[i].id, symbols[tokens[i].end - 1].end};
+  for (std::size_t i = 0; i < tokens.size(); poll_interrupt_at(++i)) {
+    symbols[i] = {tokens[i].id, symbols[tokens[i].end - 1].end};
+  }
   return symbols.first(tokens.size());
 }
 
@@ -201,14 +208,14 @@ std::span<Symbol> merge(const MergeTable& merges, std::span<Symbol> symbols, Mer
                                         : merge_by_windows(merges, symbols, order);
 }
 
-void merge_together(const MergeTable& shared, std::span<std::span<Symbol>> words, MergeOrder order) {
+void merge_together(const MergeTable& shared, std::span<std::span<Symbol>> words) {
   const MergeTable merges = shared;  // a copy that no store can change stays in registers
   Scan scans[kMostTogether];
   Scan* active[kMostTogether];
   std::size_t count = 0;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i].size() < 2 || words[i].size() > kMostScanned) {
-      words[i] = merge(shared, words[i], order);
+      words[i] = merge(shared, words[i]);
     } else {
       (active[count++] = &scans[i])->start(merges, words[i]);
     }
@@ -217,7 +224,7 @@ void merge_together(const MergeTable& shared, std::span<std::span<Symbol>> words
   for (Scan* scan : std::span(active, count)) scan->rank_pairs();
   while (count > 0) {
     for (Scan* scan : std::span(active, std::exchange(count, 0))) {
-      if (scan->step(merges, order)) {
+      if (scan->step(merges, MergeOrder::kOneAtATime)) {
         active[count++] = scan;
       } else {
         words[scan - scans] = scan->finish();

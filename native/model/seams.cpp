@@ -61,9 +61,11 @@ struct Group {
 };
 
 // Merges that share their right side make an exact group. Each joins the group that it widens least.
-std::vector<Group> group(const std::map<std::string_view, std::set<std::string_view>>& lefts_of_right) {
-  std::vector<Group> groups(16);
-  std::vector<std::size_t> sizes(groups.size()), growth(groups.size());
+std::vector<Group> group(const std::map<std::string_view, std::set<std::string_view>>& lefts_of_right,
+                         std::vector<Group> groups) {
+  groups.resize(16);
+  std::vector<std::size_t> sizes, growth(groups.size());
+  for (const Group& given : groups) sizes.push_back(given.pairs());
   for (const auto& [right, lefts] : lefts_of_right) {
     poll_interrupt();
     Group exact;
@@ -82,7 +84,8 @@ std::vector<Group> group(const std::map<std::string_view, std::set<std::string_v
 
 }  // namespace
 
-void Seams::build(std::span<const Sides> merges, simd::ByteSet leads, TableWriter& writer) {
+void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd::ByteSet leads,
+                  TableWriter& writer) {
   std::vector<std::uint64_t> pairs(1 << kFilterWordBits);
   const auto add_pair = [&](char32_t left, char32_t right) {
     const auto [word, first, second] = probe_of(pair_of(left, right));
@@ -99,8 +102,23 @@ void Seams::build(std::span<const Sides> merges, simd::ByteSet leads, TableWrite
     }
   }
 
-  // A partial merge that few pairs of three-byte characters fit goes into the filter as those pairs.
+  // With no seam inside a whole word's token or at its ends, a fragment is that token only if its word is.
   std::bitset<256> unfiltered;
+  Chars firsts, lasts;
+  for (const auto& [token, id] : whole_words) {
+    if (token.empty() || !is_whole(token)) continue;
+    char32_t last = 0;
+    utf8::for_each(token, [&](char32_t code) { add_pair(std::exchange(last, code), code); });
+    for (const char32_t code : fitting(first_char_of(token), true)) firsts.set(code);
+    for (const char32_t code : fitting(last_char_of(token), false)) lasts.set(code);
+    unfiltered.set(byte_at(token.data()));
+    if (leads.contains(byte_at(last_char_of(token).data()))) unfiltered.set();
+  }
+  std::vector<Group> edges;
+  if (firsts.any()) edges.push_back({~Chars{}, firsts});
+  if (lasts.any()) edges.push_back({lasts, ~Chars{}});
+
+  // A partial merge that few pairs of three-byte characters fit goes into the filter as those pairs.
   const auto is_narrow = [](char32_t code) { return code < 0x800; };
   for (const auto& [right, lefts] : partial_pairs) {
     poll_interrupt();
@@ -125,7 +143,7 @@ void Seams::build(std::span<const Sides> merges, simd::ByteSet leads, TableWrite
 
   std::vector<Groups> partial_groups(0x10000);
   std::uint16_t bit = 1;
-  for (const Group& members : group(partial_pairs)) {
+  for (const Group& members : group(partial_pairs, std::move(edges))) {
     for (std::size_t code = 0; code < partial_groups.size(); ++code) {
       if (members.left[code]) partial_groups[code].as_left |= bit;
       if (members.right[code]) partial_groups[code].as_right |= bit;

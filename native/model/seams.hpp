@@ -9,7 +9,7 @@
 
 #include <vector>
 
-#include "base/tables.hpp"
+#include "model/string_table.hpp"
 #include "pipeline/cutter.hpp"
 #include "simd/kernels.hpp"
 
@@ -23,7 +23,9 @@ class Seams final : public Cutter {
   };
 
   // `leads` has the first bytes of the three-byte characters that seams are sought in front of.
-  static void build(std::span<const Sides> merges, simd::ByteSet leads, TableWriter& writer);
+  // `whole_words` are the tokens that merging never makes, but that a word which spells one becomes.
+  static void build(std::span<const Sides> merges, const Vocab& whole_words, simd::ByteSet leads,
+                    TableWriter& writer);
 
   explicit Seams(TableReader& reader)
       : pairs_(reader.array<std::uint64_t>()),

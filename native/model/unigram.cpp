@@ -7,16 +7,18 @@ namespace {
 
 constexpr double kUnknownPenalty = 10;
 
-constexpr std::uint32_t kBlock = 64;
+constexpr std::uint32_t kBlock = 128;
 
 }  // namespace
 
-// A place between two characters, with the best path that ends there.
+// A place in a word, before a character or at its end, with the best path that ends there.
 struct Unigram::Place {
   double score;
   std::uint32_t link;  // where the path's last piece starts; once the path is chosen, where the next ends
   Id id;
-  std::uint32_t byte, number;  // of the character that follows: its offset, and its number in the trie
+  const char* text;
+  std::uint32_t number;  // in the trie, of the character that follows
+  std::uint32_t last;    // the place at the end of this word
 
   // Takes a path if it is the first or the best. Which it is cannot be predicted, so nothing branches.
   bool offer(double path_score, std::uint32_t start, Id piece) noexcept {
@@ -59,32 +61,32 @@ Unigram::Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unk
 //
 // The walks from all those places go a character at a time side by side, with no branch on what they find,
 // so that their waits for memory overlap. The pieces are then tried in the order of their starts.
-void Unigram::extend(std::string_view word, std::span<Place> places, std::uint32_t first,
-                     std::uint32_t last) const {
+void Unigram::extend(std::span<Place> places, std::uint32_t first, std::uint32_t last) const {
   struct Walk {
-    std::uint32_t start, node;
+    std::uint32_t start, node, child;
   } walks[kBlock];
   struct Found {
     Id id;
     std::uint32_t end, shorter;  // the next piece from the same start, or 0
   };
-  Scratch<Found, 32 * kBlock> found(kBlock * std::min(longest_piece_, places.size()) + 2);
+  Scratch<Found, 20 * kBlock> found(kBlock * std::min(longest_piece_, places.size()) + 2);
   std::uint32_t longest[kBlock], walking = 0, count = 1;
   for (std::uint32_t start = first; start < last; ++start) {
     longest[walking] = 0;
-    walks[walking++] = {start, 0};
+    walks[walking++] = {start, 0, pieces_.aim(0, places[start].number)};
   }
   for (std::uint32_t length = 1; walking > 0; ++length) {
-    for (const auto [start, node] : std::span(walks, std::exchange(walking, 0))) {
-      const CharTrie::Step step = pieces_.step(node, places[start + length - 1].number);
+    for (const auto [start, node, child] : std::span(walks, std::exchange(walking, 0))) {
+      const CharTrie::Step step = pieces_.arrive(node, child);
       const std::uint32_t is_piece = step.exists & (step.value != kNoId);
       std::uint32_t& head = longest[start - first];
       prefetch(scores_.data() + (step.value & -static_cast<Id>(is_piece)));
       found[count] = {step.value, start + length, head};
       head += (count - head) & -is_piece;
       count += is_piece;
-      walks[walking] = {start, step.node};
-      walking += step.exists;
+      const std::uint32_t next = pieces_.aim(child & -step.exists, places[start + length].number);
+      walks[walking] = {start, child, next};
+      walking += step.exists & (next != 0);
     }
   }
 
@@ -95,32 +97,56 @@ void Unigram::extend(std::string_view word, std::span<Place> places, std::uint32
       end = found[i].end;
       places[end].offer(scores_[found[i].id] + so_far, start, found[i].id);
     }
-    if (Place& next = places[start + 1];
-        end != start + 1 && next.offer(unknown_score_ + so_far, start, unknown_)) {
-      require_unknown(unknown_, word.substr(places[start].byte, next.byte - places[start].byte));
+    if (Place& next = places[start + 1]; end != start + 1 && start != places[start].last &&
+                                         next.offer(unknown_score_ + so_far, start, unknown_)) {
+      require_unknown(unknown_, {places[start].text, next.text});
     }
   }
 }
 
-void Unigram::encode_word(std::string_view word, Job& job) const {
-  Scratch<Place, 256> places(utf8::count_chars(word) + 1);
+// The places of all the words lie in one row. No piece goes on past the end of a word, whose number is 0.
+void Unigram::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+  std::size_t count = 0;
+  for (const std::string_view word : words) count += utf8::count_chars(word) + 1;
+  Scratch<Place, 512> room(count + 1);
+  const std::span places(room.data(), count + 1);
+  places.back() = {};  // a walk looks one place ahead
   std::uint32_t size = 0;
-  for (std::uint32_t at = 0; at < word.size();) {
-    const utf8::Char next = utf8::decode(&word[at]);
-    places[size++] = {0, 0, kNoId, std::exchange(at, at + next.size), pieces_.number_of(next.code)};
+  for (const std::string_view word : words) {
+    const auto last = static_cast<std::uint32_t>(size + utf8::count_chars(word));
+    for (const char* at = word.data(); size < last; poll_interrupt_at(size)) {
+      const utf8::Char next = utf8::decode(at);
+      places[size++] = {0, 0, kNoId, std::exchange(at, at + next.size), pieces_.number_of(next.code), last};
+    }
+    places[size++] = {0, 0, kNoId, word.data() + word.size(), 0, last};
   }
-  places[size] = {0, 0, kNoId, static_cast<std::uint32_t>(word.size()), 0};
   for (std::uint32_t first = 0; first < size; first += kBlock) {
     poll_interrupt_at(first);
-    extend(word, {places.data(), size + 1}, first, std::min(first + kBlock, size));
+    extend(places, first, std::min(first + kBlock, size));
   }
+  const std::size_t earlier = job.tokens->ids.size();
+  for (std::uint32_t first = 0; first < size; first = places[first].last + 1) {
+    emit_path(places, first, job);
+    *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - earlier);
+  }
+}
 
-  std::uint32_t later = size;
-  for (std::uint32_t at = size; at > 0;) at = std::exchange(places[at].link, std::exchange(later, at));
-  for (std::uint32_t begin = 0, end = later; begin < size; begin = std::exchange(end, places[end].link)) {
+void Unigram::encode_word(std::string_view word, Job& job) const {
+  std::uint32_t end;
+  encode_many({&word, 1}, job, &end);
+}
+
+// Emits the best path through the word that starts at `first`.
+void Unigram::emit_path(std::span<Place> places, std::uint32_t first, Job& job) const {
+  const std::uint32_t last = places[first].last;
+  std::uint32_t later = last;
+  for (std::uint32_t at = last, steps = 0; at > first; poll_interrupt_at(++steps)) {
+    at = std::exchange(places[at].link, std::exchange(later, at));
+  }
+  for (std::uint32_t begin = first, end = later; begin < last; begin = std::exchange(end, places[end].link)) {
     const Id id = places[end].id;
-    while (id == unknown_ && end < size && places[places[end].link].id == unknown_) end = places[end].link;
-    const std::string_view text = word.substr(places[begin].byte, places[end].byte - places[begin].byte);
+    while (id == unknown_ && end < last && places[places[end].link].id == unknown_) end = places[end].link;
+    const std::string_view text(places[begin].text, places[end].text);
     id == unknown_ ? emit_unknown(text, job) : job.emit(id, text);
   }
 }

@@ -16,13 +16,16 @@ class Unigram final : public Model {
 
   Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unknown, bool byte_fallback);
 
+  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+
  protected:
   void encode_word(std::string_view word, Job& job) const override;
 
  private:
   struct Place;
 
-  void extend(std::string_view word, std::span<Place> places, std::uint32_t first, std::uint32_t last) const;
+  void extend(std::span<Place> places, std::uint32_t first, std::uint32_t last) const;
+  void emit_path(std::span<Place> places, std::uint32_t first, Job& job) const;
   void emit_unknown(std::string_view text, Job& job) const;
 
   TableReader tables_;

@@ -1,7 +1,5 @@
 #include "model/word_piece.hpp"
 
-#include "base/parallel.hpp"
-
 namespace piecework {
 
 void WordPiece::build(const Vocab& vocab, std::string_view continuing_prefix, TableWriter& writer) {
@@ -18,7 +16,8 @@ void WordPiece::build(const Vocab& vocab, std::string_view continuing_prefix, Ta
 
 void WordPiece::encode_word(std::string_view word, Job& job) const {
   const std::size_t first = job.tokens->ids.size();
-  if (word.size() <= most_chars_ || utf8::count_chars(word) <= most_chars_) {
+  if (word.size() <= most_chars_ ||
+      (word.size() / 4 <= most_chars_ && utf8::count_chars(word) <= most_chars_)) {
     const char* at = word.data();
     const char* const end = at + word.size();
     for (auto match = starts_.longest_prefix(at, end); match.end;
@@ -26,7 +25,6 @@ void WordPiece::encode_word(std::string_view word, Job& job) const {
       job.emit(match.value, {at, match.end});
       at = match.end;
       if (at == end) return;
-      poll_interrupt_at(job.tokens->ids.size());
     }
   }
   job.keep_first(first);

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "base/parallel.hpp"
 #include "normalize/rewriter.hpp"
 #include "pipeline/rows.hpp"
 #include "pipeline/short_words.hpp"
@@ -45,6 +46,7 @@ struct Job {
   // `text` is what the token covers.
   void emit(Id id, std::string_view text) {
     tokens->ids.push_back(id);
+    poll_interrupt_at(tokens->ids.size());
     if (!has_spans()) return;
     const std::size_t begin = text.data() - origin;
     tokens->spans.push_back(Span::of(begin, begin + text.size()));

@@ -40,6 +40,7 @@ void Rewriting::encode(std::string_view text, Job& job) const {
     // All fallback bytes of an unknown run have the run's span: tracing each would take quadratic time.
     Span traced{1, 0}, source{};
     for (Span& span : made) {
+      poll_interrupt_at(&span - made.data());
       if (span.begin != traced.begin || span.end != traced.end) source = rewriter.origin_of(traced = span);
       span = source;
     }

@@ -41,7 +41,7 @@ Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Deta
 std::size_t Worker::count_in_chars(std::string_view text, std::span<Span> spans) {
   std::uint32_t* const started = chars_before_.room(text.size() + 2);  // characters that start before a byte
   std::uint32_t count = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  for (std::size_t at = 0; at < text.size(); poll_interrupt_at(++at)) {
     started[at] = count;
     count += !utf8::is_continuation(text[at]);
   }

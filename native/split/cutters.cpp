@@ -3,7 +3,9 @@
 namespace piecework {
 
 void CutBefore::mark(std::string_view text, Bitmap& cuts) const {
-  for (std::size_t at = 0; at < text.size(); at += 64) cuts.words()[at / 64] |= characters_.members(text, at);
+  for (std::size_t at = 0; at < text.size(); poll_interrupt_at(at += 64)) {
+    cuts.words()[at / 64] |= characters_.members(text, at);
+  }
 }
 
 void CutAround::mark(std::string_view text, Bitmap& cuts) const {
@@ -23,7 +25,7 @@ void CutAround::mark(std::string_view text, Bitmap& cuts) const {
 
 void CutEvery::mark(std::string_view text, Bitmap& cuts) const {
   std::size_t count = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  for (std::size_t at = 0; at < text.size(); poll_interrupt_at(++at)) {
     if (!utf8::is_continuation(text[at]) && count++ % length_ == 0) cuts.set(at);
   }
 }

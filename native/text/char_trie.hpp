@@ -32,8 +32,17 @@ class CharTrie {
   };
   std::uint32_t number_of(char32_t code) const noexcept { return numbers_[code]; }
   Step step(std::uint32_t node, std::uint32_t number) const noexcept {
+    return arrive(node, aim(node, number));
+  }
+
+  // The two halves of `step`, for a caller that has other work to do while the child is fetched.
+  std::uint32_t aim(std::uint32_t node, std::uint32_t number) const noexcept {
     // Where the filter says no, the root stands in for the child: it is at hand, and has no parent.
     const std::uint32_t child = (nodes_[node].base + number) & -(nodes_[node].filter >> number % 32 & 1);
+    prefetch(&nodes_[child]);
+    return child;
+  }
+  Step arrive(std::uint32_t node, std::uint32_t child) const noexcept {
     return {child, nodes_[child].parent == node, nodes_[child].value};
   }
 

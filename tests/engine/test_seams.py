@@ -10,7 +10,11 @@ from support import models
 from support.engines import assert_fast_equals_plain
 from support.pipelines import seeds
 
+from piecework.engine import Engine
+from piecework.formats.tiktoken import recipe_of
 from piecework.recipe import patterns
+from piecework.recipe.models import RankedBpe
+from piecework.recipe.record import Lazy
 
 SCRIPTS = {
     "chinese": (0x4E00, 0x9FFF),
@@ -50,6 +54,27 @@ def test_qwen_ranks(yue2, qwen, texts):
     for text in texts:
         assert yue2.encoding.encode_ordinary(text) == qwen.encode_ordinary(text), text
     assert_fast_equals_plain(yue2._recipe, texts)
+
+
+@pytest.mark.usefixtures("no_table_cache")
+@pytest.mark.parametrize("seed", seeds(40))
+def test_a_token_that_merging_never_makes_stands_only_for_a_whole_word(seed):
+    rng = random.Random(seed)
+    letters = rng.sample("渡轮七点开船のกaé𠮷", 6)
+
+    def word(most):
+        return "".join(rng.choices(letters, k=rng.randint(1, most)))
+
+    whole_words = [word(4) for _ in range(3)]
+    tokens = [bytes([byte]) for byte in range(256)]
+    tokens += [letter.encode()[:end] for letter in letters[:4] for end in (2, 3, 4)]
+    tokens += [text.encode() for text in (word(2), word(2), *whole_words)]
+    ranks = {token: rank for rank, token in enumerate(dict.fromkeys(tokens))}
+    reference = tiktoken.Encoding("small", pat_str=patterns.QWEN, mergeable_ranks=ranks, special_tokens={})
+    encoder = Engine(recipe_of(RankedBpe(Lazy.of(ranks)), patterns.QWEN, ())).encoder(False)
+    for _ in range(100):
+        text = "".join(rng.choices([*whole_words, word(2), "1", "1"], k=6))
+        assert encoder.encode(text) == reference.encode_ordinary(text), text
 
 
 @pytest.fixture(scope="module", params=["gpt2", "whisper"])
