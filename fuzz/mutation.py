@@ -9,13 +9,8 @@ SEPARATOR = b"\n--part--\n"
 
 _ODD_VALUES = [
     *(None, True, False, [], {}, [[]], [None], {"": None}, 0.5, -1e308, 1e308, float("inf"), float("nan")),
-    *(
-        sign * 2**bits + step
-        for bits in (0, 8, 16, 21, 24, 31, 32, 63)
-        for sign in (1, -1)
-        for step in (-1, 0)
-    ),
-    *(2**64 - 1, 10**30, "", " ", "a", "##", "▁", "\0", "天", "🌊", "\ud800", "a" * 300, "../x"),
+    *(sign * 2**bits + step for bits in (0, 8, 21, 24, 31, 32, 63) for sign in (1, -1) for step in (-1, 0)),
+    *(2**64 - 1, 10**30, "", " ", "a", "##", "▁", "\0", "天", "🌊", "\ud800", "a" * 5000, "../x"),
 ]
 _CODECS = [
     (json.loads, lambda tree: json.dumps(tree).encode()),

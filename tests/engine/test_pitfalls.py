@@ -4,7 +4,9 @@ import pytest
 
 from piecework import InputTypeError, LimitError
 from piecework.engine import Engine
+from piecework.recipe import AddedEntry
 from piecework.recipe.normalizers import NormalForm, Replace
+from piecework.recipe.template import Marker, Template, TextSlot, TrimOffsets
 
 
 @pytest.mark.parametrize(
@@ -49,3 +51,16 @@ def test_normalisers_cannot_blow_a_text_up(gpt2):
     recipe = gpt2._recipe.replace(normalizers=(Replace("a", "a" * 10),) * 12)
     with pytest.raises(LimitError, match="grow"):
         Engine(recipe).encoder(False).encode("a")
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        {"template": Template(single=(Marker("a", 2**31),))},
+        {"template": Template(pair=(TextSlot(0, type_id=2**31),))},
+        {"template": Template(trims=(TrimOffsets(True),)), "added_tokens": (AddedEntry("a", 2**30),)},
+    ],
+)
+def test_huge_ids_in_a_stored_recipe_are_refused(stages, gpt2):
+    with pytest.raises(LimitError, match=r"2\*\*"):
+        Engine(gpt2._recipe.replace(**stages))

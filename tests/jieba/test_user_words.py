@@ -179,3 +179,20 @@ def test_threads_cut_while_words_are_added():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     assert tokenizer.total == jieba.dt.total + 80
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        (),
+        (None, {"长" * 4097: 1}, 1),
+        (None, {"a": -1}, 1),
+        (None, {1: 1}, 1),
+        ("text", {}, 1),
+        (None, {}, "1"),
+    ],
+)
+def test_a_pickle_with_wrong_words_is_refused(words):
+    version, dictionary, _, *rest = jieba.Tokenizer().__getstate__()
+    with pytest.raises(piecework.FileFormatError, match="damaged"):
+        jieba.Tokenizer().__setstate__((version, dictionary, words, *rest))

@@ -25,11 +25,16 @@ def check_limits(recipe: Recipe) -> None:
         )
     if math.prod(map(_growth_of, recipe.decoders or ())) > _MOST_DECODER_GROWTH:
         raise LimitError(f"The decoders could make a text over {_MOST_DECODER_GROWTH:,} times as long.")
+    template = recipe.template
+    for part in (*template.single, *template.pair):
+        if max(part.type_id, getattr(part, "id", 0)) >= 1 << 31:
+            raise LimitError(f"The ids of a template must be below 2**31, unlike those of {part!r:.80}.")
+    id_bits = 22 if template.trims else 31  # Trimming takes a table with a row for each id.
     for entry in recipe.added_tokens:
-        if len(entry.content) > LONGEST_ADDED_TOKEN or not 0 <= entry.id < 1 << 31:
+        if len(entry.content) > LONGEST_ADDED_TOKEN or not 0 <= entry.id < 1 << id_bits:
             raise LimitError(
                 f"The added token {entry.content[:40]!r} (id {entry.id}) is past the limits: "
-                f"{LONGEST_ADDED_TOKEN} characters, and an id from 0 to 2**31 - 1."
+                f"{LONGEST_ADDED_TOKEN} characters, and an id from 0 to 2**{id_bits} - 1."
             )
 
 

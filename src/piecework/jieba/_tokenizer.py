@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from piecework.errors import InputTypeError, LimitError, MissingFileError, UnsupportedError, UsageError
+from piecework.errors import (
+    FileFormatError,
+    InputTypeError,
+    LimitError,
+    MissingFileError,
+    UnsupportedError,
+    UsageError,
+)
 from piecework.interface import pickled_parts, public
 from piecework.jieba._files import LONGEST_WORD, FilePath, WordList, read_user_words
 from piecework.jieba._hmm import default_hmm
@@ -185,6 +192,8 @@ class Tokenizer:
         parts = pickled_parts(self, state, _PICKLE_VERSION, str | None, tuple, list, dict, dict)
         Tokenizer.__init__(self)
         self.dictionary, words, deleted, self.user_word_tag_tab, attributes = parts
+        if not _is_sound(words, deleted):
+            raise FileFormatError("A pickled Tokenizer is damaged: its words or frequencies are wrong.")
         self._deleted = set(deleted)
         self._adopt(KnownWords.restore(self.dictionary, words))
         vars(self).update(attributes)
@@ -192,6 +201,15 @@ class Tokenizer:
     def _users_attributes(self) -> dict[str, Any]:
         own = vars(Tokenizer())
         return {name: value for name, value in vars(self).items() if name not in own}
+
+
+def _is_sound(words: tuple[Any, ...], deleted: list[Any]) -> bool:
+    """Native code relies on the limits that `add_word` keeps."""
+    match words:
+        case (bytes() | None, dict(frequencies), total):
+            are_words = all(isinstance(w, str) and len(w) <= LONGEST_WORD for w in (*frequencies, *deleted))
+            return are_words and all(type(n) is int and n >= 0 for n in (total, *frequencies.values()))
+    return False
 
 
 def _absolute(path: FilePath) -> str:
