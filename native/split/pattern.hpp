@@ -33,6 +33,7 @@ class PatternCutter final : public Cutter {
 
  private:
   friend class PatternScanner;
+  friend class PatternWindow;
 
   // Returns the end of the piece that starts at `at`.
   std::size_t scan_piece(std::string_view text, std::size_t at) const noexcept;

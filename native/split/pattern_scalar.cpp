@@ -135,7 +135,7 @@ PatternCutter::PatternCutter(Pattern pattern, const std::vector<const CharSet*>&
 }
 
 void PatternCutter::mark(std::string_view text, Bitmap& cuts) const {
-  const bool has_windows = simd::active.classify && pattern_ <= kCl100k;
+  const bool has_windows = simd::active.classify && pattern_ != kDeepSeek;
   for (std::size_t at = 0, steps = 0; at < text.size(); poll_interrupt_at(++steps)) {
     const std::size_t reached = has_windows ? scan_window(text, at, cuts) : at;
     if (reached > at) {

@@ -56,6 +56,16 @@ def test_cuts_equal_those_of_tokenizers(source):
         assert split(text) == reference.pre_tokenize_str(text), text
 
 
+def test_o200k_where_case_contractions_and_slashes_meet():
+    split = splitter(patterns.O200K, "tokenizers")
+    reference = tokenizers.pre_tokenizers.Split(tokenizers.Regex(patterns.O200K), "isolated")
+    parts = [*"aAL中あéÉяЯǅʰ𐐀𐐨'/\n !，\u03011", "'s", "'S", "'Ll", "'lL", "'ſ"]
+    for rng in map(random.Random, seeds(3000)):
+        some = rng.sample(parts, rng.randint(2, 7))
+        text = "".join(rng.choice(some) * rng.choice([1, 1, 1, 1, 2, 3, 20]) for _ in range(40))
+        assert split(text) == reference.pre_tokenize_str(text), text
+
+
 @pytest.mark.parametrize("name", ["R50K", "CL100K", "O200K", "QWEN"])
 def test_cuts_equal_those_of_tiktoken(name):
     """tiktoken does not show its pieces, so each of ours is made a token, and so is each two together."""
