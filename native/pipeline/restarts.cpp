@@ -1,5 +1,6 @@
 #include "pipeline/restarts.hpp"
 
+#include "base/parallel.hpp"
 #include "base/utf8.hpp"
 
 namespace piecework {
@@ -16,7 +17,7 @@ bool is_letter(char32_t code) {
 template <class At, class Before>
 std::size_t search(const Restarts& allowed, std::size_t from, std::size_t to, At char_at,
                    Before char_before) {
-  for (std::size_t at = from; at < to; ++at) {
+  for (std::size_t at = from; at < to; poll_interrupt_at(++at)) {
     const char32_t code = char_at(at);
     if (code == ' '
             ? allowed.before_space && is_letter(char_before(at)) && is_letter(char_at(at + 1))
@@ -50,7 +51,7 @@ std::size_t search_utf8(const Restarts& allowed, Source text, std::size_t from, 
 
 }  // namespace
 
-std::size_t Restarts::first_in(Source text, std::size_t from, std::size_t to) const noexcept {
+std::size_t Restarts::first_in(Source text, std::size_t from, std::size_t to) const {
   if (!before_space && !before_chinese_stop) return to;
   from = std::max<std::size_t>(from, 1);
   if (text.encoding == Source::kUtf8) return search_utf8(*this, text, from, to);

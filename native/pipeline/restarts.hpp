@@ -12,7 +12,7 @@ struct Restarts {
   bool for_spans = true;             // false if they hold for ids only
 
   // The first restart from `from` on and before `to`, in the text's own units, or `to`.
-  std::size_t first_in(Source text, std::size_t from, std::size_t to) const noexcept;
+  std::size_t first_in(Source text, std::size_t from, std::size_t to) const;
 };
 
 }  // namespace piecework
