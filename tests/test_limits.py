@@ -6,6 +6,8 @@ import sys
 import pytest
 from support.engines import run_python
 
+from piecework.calls.arguments import thread_count
+
 if sys.platform != "linux":
     pytest.skip("needs Linux's caps on a process", allow_module_level=True)
 
@@ -20,3 +22,8 @@ def outcomes():
 @pytest.mark.parametrize("name", CASES)
 def test_an_excess_is_refused(name, outcomes):
     assert CASES[name][1] in outcomes[name]
+
+
+def test_more_threads_than_the_limit_count_as_the_limit(gpt2):
+    assert thread_count(10**30) == 1024
+    assert gpt2.encode_batch(["a"] * 3, threads=10**30).ids.tolist() == [64] * 3

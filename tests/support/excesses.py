@@ -16,7 +16,7 @@ import piecework
 from piecework import jieba
 from support import small
 
-SPARE_BYTES = 1 << 30
+SPARE_BYTES = 3 << 29
 SPARE_SECONDS = 20
 
 CASES = {}
@@ -69,7 +69,7 @@ def file_size(folder):
 
 @case("more than 4,194,303 lines")
 def lines(folder):
-    return file_of(folder, "vocab.txt", "[UNK]" + "\n" * 150_000_000, "bert")
+    return file_of(folder, "vocab.txt", "[UNK]" + "\n" * 200_000_000, "bert")
 
 
 @case("more than 4,194,303 lines")
@@ -244,6 +244,16 @@ def jieba_word(folder):
 @case("65000 distinct characters")
 def jieba_characters(folder):
     return dictionary_of(folder, (f"{chr(0x20000 + number)} 1" for number in range(65_000)))
+
+
+@case("4194304 distinct frequencies")
+def jieba_frequencies(folder):
+    return dictionary_of(folder, (f"{number} {number}" for number in range(2**22)))
+
+
+@case("33554432 distinct beginnings")
+def jieba_beginnings(folder):
+    return dictionary_of(folder, (f"{number:a<4096} 1" for number in range(8300)))
 
 
 @case("at most 2147483647 characters")
