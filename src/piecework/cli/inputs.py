@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="Files, folders, globs, URLs, or - for standard input: JSON Lines, Parquet, CSV or plain text.",
     ),
 ]

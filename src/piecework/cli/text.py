@@ -12,7 +12,7 @@ from piecework.errors import FileFormatError, UsageError
 from piecework.formats.text import marked_encoding
 
 Text = Annotated[
-    str | None, typer.Argument(metavar="[TEXT]", help="The text. Without it, standard input is read.")
+    str | None, typer.Argument(metavar="TEXT", help="The text. Without it, standard input is read.")
 ]
 
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what Python makes of bytes that are not text

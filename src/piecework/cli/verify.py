@@ -28,9 +28,10 @@ def verify(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Compare ids, offsets and decoded text with transformers' on your own text.
+    """Compare piecework with transformers on your own text.
 
-    A difference is shown on the least text that has it, and makes the exit status 1.
+    Ids, offsets and decoded text must agree. A difference is shown on the least text that has it, and makes
+    the exit status 1.
 
     Example:
       piecework verify -m google-bert/bert-base-chinese corpus.jsonl --limit 1000
