@@ -63,7 +63,7 @@ class MergeTable {
   }
 
   // Words mostly start as bytes or letters with low ids. The ranks of their pairs are also in a plain grid.
-  static constexpr Id kGridSide = 256;
+  static constexpr std::uint32_t kGridSide = 256;
   std::uint32_t rank_in_grid(Id left, Id right) const noexcept { return grid_[left * kGridSide + right]; }
 
   // Where results rise with their ranks, as in most vocabularies, the result is the rank: a load saved.

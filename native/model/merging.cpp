@@ -29,11 +29,12 @@ class Scan {
     const std::uint32_t count = count_ = static_cast<std::uint32_t>(symbols.size());
     living_ = low_bits(count + 1) << 1 | 1;
     ids_[0] = ids_[count + 1] = kNoSymbol;
-    Id all_bits = 0;
+    std::uint32_t all_bits = 0;
     for (std::uint32_t i = 0; i < count; ++i) all_bits |= ids_[i + 1] = symbols[i].id;
     if (all_bits < MergeTable::kGridSide) {
-      for (std::uint32_t i = 1; i < count; ++i)
+      for (std::uint32_t i = 1; i < count; ++i) {
         pairs_[i] = priority_of(merges.rank_in_grid(ids_[i], ids_[i + 1]), i);
+      }
       unranked_ = 0;
     } else {
       for (std::uint32_t i = 1; i < count; ++i) merges.begin(lookups_[i], ids_[i], ids_[i + 1]);
@@ -50,8 +51,9 @@ class Scan {
   }
 
   void rank_pairs() noexcept {
-    for (std::uint32_t i = 1, last = unranked_; i <= last; ++i)
+    for (std::uint32_t i = 1, last = unranked_; i <= last; ++i) {
       pairs_[i] = priority_of(lookups_[i].rank(), i);
+    }
     std::fill_n(pairs_ + count_, kWidth, kNoPair);
     lookups_[0] = lookups_[1] = {0, &kNoMerge};
     changed_[0] = changed_[1] = last_rank_ = 0;
