@@ -74,6 +74,11 @@ def test_text_is_utf8_in_an_ascii_locale(monkeypatch):
     assert output("cut", given="我们学习") == output("cut", "我们学习") == "我们 学习\n"
 
 
+def test_messages_are_utf8_in_any_code_page(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "渡轮é.txt" in run("cut", "--user-dict", "渡轮é.txt", "a")[2]
+
+
 CALLS = {
     "encode": "",
     "decode": "1 2",

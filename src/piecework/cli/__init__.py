@@ -45,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command that `arguments` name, by default those of the process, and exit with its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="\n")
+    if isinstance(sys.stderr, io.TextIOWrapper):  # on Windows, a log would be in the local code page
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         try:
             # On Windows, typer would expand *, ~ and %NAME% even in a text.
