@@ -5,6 +5,10 @@ if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
   message(FATAL_ERROR "piecework needs a 64-bit Python and compiler.")
 endif()
 
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  message(FATAL_ERROR "A build by MinGW's GCC crashes when a thread ends. Use MSVC or clang.")
+endif()
+
 option(PIECEWORK_WERROR "Treat compiler warnings as errors" OFF)
 set(PIECEWORK_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize names them; see scripts/sanitize")
 
