@@ -88,9 +88,11 @@ void bind_encoding(nb::module_& module) {
            "for_spans"_a = true);
   nb::class_<Encoder>(module, "Encoder")
       .def(nb::init<StagePtr, StagePtr, Restarts>(), "fast"_a, "plain"_a, "restarts"_a)
-      // With no names or defaults for their arguments, these two take nanobind's quickest way in.
-      .def("encode", [](const Encoder& encoder, nb::handle text) { return encode(encoder, text, {}, {}); })
-      .def("encode_between", encode)
+      // Two methods, since default arguments would cost a short call a few percent.
+      .def(
+          "encode", [](const Encoder& encoder, nb::handle text) { return encode(encoder, text, {}, {}); },
+          "text"_a.none())
+      .def("encode_between", encode, "text"_a.none(), "before"_a, "after"_a)
       .def("count", count, "text"_a.none())
       .def("encode_rows", encode_rows, "texts"_a, "detail"_a = Detail::kIds, "threads"_a = 1,
            "enough"_a = nb::none(), "from_end"_a = false, "before"_a = nb::tuple(), "after"_a = nb::tuple())
