@@ -126,8 +126,8 @@ std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const {
     return {symbols, 1};
   }
   const Id* const byte_ids = byte_ids_.data();
-  std::uint32_t at = 0;  // the first loop is a short cut for usual words, and the second polls
-  for (const std::uint32_t end = std::min(size, 1024u); at < end && byte_at(&word[at]) < 0x80; ++at) {
+  std::uint32_t at = 0;
+  for (; at < size && byte_at(&word[at]) < 0x80; poll_interrupt_at(++at)) {
     symbols[at] = {byte_ids[byte_at(&word[at])], at + 1};
   }
   std::size_t count = at, steps = 0;
