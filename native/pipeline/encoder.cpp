@@ -80,7 +80,7 @@ class BatchRun {
         throw Error(Error::kLimit,
                     "Offsets take 32 bits, so a text may have at most 2,147,483,647 characters.");
       }
-      if (text.length > 2 * Encoder::kTaskLength && !stops_early()) {
+      if (options_.threads > 1 && text.length > 2 * Encoder::kTaskLength && !stops_early()) {
         for (std::size_t at = 0; at < text.length; at = tasks_.back().end) {
           tasks_.push_back(
               {{&text, 1}, at, restarts_.first_in(text, at + Encoder::kTaskLength, text.length)});
