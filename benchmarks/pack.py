@@ -23,7 +23,7 @@ from typing import NamedTuple
 from racing.texts import json_texts
 
 import piecework
-from piecework.engine import default_threads
+from piecework.threads import default_threads
 
 
 class Result(NamedTuple):
@@ -45,7 +45,7 @@ def loaded(arguments):
     """Return the tokenizer, with its tables mapped and all that `pack` needs imported."""
     import pyarrow.json  # noqa: F401
 
-    import piecework.corpus.packing
+    import piecework.packing.pack
 
     tokenizer = piecework.load(arguments.model, family=arguments.family)
     tokenizer.encode_batch([tokenizer.fingerprint], split_special_tokens=True)

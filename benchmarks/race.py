@@ -39,7 +39,7 @@ from racing.models import prepare
 from racing.texts import RUNS
 
 from piecework import PieceworkError
-from piecework.engine import default_threads
+from piecework.threads import default_threads
 
 GROUPS = {"memory": ["loaded-memory", "bulk-memory"], "runs": [f"run-{kind}" for kind in RUNS]}
 JOBS = ["bulk", "long", "call", "batch", "decode", "load", "first-load", *GROUPS]

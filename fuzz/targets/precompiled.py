@@ -8,8 +8,8 @@ from piecework.engine import Engine
 from piecework.recipe import Recipe
 from piecework.recipe.models import WordLevel
 from piecework.recipe.normalizers import Precompiled
+from piecework.recipe.pre_tokenizers import FixedLength
 from piecework.recipe.record import Lazy
-from piecework.recipe.splitters import FixedLength
 
 _MODEL = WordLevel(Lazy.of({"<unk>": 0}))
 

@@ -34,7 +34,7 @@ class Cutting final : public Link {
 // Splits at delimiters: the matches or, with `invert`, what lies between them.
 class Splitting final : public Link {
  public:
-  // In the order of `Behavior` in recipe/splitters.py.
+  // In the order of `Behavior` in recipe/pre_tokenizers.py.
   enum Behavior : std::uint8_t { kRemoved, kIsolated, kMergedWithPrevious, kMergedWithNext, kContiguous };
 
   Splitting(std::shared_ptr<const Matcher> matcher, Behavior behavior, bool invert, StagePtr next)

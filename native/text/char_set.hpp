@@ -1,4 +1,4 @@
-// Classes of characters and maps between them, read from the notation of engine/unicode.txt.
+// Classes of characters and maps between them, read from the notation of unicode.txt.
 #pragma once
 
 #include <array>

@@ -24,17 +24,17 @@ if TYPE_CHECKING:
     from piecework import jieba, results
     from piecework.calls.batch_encoding import BatchEncoding
     from piecework.calls.ragged import Ragged
-    from piecework.corpus.dataset import TokenDataset
-    from piecework.corpus.packing import pack
-    from piecework.families.loading import load
     from piecework.families.pegasus import PegasusChineseTokenizer
     from piecework.families.roformer import RoFormerTokenizer, RoFormerTokenizerFast
     from piecework.families.speech2text2 import Speech2Text2Tokenizer
     from piecework.families.yue2 import YuE2Tokenizer
     from piecework.integrations.transformers import accelerate, accelerate_all
-    from piecework.tokenizer.core.added_tokens import AddedToken
+    from piecework.loading import load
+    from piecework.packing.dataset import TokenDataset
+    from piecework.packing.pack import pack
+    from piecework.tokenizer.added_tokens import AddedToken
     from piecework.tokenizer.tokenizer import Tokenizer
-    from piecework.vocabulary import adapt_embeddings, extend, prune, train
+    from piecework.training import adapt_embeddings, extend, prune, train
 
 __all__ = [
     "AddedToken",
@@ -72,24 +72,24 @@ __all__ = [
 __version__ = "0.1.0"
 
 _HOMES = {
-    "AddedToken": "tokenizer.core.added_tokens",
+    "AddedToken": "tokenizer.added_tokens",
     "BatchEncoding": "calls.batch_encoding",
     "PegasusChineseTokenizer": "families.pegasus",
     "Ragged": "calls.ragged",
     "RoFormerTokenizer": "families.roformer",
     "RoFormerTokenizerFast": "families.roformer",
     "Speech2Text2Tokenizer": "families.speech2text2",
-    "TokenDataset": "corpus.dataset",
+    "TokenDataset": "packing.dataset",
     "Tokenizer": "tokenizer.tokenizer",
     "YuE2Tokenizer": "families.yue2",
     "accelerate": "integrations.transformers",
     "accelerate_all": "integrations.transformers",
-    "adapt_embeddings": "vocabulary",
-    "extend": "vocabulary",
-    "load": "families.loading",
-    "pack": "corpus.packing",
-    "prune": "vocabulary",
-    "train": "vocabulary",
+    "adapt_embeddings": "training",
+    "extend": "training",
+    "load": "loading",
+    "pack": "packing.pack",
+    "prune": "training",
+    "train": "training",
 }
 
 if not TYPE_CHECKING:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from piecework.calls.batch_encoding import CharSpan, TokenSpan
     from piecework.calls.encoding import Encoding
-    from piecework.corpus.manifest import File, Input, Manifest, Settings, Shard
+    from piecework.chunking import Chunk
     from piecework.engine.stream import TextStream
     from piecework.families.ranked_encoding import RankedEncoding
     from piecework.families.yue2_prompts import Music, Score
-    from piecework.tokenizer.chunker import Chunk
-    from piecework.vocabulary.report import Measure, Report
-    from piecework.vocabulary.result import Result
+    from piecework.packing.manifest import File, Input, Manifest, Settings, Shard
+    from piecework.training.report import Measure, Report
+    from piecework.training.result import Result
 
 __all__ = [
     "CharSpan",
@@ -35,26 +35,26 @@ __all__ = [
 
 _HOMES = {
     "CharSpan": "calls.batch_encoding",
-    "Chunk": "tokenizer.chunker",
+    "Chunk": "chunking",
     "Encoding": "calls.encoding",
-    "File": "corpus.manifest",
-    "Input": "corpus.manifest",
-    "Manifest": "corpus.manifest",
-    "Measure": "vocabulary.report",
+    "File": "packing.manifest",
+    "Input": "packing.manifest",
+    "Manifest": "packing.manifest",
+    "Measure": "training.report",
     "Music": "families.yue2_prompts",
     "RankedEncoding": "families.ranked_encoding",
-    "Report": "vocabulary.report",
-    "Result": "vocabulary.result",
+    "Report": "training.report",
+    "Result": "training.result",
     "Score": "families.yue2_prompts",
-    "Settings": "corpus.manifest",
-    "Shard": "corpus.manifest",
+    "Settings": "packing.manifest",
+    "Shard": "packing.manifest",
     "TextStream": "engine.stream",
     "TokenSpan": "calls.batch_encoding",
 }
 _ONLY_FOR_PICKLES = {
     "Backend": "integrations.transformers.backend",
     "PieceworkTokenizer": "integrations.transformers.adapter",
-    "transformers": "integrations.transformers.short_cut",  # and "transformers/.../BertTokenizer"
+    "transformers": "integrations.transformers.fast_path",  # and "transformers/.../BertTokenizer"
 }
 
 if not TYPE_CHECKING:

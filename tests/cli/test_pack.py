@@ -7,7 +7,7 @@ from support.corpora import documents, json_lines
 
 from piecework import TokenDataset
 from piecework.cli import main
-from piecework.corpus import progress
+from piecework.packing import progress
 
 
 @pytest.fixture

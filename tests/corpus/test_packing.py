@@ -11,9 +11,9 @@ import xxhash
 from support.corpora import contents, documents, json_lines
 
 from piecework import FileFormatError, InputTypeError, LimitError, TokenDataset, UsageError, pack
-from piecework.corpus import arranging, units
-from piecework.corpus.readers import records
-from piecework.corpus.workspace import Workspace
+from piecework.corpus import records
+from piecework.packing import arranging, units
+from piecework.packing.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("small_steps")
 

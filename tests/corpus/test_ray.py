@@ -12,7 +12,7 @@ from support import models
 from support.corpora import contents, documents, json_lines
 
 from piecework import FileFormatError, UsageError, pack
-from piecework.corpus import ray_cluster, ray_runner, thread_runner
+from piecework.packing import ray_cluster, ray_runner, thread_runner
 
 pytestmark = [
     pytest.mark.skipif(not find_spec("ray") or sys.platform == "win32", reason="needs Ray and signals"),

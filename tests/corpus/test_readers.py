@@ -14,10 +14,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from piecework import FileFormatError, LimitError, MissingExtraError, MissingFileError
-from piecework.corpus.readers import ReadOptions, read_documents, records
-from piecework.corpus.readers.blocks import can_be_shared, read_blocks
-from piecework.corpus.readers.json_lines import parse_json_lines, parse_json_lines_to_arrow
-from piecework.corpus.readers.sources import find_sources
+from piecework.corpus import ReadOptions, read_documents, records
+from piecework.corpus.blocks import can_be_shared, read_blocks
+from piecework.corpus.json_lines import parse_json_lines, parse_json_lines_to_arrow
+from piecework.corpus.sources import find_sources
 
 TEXTS = ["今天天气好。", 'a "b", c; d', "two\nlines", "sep\u2028\x85arators 🎵"]
 JSONL = "".join(json.dumps({"id": 1, "text": text}, ensure_ascii=False) + "\n" for text in TEXTS)

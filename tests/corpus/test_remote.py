@@ -15,8 +15,8 @@ from fsspec.implementations.memory import MemoryFileSystem
 from support.corpora import json_lines
 
 from piecework import MissingFileError, PieceworkError
-from piecework.corpus.readers import ReadOptions, read_documents
-from piecework.corpus.readers.sources import find_sources
+from piecework.corpus import ReadOptions, read_documents
+from piecework.corpus.sources import find_sources
 
 CSV = b"id,text\n1,c\n"
 

@@ -16,8 +16,8 @@ from support import models
 from support.corpora import COMMAND, contents, documents, json_lines
 
 from piecework import FileFormatError, MissingFileError, PieceworkError, TokenDataset, pack
-from piecework.corpus import thread_runner
-from piecework.corpus.workspace import Workspace
+from piecework.packing import thread_runner
+from piecework.packing.workspace import Workspace
 
 pytestmark = [
     pytest.mark.usefixtures("small_steps"),

@@ -12,7 +12,7 @@ import piecework
 from piecework import jieba
 from piecework.engine import Engine
 from piecework.engine.dictionary import IDEOGRAPHS, read_jieba_file
-from piecework.recipe import Recipe, splitters
+from piecework.recipe import Recipe, pre_tokenizers
 
 TOTALS = {"jieba": 60_101_967, "rjieba": 60_101_964}
 dialects = pytest.mark.parametrize("dialect", TOTALS)
@@ -21,7 +21,7 @@ dialects = pytest.mark.parametrize("dialect", TOTALS)
 @functools.cache
 def engine_of(dialect):
     model = models.load("bert-chinese")._recipe.model
-    return Engine(Recipe(model, splitters=(splitters.Jieba(dialect),)))
+    return Engine(Recipe(model, splitters=(pre_tokenizers.Jieba(dialect),)))
 
 
 def cut(dialect, text):

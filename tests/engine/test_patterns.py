@@ -13,8 +13,8 @@ from piecework.engine import Engine
 from piecework.engine.steps import kernel_of
 from piecework.recipe import Recipe, patterns
 from piecework.recipe.models import WordLevel
+from piecework.recipe.pre_tokenizers import Split
 from piecework.recipe.record import Lazy
-from piecework.recipe.splitters import Split
 
 KINDS = [
     *("abstdm", "AZSTLRVE", "0123", " ", " ", "\n", "\r\n", " \t\n\x0b\x0c", "'", ".,/-_@[`{\x1c\0\x7f"),

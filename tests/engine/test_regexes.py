@@ -9,8 +9,8 @@ import tiktoken
 import tokenizers
 
 from piecework import LimitError, UnsupportedError
-from piecework.engine import regexes
-from piecework.engine.regexes import compile_regex, find_all
+from piecework import patterns as regexes
+from piecework.patterns import compile_regex, find_all
 from piecework.recipe import patterns
 from piecework.recipe.patterns import Regex
 

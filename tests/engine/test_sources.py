@@ -10,8 +10,8 @@ from piecework import PieceworkError, _native
 from piecework.engine import Engine
 from piecework.recipe import Recipe, patterns
 from piecework.recipe.models import RankedBpe
+from piecework.recipe.pre_tokenizers import Split
 from piecework.recipe.record import Lazy
-from piecework.recipe.splitters import Split
 
 ALPHABETS = {
     "ascii": "ab \0\x7f",

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from piecework.engine import threads
+from piecework import threads
 
 V1 = "cpu,cpuacct/docker/cpu.cfs_quota_us", "cpu,cpuacct/docker/cpu.cfs_period_us"
 

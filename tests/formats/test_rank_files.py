@@ -6,7 +6,7 @@ import pytest
 
 from piecework import _native
 from piecework.errors import FileFormatError
-from piecework.formats.text import TextFile
+from piecework.files import TextFile
 from piecework.formats.tiktoken import _read_by_line, write_ranks
 
 RANKS = {bytes([200 + size] * size): 3 * size for size in range(1, 9)}

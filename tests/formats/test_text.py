@@ -8,8 +8,8 @@ from support import small
 from support.texts import PROSE
 
 import piecework
+from piecework import files as text
 from piecework import jieba
-from piecework.formats import text
 
 CONFIG = {"model_max_length": 77, "pad_token": "的"}
 FILES = [

@@ -15,7 +15,7 @@ from piecework.formats.tokenizer_json import read_recipe, write_recipe
 from piecework.formats.tokenizer_json.scores import read_score, write_score
 from piecework.recipe import AddedEntry
 from piecework.recipe.models import Bpe, Unigram, WordLevel, WordPiece
-from piecework.recipe.splitters import Jieba, Metaspace
+from piecework.recipe.pre_tokenizers import Jieba, Metaspace
 
 VOCAB = {"u": 0, "a": 1, "b": 2, "ab": 3, "C": 4, "S": 5}
 FLAGS = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}

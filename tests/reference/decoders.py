@@ -5,7 +5,7 @@ import string
 import unicodedata
 from itertools import groupby
 
-from piecework.engine.unicode import ranges
+from piecework.unicode import ranges
 
 
 def _class(name):

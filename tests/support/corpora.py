@@ -5,8 +5,8 @@ import gzip
 import json
 import random
 
-from piecework.corpus import arranging, units, writers
-from piecework.corpus.readers import blocks, records
+from piecework.corpus import blocks, records
+from piecework.packing import arranging, units, writers
 
 _WORDS = ["the", "quick", "Bern", "2024", "今天", "天气", "很好。", "naïve", "🎵", "\n", '"', "<|endoftext|>"]
 

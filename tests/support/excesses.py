@@ -230,7 +230,7 @@ def chat_template_memory(folder):
 
 @case("chat template was stopped")
 def chat_template_time(folder):
-    from piecework.tokenizer.chat import budget
+    from piecework.chat import budget
 
     budget.MAX_SECONDS = 0.2
     return rendering(folder, "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}")

@@ -10,14 +10,14 @@ import typer
 
 import piecework
 from piecework import cli
-from piecework.families.loading import FAMILIES
 from piecework.formats.hub import HUB_OPTIONS
 from piecework.formats.stored_recipe import _plain
+from piecework.loading import FAMILIES
 from piecework.recipe import Recipe
 from piecework.recipe.record import Record
 from piecework.tokenizer import keywords
-from piecework.tokenizer.core.settings import SETTINGS
 from piecework.tokenizer.pipeline_options import STAGE_OPTIONS, TEMPLATE_OPTIONS
+from piecework.tokenizer.settings import SETTINGS
 
 MODULES = (piecework, piecework.jieba, piecework.results)
 _PROTOCOLS = ("__call__", "__getitem__", "__iter__", "__len__")

@@ -7,8 +7,8 @@ from itertools import accumulate
 import piecework
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.models import Bpe, FairseqBpe, RankedBpe, WordPiece
+from piecework.recipe.pre_tokenizers import ByteLevel, WhitespaceSplit
 from piecework.recipe.record import Lazy
-from piecework.recipe.splitters import ByteLevel, WhitespaceSplit
 from support.texts import PROSE
 
 

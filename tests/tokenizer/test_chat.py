@@ -9,7 +9,7 @@ import pytest
 from support import models
 
 from piecework import AddedToken, InputTypeError, LimitError, UsageError
-from piecework.tokenizer.chat import budget, sandbox
+from piecework.chat import budget, sandbox
 
 CHAT = [
     {"role": "system", "content": "Be brief."},

@@ -9,7 +9,7 @@ from support import models
 from support.texts import PROSE, hard_texts
 
 from piecework import InputTypeError, UsageError
-from piecework.tokenizer.chunker import Chunker
+from piecework.chunking import Chunker
 
 
 def texts(chunks):

@@ -20,8 +20,8 @@ from piecework.recipe.template import Marker
 if TYPE_CHECKING:
     from piecework.calls.options import CallOptions
     from piecework.calls.plan import Plan
-    from piecework.calls.spellings import Spellings
     from piecework.engine import Engine
+    from piecework.engine.token_strings import Spellings
 
 _MOST_PLANS = 256
 
@@ -86,7 +86,7 @@ class Caller:
     @cached_property
     def spellings(self) -> Spellings:
         """How the engine's tokens are written."""
-        from piecework.calls.spellings import Spellings
+        from piecework.engine.token_strings import Spellings
 
         return Spellings(self.engine)
 

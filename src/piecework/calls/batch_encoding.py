@@ -6,12 +6,12 @@ from collections import UserDict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
+from piecework.arguments import choice
 from piecework.calls import tensors
-from piecework.calls.arguments import choice
 from piecework.calls.encoding import Encoding
 from piecework.calls.options import TensorKind
 from piecework.errors import UsageError
-from piecework.interface import pickled_parts, public
+from piecework.stored import pickled_parts, public
 
 _PICKLE_VERSION = 1
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from piecework.errors import UsageError
-from piecework.interface import pickled_parts, public
+from piecework.stored import pickled_parts, public
 
 _PICKLE_VERSION = 1
 

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from piecework import _native
 from piecework.calls.options import CallOptions, Padding, Truncation
-from piecework.calls.spellings import Spellings
-from piecework.engine import Engine, default_threads
+from piecework.engine import Engine
+from piecework.engine.token_strings import Spellings
 from piecework.errors import FileFormatError, InputTypeError, LimitError, UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.template import Marker, TextSlot
+from piecework.threads import default_threads
 
 _COLUMNS = {
     "input_ids": _native.Column.IDS,

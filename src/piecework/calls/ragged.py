@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from piecework import _native
 from piecework.errors import InputTypeError, UsageError
 from piecework.extras import require
-from piecework.interface import public
+from piecework.stored import public
 
 
 @public("piecework")

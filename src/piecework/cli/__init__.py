@@ -16,7 +16,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import piecework
-from piecework.cli import chunk, count, cut, decode, encode, pack, show, verify, vocabulary
+from piecework.cli import chunk, count, cut, decode, encode, pack, show, training, verify
 from piecework.cli.terminal import printable
 from piecework.errors import InputTypeError, PieceworkError, UsageError
 
@@ -31,9 +31,9 @@ COMMANDS: list[Callable[..., None]] = [
     chunk.chunk,
     pack.pack,
     verify.verify,
-    vocabulary.train,
-    vocabulary.extend,
-    vocabulary.prune,
+    training.train,
+    training.extend,
+    training.prune,
 ]
 
 _FAILURE = 1

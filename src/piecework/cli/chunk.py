@@ -10,7 +10,7 @@ from piecework.cli.terminal import print_json
 from piecework.errors import UsageError
 
 if TYPE_CHECKING:
-    from piecework.corpus.readers import ReadOptions
+    from piecework.corpus import ReadOptions
 
 
 @reads_corpus
@@ -36,7 +36,7 @@ def chunk(
     Example:
       piecework chunk -m google-bert/bert-base-chinese --max-tokens 256 --overlap 32 notes/*.txt
     """
-    from piecework.corpus.readers import read_documents
+    from piecework.corpus import read_documents
 
     if overlap >= max_tokens:
         raise UsageError(f"--overlap must be below --max-tokens, which is {max_tokens}.")

@@ -9,7 +9,7 @@ from piecework.cli.models import Families, Models, Settings, load_tokenizers
 from piecework.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:
-    from piecework.corpus.readers import ReadOptions
+    from piecework.corpus import ReadOptions
 
 
 @reads_corpus
@@ -30,7 +30,7 @@ def count(
     Example:
       piecework count -m openai-community/gpt2 -m FacebookAI/xlm-roberta-base corpus/*.jsonl
     """
-    from piecework.corpus.readers import read_batches
+    from piecework.corpus import read_batches
 
     tokenizers = load_tokenizers(models, families, settings)
     documents = characters = 0

@@ -12,7 +12,7 @@ import typer
 from piecework.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from piecework.corpus.readers import ReadOptions
+    from piecework.corpus import ReadOptions
 
 Inputs = Annotated[
     list[str],
@@ -49,7 +49,7 @@ def _read_options(
         str, typer.Option(metavar="stop|skip", help="What to do at a record that cannot be read.")
     ] = "stop",
 ) -> "ReadOptions":
-    from piecework.corpus.readers import ReadOptions
+    from piecework.corpus import ReadOptions
 
     return ReadOptions(field, input_format, text_unit, encoding, on_error)  # type: ignore[arg-type]
 

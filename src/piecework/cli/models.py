@@ -46,7 +46,7 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 
 def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -> "Tokenizer":
     """Load the tokenizer that a command's `Model`, `Family` and `Settings` describe."""
-    from piecework.families.loading import load
+    from piecework.loading import load
 
     options: dict[str, Any] = parse_settings(settings)
     if family not in (None, "auto"):

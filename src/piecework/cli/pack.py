@@ -14,8 +14,8 @@ from piecework.cli.terminal import printable
 from piecework.errors import UsageError
 
 if TYPE_CHECKING:
-    from piecework.corpus.manifest import Manifest
-    from piecework.corpus.readers import ReadOptions
+    from piecework.corpus import ReadOptions
+    from piecework.packing.manifest import Manifest
 
 
 @reads_corpus
@@ -68,7 +68,7 @@ def pack(
     Example:
       piecework pack -m openai-community/gpt2 'corpus/*.jsonl.zst' -o data/web --eod
     """
-    from piecework.corpus import packing
+    from piecework.packing import pack as packing
 
     started = time.perf_counter()
     limit = packing.MAX_DOCUMENT_SIZE if max_document_size is None else _bytes_of(max_document_size)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from piecework.errors import FileFormatError, UsageError
-from piecework.formats.text import marked_encoding
+from piecework.files import marked_encoding
 
 Text = Annotated[
     str | None, typer.Argument(metavar="TEXT", help="The text. Without it, standard input is read.")

@@ -13,7 +13,7 @@ from piecework.cli.terminal import printable
 from piecework.errors import FileFormatError
 
 if TYPE_CHECKING:
-    from piecework.corpus.readers import ReadOptions
+    from piecework.corpus import ReadOptions
     from piecework.integrations.verify import Comparison, Difference
 
 
@@ -36,7 +36,7 @@ def verify(
     Example:
       piecework verify -m google-bert/bert-base-chinese corpus.jsonl --limit 1000
     """
-    from piecework.corpus.readers import read_documents
+    from piecework.corpus import read_documents
     from piecework.integrations.verify import Comparison
 
     comparison = Comparison(load_tokenizer(model, family, settings), model, parse_settings(settings))

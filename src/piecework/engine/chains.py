@@ -7,14 +7,12 @@ in it: text is cut into words early, and all that follows runs only for a word t
 from collections.abc import Sequence
 
 from piecework import _native
-from piecework.engine.lexicon import string_table
 from piecework.engine.models import model_stage, raw_byte_stage, unknown_id
 from piecework.engine.steps import SPELL_BYTES, Cut, Divide, Rewrite, Step, steps_of
-from piecework.engine.unicode import char_set, characters
+from piecework.engine.vocab_table import string_table
 from piecework.recipe import Recipe
 from piecework.recipe.normalizers import BertNormalizer
-from piecework.recipe.record import Record
-from piecework.recipe.splitters import (
+from piecework.recipe.pre_tokenizers import (
     BertSplit,
     Jieba,
     KeepWords,
@@ -23,6 +21,8 @@ from piecework.recipe.splitters import (
     Whitespace,
     WhitespaceSplit,
 )
+from piecework.recipe.record import Record
+from piecework.unicode import char_set, characters
 
 
 class CutOut(Record):

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Sequence
 
 from piecework._native import ChineseClasses, DecodeStage, Shortcut, ShortcutKind, Trim
-from piecework.engine.unicode import char_range, char_set
 from piecework.errors import UnsupportedError
 from piecework.recipe.decoders import (
     ByteFallbackDecoder,
@@ -22,6 +21,7 @@ from piecework.recipe.decoders import (
     WordPieceDecoder,
 )
 from piecework.recipe.patterns import Regex
+from piecework.unicode import char_range, char_set
 
 _PLACE_BLIND = (ReplaceDecoder, StripDecoder)
 """These treat a token alike wherever it stands."""
@@ -102,7 +102,7 @@ def _stages(decoder: Decoder) -> list[DecodeStage]:
 
 
 def _regex_stage(pattern: Regex, content: str) -> DecodeStage:
-    from piecework.engine.regexes import find_all
+    from piecework.patterns import find_all
 
     matches_in = find_all(pattern)
 

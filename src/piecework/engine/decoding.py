@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from piecework import _native, cache
 from piecework.engine.decoder_stages import shortcut_of, stages_of
-from piecework.engine.lexicon import Lexicon
 from piecework.engine.stream import TextStream
+from piecework.engine.vocab_table import Lexicon
 from piecework.errors import InputTypeError, UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import RawBytesDecoder

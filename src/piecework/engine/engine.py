@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from piecework import _native
 from piecework.engine.chains import Chains, CutOut, Link
-from piecework.engine.lexicon import Lexicon
 from piecework.engine.limits import check_limits
 from piecework.engine.restarts import find_restarts
+from piecework.engine.vocab_table import Lexicon
 from piecework.recipe import AddedEntry, Recipe
 
 if TYPE_CHECKING:

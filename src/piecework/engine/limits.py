@@ -5,7 +5,7 @@ import math
 from piecework.errors import LimitError
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import CtcDecoder, Decoder, ReplaceDecoder, SuffixDecoder
-from piecework.recipe.splitters import ByteLevel, Metaspace
+from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace
 
 LONGEST_ADDED_TOKEN = 1024
 _MOST_STAGES = 64

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from piecework import _native
 from piecework.cache import cached
-from piecework.engine.lexicon import ids_of_tokens, string_table
+from piecework.engine.vocab_table import ids_of_tokens, string_table
 from piecework.errors import FileFormatError
 from piecework.recipe.models import Bpe, FairseqBpe, Model, RankedBpe, Unigram, WordLevel, WordPiece
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable
 from piecework import _native
 from piecework.engine.chains import drops_whitespace
 from piecework.engine.steps import kernel_of
-from piecework.recipe import AddedEntry, Recipe, normalizers, patterns, splitters
+from piecework.recipe import AddedEntry, Recipe, normalizers, patterns, pre_tokenizers
 from piecework.recipe.patterns import Regex
-from piecework.recipe.splitters import Splitter
+from piecework.recipe.pre_tokenizers import Splitter
 
 _SPACE, _STOP = "space", "stop"
 _BOTH = frozenset({_SPACE, _STOP})
@@ -26,7 +26,7 @@ _CHARACTER_BY_CHARACTER = (
     normalizers.Nmt,
     normalizers.NormalForm,
     normalizers.StripAccents,
-    splitters.Digits,
+    pre_tokenizers.Digits,
 )
 
 
@@ -73,13 +73,13 @@ def _left_by_stages(recipe: Recipe) -> frozenset[str]:
 
 def _always_cut_by(part: Splitter) -> frozenset[str]:
     match part:
-        case splitters.BertSplit() | splitters.Whitespace() | splitters.Jieba():
+        case pre_tokenizers.BertSplit() | pre_tokenizers.Whitespace() | pre_tokenizers.Jieba():
             return _BOTH
-        case splitters.Split() if kernel_of(part) is not None:
+        case pre_tokenizers.Split() if kernel_of(part) is not None:
             return _BOTH
-        case splitters.ByteLevel(add_prefix_space, use_regex=True):
+        case pre_tokenizers.ByteLevel(add_prefix_space, use_regex=True):
             return _BOTH - {_STOP} if add_prefix_space else _BOTH
-        case splitters.Metaspace(split=True):
+        case pre_tokenizers.Metaspace(split=True):
             return _BOTH - {_STOP}
     return _BOTH - {_STOP} if drops_whitespace(part) else _NEITHER
 
@@ -90,9 +90,9 @@ def _untouched_by(part: Splitter) -> frozenset[str]:
             return _BOTH - {_STOP}
         case normalizers.Strip(left=False) | normalizers.Replace(Regex(" {2,}")):
             return _BOTH
-        case splitters.Punctuation("isolated"):
+        case pre_tokenizers.Punctuation("isolated"):
             return _BOTH
-        case splitters.Split(Regex(patterns.DEEPSEEK_DIGITS | patterns.DEEPSEEK_CJK), "isolated"):
+        case pre_tokenizers.Split(Regex(patterns.DEEPSEEK_DIGITS | patterns.DEEPSEEK_CJK), "isolated"):
             return _BOTH
     return _BOTH if isinstance(part, _CHARACTER_BY_CHARACTER) else _NEITHER
 

@@ -7,12 +7,12 @@ import functools
 from typing import get_args
 
 from piecework import _native
-from piecework.engine.unicode import char_map, char_set, characters
-from piecework.recipe import normalizers, patterns, splitters
+from piecework.recipe import normalizers, patterns, pre_tokenizers
 from piecework.recipe.normalizers import Normalizer
 from piecework.recipe.patterns import Pattern, Regex
+from piecework.recipe.pre_tokenizers import Behavior, KeepWords, Splitter
 from piecework.recipe.record import Record
-from piecework.recipe.splitters import Behavior, KeepWords, Splitter
+from piecework.unicode import char_map, char_set, characters
 
 
 class Rewrite(Record):
@@ -55,7 +55,7 @@ KERNELS = {
 }
 
 
-def kernel_of(split: splitters.Split) -> _native.Pattern | None:
+def kernel_of(split: pre_tokenizers.Split) -> _native.Pattern | None:
     """Return the native kernel that does all that `split` asks for, if there is one."""
     if not isinstance(split.pattern, Regex):
         return None
@@ -72,34 +72,36 @@ def kernel_of(split: splitters.Split) -> _native.Pattern | None:
 def steps_of(part: Splitter) -> tuple[Step, ...]:
     """Return the steps that do what a normaliser or a splitter says."""
     match part:
-        case splitters.Split(pattern, behavior, invert):
+        case pre_tokenizers.Split(pattern, behavior, invert):
             kernel = kernel_of(part)
             return (Divide(_matcher(pattern), behavior, invert) if kernel is None else _pattern_cut(kernel),)
-        case splitters.SplitAt(name, behavior):
+        case pre_tokenizers.SplitAt(name, behavior):
             return (Divide(_native.RunMatcher(char_set(name), most=1), behavior),)
-        case splitters.WhitespaceSplit():
-            return steps_of(splitters.SplitAt("bert.whitespace", "removed"))
-        case splitters.Whitespace():
-            words = splitters.SplitAt("tokenizers.word", "contiguous")
-            return steps_of(splitters.WhitespaceSplit()) + steps_of(words)
-        case splitters.Punctuation(behavior):
-            return steps_of(splitters.SplitAt("bert.punctuation", behavior))
-        case splitters.BertSplit():
-            return steps_of(splitters.WhitespaceSplit()) + steps_of(splitters.Punctuation())
-        case splitters.Digits(individual):
-            return steps_of(splitters.SplitAt("tokenizers.digit", "isolated" if individual else "contiguous"))
-        case splitters.FixedLength(length):
+        case pre_tokenizers.WhitespaceSplit():
+            return steps_of(pre_tokenizers.SplitAt("bert.whitespace", "removed"))
+        case pre_tokenizers.Whitespace():
+            words = pre_tokenizers.SplitAt("tokenizers.word", "contiguous")
+            return steps_of(pre_tokenizers.WhitespaceSplit()) + steps_of(words)
+        case pre_tokenizers.Punctuation(behavior):
+            return steps_of(pre_tokenizers.SplitAt("bert.punctuation", behavior))
+        case pre_tokenizers.BertSplit():
+            return steps_of(pre_tokenizers.WhitespaceSplit()) + steps_of(pre_tokenizers.Punctuation())
+        case pre_tokenizers.Digits(individual):
+            return steps_of(
+                pre_tokenizers.SplitAt("tokenizers.digit", "isolated" if individual else "contiguous")
+            )
+        case pre_tokenizers.FixedLength(length):
             return (Cut((_native.CutEvery(min(max(length, 1), 1 << 31)),)),)
-        case splitters.UnicodeScripts():
+        case pre_tokenizers.UnicodeScripts():
             scripts = char_map("tokenizers.script")
             # What comes before the first character that has a script is dropped.
             return (Rewrite(_native.Strip(~scripts.keys(), True, False)), Cut((_native.CutScripts(scripts),)))
-        case splitters.ByteLevel(add_prefix_space, use_regex):
+        case pre_tokenizers.ByteLevel(add_prefix_space, use_regex):
             prefix = [Rewrite(_native.Prepend(" ", unless_there=True))] if add_prefix_space else []
             return (*prefix, *([_pattern_cut(_native.Pattern.GPT2)] if use_regex else []), SPELL_BYTES)
-        case splitters.Metaspace():
+        case pre_tokenizers.Metaspace():
             return _metaspace(part)
-        case splitters.Jieba(dialect):
+        case pre_tokenizers.Jieba(dialect):
             from piecework.engine.dictionary import jieba_cutter
 
             return (Cut((jieba_cutter(dialect),)),)
@@ -158,7 +160,7 @@ def _normal_form(form: str, tables: str) -> _native.Normalizer:
     )
 
 
-def _metaspace(part: splitters.Metaspace) -> tuple[Step, ...]:
+def _metaspace(part: pre_tokenizers.Metaspace) -> tuple[Step, ...]:
     steps: list[Step] = [Rewrite(_native.Substitute(characters(" "), part.replacement))]
     if part.prepend_scheme != "never":
         prepend = _native.Prepend(part.replacement, unless_there=True)
@@ -188,6 +190,6 @@ def _matcher(pattern: Pattern) -> _native.Matcher:
             return _native.RunMatcher(char_set("tiktoken.number"), most=3)
         case patterns.DEEPSEEK_CJK:
             return _native.RunMatcher(_native.CharSet("3040-30FF 4E00-9FA5"))
-    from piecework.engine.regexes import find_all
+    from piecework.patterns import find_all
 
     return _native.PythonMatcher(find_all(pattern))

@@ -5,7 +5,7 @@ from os.path import commonprefix
 
 from piecework import _native
 from piecework.engine.ids import as_sequence
-from piecework.interface import public
+from piecework.stored import public
 
 
 @public("piecework.results")

@@ -5,10 +5,10 @@ from typing import Any
 
 from piecework.errors import PieceworkError, UsageError
 from piecework.formats.config import SAVED_TOKENS, Config
-from piecework.tokenizer.core.added_tokens import as_token
-from piecework.tokenizer.core.settings import SETTINGS, checked_setting
-from piecework.tokenizer.core.special_tokens import LISTS, ROLES
+from piecework.tokenizer.added_tokens import as_token
 from piecework.tokenizer.pipeline_options import STAGE_OPTIONS, TEMPLATE_OPTIONS, checked_flag
+from piecework.tokenizer.settings import SETTINGS, checked_setting
+from piecework.tokenizer.special_tokens import LISTS, ROLES
 
 _FLAGS = (*STAGE_OPTIONS, *TEMPLATE_OPTIONS, "do_basic_tokenize")
 _TYPES = {"offset": int, "expected_vocab_size": int, "never_split": list, "pattern": str}

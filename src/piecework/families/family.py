@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from piecework.errors import UnsupportedError
 from piecework.families.configuration import keywords_of
+from piecework.files import json_bytes
 from piecework.formats import folder as names
 from piecework.formats.config import Config
 from piecework.formats.folder import ModelFolder
-from piecework.formats.text import json_bytes
 from piecework.recipe import Recipe
 from piecework.recipe.normalizers import Lowercase
 from piecework.recipe.template import Template

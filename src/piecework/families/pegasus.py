@@ -12,21 +12,21 @@ from piecework.engine import Engine
 from piecework.errors import InputTypeError, UnsupportedError, UsageError
 from piecework.families.configuration import checked_entry
 from piecework.families.family import Family
+from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
 from piecework.formats.config import Config
 from piecework.formats.folder import ModelFolder
-from piecework.formats.text import TextFile
-from piecework.interface import public
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import ChineseDecoder
 from piecework.recipe.models import WordPiece
 from piecework.recipe.normalizers import Clean, Lowercase, NormalForm, Pad
-from piecework.recipe.splitters import Jieba, KeepWords, SplitAt, Splitter
+from piecework.recipe.pre_tokenizers import Jieba, KeepWords, SplitAt, Splitter
 from piecework.recipe.template import Template, TextSlot
-from piecework.tokenizer.core.added_tokens import Token, as_token
-from piecework.tokenizer.core.special_tokens import ROLES
+from piecework.stored import public
+from piecework.tokenizer.added_tokens import Token, as_token
 from piecework.tokenizer.pipeline_options import FixedOption, checked_flag
+from piecework.tokenizer.special_tokens import ROLES
 
 if TYPE_CHECKING:
     from typing_extensions import Self

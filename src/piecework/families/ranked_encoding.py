@@ -6,7 +6,7 @@ from typing import Literal
 
 from piecework.engine.ids import as_sequence
 from piecework.errors import UnknownIdError, UsageError
-from piecework.interface import public
+from piecework.stored import public
 from piecework.tokenizer.tokenizer import Tokenizer
 
 Names = Literal["all"] | Collection[str]

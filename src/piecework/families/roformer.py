@@ -6,24 +6,24 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from piecework.engine.unicode import spelled_out
 from piecework.errors import UnsupportedError, UsageError
 from piecework.families.family import Family
+from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
 from piecework.formats.folder import ModelFolder
 from piecework.formats.templates import bert_template
-from piecework.formats.text import TextFile
-from piecework.interface import public
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import WordPieceDecoder
 from piecework.recipe.models import Vocab, WordPiece
 from piecework.recipe.normalizers import BertNormalizer, Pad
+from piecework.recipe.pre_tokenizers import Jieba, KeepWords, WhitespaceSplit
 from piecework.recipe.record import Lazy
-from piecework.recipe.splitters import Jieba, KeepWords, WhitespaceSplit
 from piecework.recipe.template import Template
-from piecework.tokenizer.core.added_tokens import Token, as_token, describe
+from piecework.stored import public
+from piecework.tokenizer.added_tokens import Token, as_token, describe
 from piecework.tokenizer.pipeline_options import checked_flag
+from piecework.unicode import spelled_out
 
 
 @public("piecework")

@@ -10,17 +10,17 @@ from typing import Any, ClassVar
 
 from piecework.errors import UnsupportedError
 from piecework.families.family import Family
+from piecework.files import TextFile, json_bytes
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
 from piecework.formats.folder import ModelFolder
-from piecework.formats.text import TextFile, json_bytes
-from piecework.interface import public
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import FairseqDecoder
 from piecework.recipe.models import FairseqBpe
 from piecework.recipe.normalizers import Lowercase
-from piecework.recipe.splitters import SplitAt
-from piecework.tokenizer.core.added_tokens import Token, as_token
+from piecework.recipe.pre_tokenizers import SplitAt
+from piecework.stored import public
+from piecework.tokenizer.added_tokens import Token, as_token
 from piecework.tokenizer.pipeline_options import checked_flag
 from piecework.tokenizer.tokenizer import Tokenizer
 

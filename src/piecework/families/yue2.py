@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from piecework.engine import Lexicon
 from piecework.errors import UnsupportedError
 from piecework.families.family import Family
+from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import tiktoken
-from piecework.formats.text import TextFile
-from piecework.interface import public
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import NormalForm
-from piecework.tokenizer.core.added_tokens import Token
+from piecework.stored import public
+from piecework.tokenizer.added_tokens import Token
 from piecework.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from piecework.errors import InputTypeError, UsageError
-from piecework.interface import public
+from piecework.stored import public
 from piecework.tokenizer.tokenizer import Tokenizer
 
 TEXT_IDS = range(151643)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from piecework.errors import UsageError, newer_format
+from piecework.files import json_bytes
 from piecework.formats import folder as names
 from piecework.formats.folder import ModelFolder
-from piecework.formats.text import json_bytes
 from piecework.formats.vocab_files import MAX_ID
 
 SAVED_TOKENS = "added_tokens_decoder"

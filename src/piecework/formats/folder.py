@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from piecework.errors import MissingFileError, output_error
-from piecework.formats.text import TextFile
+from piecework.files import TextFile
 
 TOKENIZER = "tokenizer.json"
 VOCAB_TXT = "vocab.txt"

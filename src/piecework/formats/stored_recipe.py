@@ -12,8 +12,8 @@ import msgspec
 
 from piecework.cache import cached, digest
 from piecework.errors import FileFormatError
+from piecework.files import TextFile
 from piecework.formats import tiktoken
-from piecework.formats.text import TextFile
 from piecework.formats.tokenizer_json.model import in_order_of_id
 from piecework.formats.vocab_files import read_ids
 from piecework.recipe import Recipe

@@ -7,14 +7,14 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping
 
 from piecework import _native
-from piecework.formats.text import CUT_SHORT, TextFile
+from piecework.files import CUT_SHORT, TextFile
 from piecework.formats.vocab_files import MAX_MODEL_ID
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.decoders import RawBytesDecoder
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import JoinSurrogates
+from piecework.recipe.pre_tokenizers import Split
 from piecework.recipe.record import Record
-from piecework.recipe.splitters import Split
 
 
 class KnownEncoding(Record):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 from piecework.errors import FileFormatError, UnsupportedError
-from piecework.formats.text import CUT_SHORT, TextFile
+from piecework.files import CUT_SHORT, TextFile
 
 MAX_ID = (1 << 24) - 1
 MAX_MODEL_ID = (1 << 21) - 2

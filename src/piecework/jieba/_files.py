@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from piecework import _native, cache
 from piecework.engine.dictionary import block_ranges
 from piecework.errors import FileFormatError, InputTypeError, LimitError
-from piecework.formats.text import TextFile, refuse_lfs_pointer
+from piecework.files import TextFile, refuse_lfs_pointer
 
 FilePath = str | os.PathLike[str]
 WordList = FilePath | Iterable[str] | Iterable[bytes]

@@ -13,10 +13,10 @@ from piecework.errors import (
     UnsupportedError,
     UsageError,
 )
-from piecework.interface import pickled_parts, public
 from piecework.jieba._files import LONGEST_WORD, FilePath, WordList, read_user_words
 from piecework.jieba._hmm import default_hmm
 from piecework.jieba._words import KnownWords
+from piecework.stored import pickled_parts, public
 
 _Default = TypeVar("_Default")
 _PICKLE_VERSION = 1

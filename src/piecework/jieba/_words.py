@@ -4,9 +4,9 @@ import math
 
 from piecework import _native
 from piecework.engine.dictionary import block_ranges, default_dictionary
-from piecework.engine.unicode import ranges
-from piecework.formats.text import TextFile
+from piecework.files import TextFile
 from piecework.jieba._files import compile_dictionary
+from piecework.unicode import ranges
 
 State = tuple[bytes | None, dict[str, int], int]
 """The content of a dictionary other than jieba's, the user's frequencies, and the total."""

@@ -8,8 +8,8 @@ from typing import Literal
 from piecework.recipe.decoders import Decoder
 from piecework.recipe.models import Model
 from piecework.recipe.normalizers import Normalizer
+from piecework.recipe.pre_tokenizers import Splitter
 from piecework.recipe.record import Record
-from piecework.recipe.splitters import Splitter
 from piecework.recipe.template import Template
 
 

@@ -1,6 +1,6 @@
 """Stages that rewrite text.
 
-A `str` field that names characters is a class of `piecework.engine.unicode`. The originals follow
+A `str` field that names characters is a class of `piecework.unicode`. The originals follow
 different Unicode versions, so `unicode` says whose tables apply: those of tokenizers 0.23, or of
 Python 3.11 (whatever the interpreter).
 """

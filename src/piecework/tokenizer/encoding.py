@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from piecework.calls.arguments import thread_count
+from piecework.arguments import thread_count
 from piecework.errors import InputTypeError, UsageError
 from piecework.tokenizer.id_lists import IdListMethods
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from piecework.calls.encoded_batch import EncodedBatch
     from piecework.calls.plan import Sample, Text
     from piecework.calls.ragged import Ragged
-    from piecework.tokenizer.chunker import Chunk
+    from piecework.chunking import Chunk
     from piecework.tokenizer.keywords import CallKeywords, EncodeKeywords
 
 
@@ -62,7 +62,7 @@ class EncodingMethods(IdListMethods):
         Each ends at the best boundary in reach: a paragraph, a sentence, a clause or a word. With `overlap`,
         each repeats up to that many tokens of the one before it.
         """
-        from piecework.tokenizer.chunker import Chunker
+        from piecework.chunking import Chunker
 
         return list(Chunker(self._engine.encoder(self.split_special_tokens), text, max_tokens, overlap))
 

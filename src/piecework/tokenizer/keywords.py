@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
 
-from piecework.calls.arguments import choice, whole_number
+from piecework.arguments import choice, whole_number
 from piecework.calls.options import CallOptions, Padding, Side, Strategy, TensorKind, Truncation
 from piecework.errors import InputTypeError, UsageError
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from piecework.cache import digest
 from piecework.errors import FileFormatError
-from piecework.interface import pickled_parts
+from piecework.stored import pickled_parts
 from piecework.tokenizer.core import TokenizerCore
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from piecework.errors import UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import FuseDecoder, MetaspaceDecoder, StripDecoder
 from piecework.recipe.normalizers import BertNormalizer, Lowercase, Prepend
+from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace
 from piecework.recipe.record import Record
-from piecework.recipe.splitters import ByteLevel, Metaspace
 from piecework.recipe.template import Marker, Template, TextSlot, TrimOffsets
 from piecework.tokenizer.core import TokenizerCore
 

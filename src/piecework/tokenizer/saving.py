@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from piecework.errors import UnsupportedError, UsageError
+from piecework.files import checked_path, json_bytes
 from piecework.formats import folder as names
-from piecework.formats.text import checked_path
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, RankedBpe, WordPiece
 from piecework.recipe.patterns import Regex
-from piecework.recipe.splitters import Split
-from piecework.tokenizer.core.added_tokens import describe
-from piecework.tokenizer.core.settings import NO_MAX_LENGTH
-from piecework.tokenizer.core.special_tokens import LISTS
+from piecework.recipe.pre_tokenizers import Split
+from piecework.tokenizer.added_tokens import describe
 from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS, PipelineOptions, stage_options
+from piecework.tokenizer.settings import NO_MAX_LENGTH
+from piecework.tokenizer.special_tokens import LISTS
 
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 """The class under which transformers runs a tokenizer.json as it is written."""
@@ -61,7 +61,7 @@ class SavingMethods(PipelineOptions):
         return _write(save_directory, filename_prefix, self._vocabulary_files(self._recipe), set())
 
     def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
-        from piecework.formats import text, tiktoken, vocab_files
+        from piecework.formats import tiktoken, vocab_files
 
         match recipe.model:
             case RankedBpe(ranks):
@@ -72,7 +72,7 @@ class SavingMethods(PipelineOptions):
                 }
             case Bpe(vocab, merges):
                 return {
-                    names.VOCAB_JSON: text.json_bytes(dict(vocab.peek())),
+                    names.VOCAB_JSON: json_bytes(dict(vocab.peek())),
                     names.MERGES: vocab_files.write_merges(merges.peek(), header=True),
                 }
         raise UnsupportedError(

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from piecework.interface import public
-from piecework.tokenizer.chat import ChatMethods
+from piecework.chat import ChatMethods
+from piecework.stored import public
 from piecework.tokenizer.decoding import DecodingMethods
 from piecework.tokenizer.pickling import PicklingMethods
 from piecework.tokenizer.saving import SavingMethods
@@ -40,7 +40,7 @@ class Tokenizer(ChatMethods, DecodingMethods, SavingMethods, PicklingMethods):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any) -> Self:
         """Load a hub model, a folder or a file as this class. The options are those of `piecework.load`."""
-        from piecework.families.loading import load_as
+        from piecework.loading import load_as
 
         return load_as(cls, pretrained_model_name_or_path, options)
 
@@ -54,6 +54,6 @@ class Tokenizer(ChatMethods, DecodingMethods, SavingMethods, PicklingMethods):
         self, text_iterator: Iterable[Any], vocab_size: int, *arguments: Any, **options: Any
     ) -> Self:
         """Return a tokenizer like this one, with a vocabulary of `vocab_size` learnt from the texts."""
-        from piecework.vocabulary import train_new_from_iterator
+        from piecework.training import train_new_from_iterator
 
         return train_new_from_iterator(self, text_iterator, vocab_size, *arguments, **options)

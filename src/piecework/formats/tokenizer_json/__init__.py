@@ -9,7 +9,7 @@ from typing import Any
 
 from piecework.cache import cached, digest
 from piecework.errors import UnsupportedError
-from piecework.formats.text import TextFile
+from piecework.files import TextFile
 from piecework.formats.tokenizer_json import model as models
 from piecework.formats.tokenizer_json.fields import Node
 from piecework.formats.tokenizer_json.stages import DECODERS, NORMALIZERS, SPLITTERS

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from piecework.errors import UnsupportedError
-from piecework.formats.text import TextFile
+from piecework.files import TextFile
 from piecework.formats.tokenizer_json.fields import Node
 from piecework.formats.vocab_files import MAX_MODEL_ID, Pairs, check_merges, read_ids
 from piecework.recipe.models import Bpe, Model, Unigram, WordLevel, WordPiece

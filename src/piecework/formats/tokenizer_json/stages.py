@@ -6,7 +6,7 @@ from typing import Any
 
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json.fields import REQUIRED, Node, sequence
-from piecework.recipe import decoders, normalizers, splitters
+from piecework.recipe import decoders, normalizers, pre_tokenizers
 from piecework.recipe.patterns import Pattern, Regex
 from piecework.recipe.record import Record
 
@@ -185,28 +185,28 @@ NORMALIZERS = Component(
 SPLITTERS = Component(
     "pre_tokenizer",
     "pretokenizers",
-    _Form("Split", splitters.Split, _PATTERN, _Behavior("behavior", str), _Field("invert", bool)),
+    _Form("Split", pre_tokenizers.Split, _PATTERN, _Behavior("behavior", str), _Field("invert", bool)),
     _Form(
         "CharDelimiterSplit",
-        splitters.Split,
+        pre_tokenizers.Split,
         _Character("delimiter", str, "pattern"),
         fixed={"behavior": "removed"},
     ),
-    _Form("Metaspace", splitters.Metaspace, *_METASPACE, _Field("split", bool, default=True)),
+    _Form("Metaspace", pre_tokenizers.Metaspace, *_METASPACE, _Field("split", bool, default=True)),
     _Form(
         "ByteLevel",
-        splitters.ByteLevel,
+        pre_tokenizers.ByteLevel,
         _Field("add_prefix_space", bool),
         _Field("use_regex", bool, default=True),
         unused={"trim_offsets": True},
     ),
-    _Form("BertPreTokenizer", splitters.BertSplit),
-    _Form("Whitespace", splitters.Whitespace),
-    _Form("WhitespaceSplit", splitters.WhitespaceSplit),
-    _Form("Punctuation", splitters.Punctuation, _Behavior("behavior", str, default="Isolated")),
-    _Form("Digits", splitters.Digits, _Field("individual_digits", bool, "individual")),
-    _Form("FixedLength", splitters.FixedLength, _Length("length", int, default=5)),
-    _Form("UnicodeScripts", splitters.UnicodeScripts),
+    _Form("BertPreTokenizer", pre_tokenizers.BertSplit),
+    _Form("Whitespace", pre_tokenizers.Whitespace),
+    _Form("WhitespaceSplit", pre_tokenizers.WhitespaceSplit),
+    _Form("Punctuation", pre_tokenizers.Punctuation, _Behavior("behavior", str, default="Isolated")),
+    _Form("Digits", pre_tokenizers.Digits, _Field("individual_digits", bool, "individual")),
+    _Form("FixedLength", pre_tokenizers.FixedLength, _Length("length", int, default=5)),
+    _Form("UnicodeScripts", pre_tokenizers.UnicodeScripts),
 )
 
 DECODERS = Component(

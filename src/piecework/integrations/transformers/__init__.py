@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from piecework.errors import InputTypeError, PieceworkError, UnsupportedError
 from piecework.extras import require
-from piecework.interface import public
+from piecework.stored import public
 
 if TYPE_CHECKING:
     from piecework.tokenizer.tokenizer import Tokenizer
@@ -31,7 +31,7 @@ def accelerate(tokenizer: T) -> T:
     transformers = _transformers("accelerate")
     from piecework.integrations.transformers.adapter import PieceworkTokenizer
     from piecework.integrations.transformers.backend import Backend, RustTokenizer
-    from piecework.integrations.transformers.short_cut import with_short_cut
+    from piecework.integrations.transformers.fast_path import with_short_cut
 
     name = type(tokenizer).__name__
     if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):

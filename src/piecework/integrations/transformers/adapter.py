@@ -13,10 +13,10 @@ from piecework.calls import batch_encoding
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import write_recipe
 from piecework.integrations.transformers.decode_stream import StreamSource, make_relay
-from piecework.interface import public
 from piecework.recipe import Recipe
-from piecework.tokenizer.core.settings import SETTINGS
-from piecework.tokenizer.core.special_tokens import LISTS, ROLES
+from piecework.stored import public
+from piecework.tokenizer.settings import SETTINGS
+from piecework.tokenizer.special_tokens import LISTS, ROLES
 from piecework.tokenizer.tokenizer import Tokenizer
 
 
@@ -135,7 +135,7 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
     @classmethod
     def from_pretrained(cls, name_or_path: str, **options: Any) -> "PieceworkTokenizer":
         """Load a tokenizer as `piecework.load` does."""
-        from piecework.families.loading import load
+        from piecework.loading import load
 
         return cls(load(name_or_path, **options))
 

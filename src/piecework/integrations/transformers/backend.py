@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, get_args
 
 from tokenizers import Tokenizer as RustTokenizer
 
-from piecework.calls.arguments import choice, whole_number
+from piecework.arguments import choice, whole_number
 from piecework.calls.encoded_batch import EncodedBatch
 from piecework.calls.encoding import Encoding
 from piecework.calls.options import CallOptions, Padding, Side, Strategy, Truncation
 from piecework.errors import UnsupportedError
-from piecework.integrations.transformers.compiled import Follower
 from piecework.integrations.transformers.decode_stream import StreamSource
-from piecework.interface import public
+from piecework.integrations.transformers.watcher import Follower
+from piecework.stored import public
 
 __all__ = ["Backend", "RustTokenizer", "Switches"]
 

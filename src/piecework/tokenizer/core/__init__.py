@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from piecework.errors import FileFormatError, InputTypeError
 from piecework.recipe import Recipe
-from piecework.tokenizer.core.added_tokens import as_token
-from piecework.tokenizer.core.settings import Settings
-from piecework.tokenizer.core.special_tokens import ROLES, SpecialTokens
+from piecework.tokenizer.added_tokens import as_token
+from piecework.tokenizer.settings import Settings
+from piecework.tokenizer.special_tokens import ROLES, SpecialTokens
 
 if TYPE_CHECKING:
     from typing_extensions import Self

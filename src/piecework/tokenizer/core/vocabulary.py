@@ -9,7 +9,7 @@ from piecework.engine import Engine, Lexicon
 from piecework.errors import InputTypeError
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.normalizers import Lowercase
-from piecework.tokenizer.core.added_tokens import AddedTable, AddedToken, Token, as_token, describe
+from piecework.tokenizer.added_tokens import AddedTable, AddedToken, Token, as_token, describe
 
 
 class _EngineOnDemand:

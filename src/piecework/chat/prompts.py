@@ -1,0 +1,111 @@
+"""Turn conversations into the plain data that a template may see, and that into text."""
+
+import dataclasses
+import inspect
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from piecework.chat.sandbox import Rendering, render
+from piecework.chat.tools import tool_schema
+from piecework.errors import InputTypeError, UsageError
+
+Message = dict[str, Any]
+
+_REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
+# Some templates look for this very text, to leave a message open.
+_CUT_HERE = "CONTINUE_FINAL_MESSAGE_TAG"
+
+
+def plain(value: Any) -> Any:
+    """Return a copy of built-in types only, so that a template can call no method of the caller's."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return (list if isinstance(value, list) else tuple)(map(plain, value))
+    if isinstance(value, str):
+        return str.__str__(value)  # the value of an enumeration's member, not its name
+    if isinstance(value, (int, float)):
+        return (int if isinstance(value, int) else float)(value)
+    if type(value).__module__ == "numpy" and type(value).__name__ != "ndarray":
+        return plain(value.item())
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return plain(value.model_dump()) if hasattr(value, "model_dump") else f"<{type(value).__name__}>"
+
+
+def plain_messages(conversation: Any) -> list[Message]:
+    """Return messages as dicts without empty fields, with any reasoning under both of its usual names."""
+    given = getattr(conversation, "messages", conversation)
+    if isinstance(given, (str, Mapping)) or not isinstance(given, Iterable):
+        raise InputTypeError(f"A conversation is a list of messages, not {type(given).__name__}.")
+    messages = []
+    for number, original in enumerate(given):
+        if not isinstance(fields := plain(original), dict):
+            raise InputTypeError(
+                f"Message {number} must be a dict, a dataclass or a pydantic model, not {original!r:.80}."
+            )
+        message = {key: value for key, value in fields.items() if value is not None}
+        if thoughts := [message[field] for field in _REASONING_FIELDS if field in message]:
+            message = {"thinking": thoughts[0], **message, "reasoning_content": thoughts[0]}
+        messages.append(message)
+    return messages
+
+
+def plain_tools(tools: Iterable[Any] | None) -> Any:
+    """Return the schema of each tool."""
+    if tools is None:
+        return None
+    schemas = [
+        tool_schema(tool) if inspect.isfunction(tool) or inspect.ismethod(tool) else tool for tool in tools
+    ]
+    if not all(isinstance(schema, dict) for schema in schemas):
+        raise UsageError(
+            "Each tool must be a JSON schema in a dict, or a function with type hints and a docstring."
+        )
+    return plain(schemas)
+
+
+def plain_documents(documents: Iterable[Any] | None) -> Any:
+    """Return the documents, each of which must be a dict."""
+    if documents is None:
+        return None
+    listed = list(documents)
+    if not all(isinstance(document, dict) for document in listed):
+        raise InputTypeError('Each document must be a dict, usually with "title" and "text".')
+    return plain(listed)
+
+
+def render_prompt(template: str, variables: dict[str, Any], continued_field: str | None) -> Rendering:
+    """Run a template. With `continued_field`, the text stops where that field of the last message does."""
+    if continued_field is None:
+        return render(template, variables)
+    *earlier, last = plain(variables["messages"]) or [{}]
+    ending = _tag_ending(last, continued_field, template)
+    rendering = render(template, variables | {"messages": [*earlier, last]})
+    before, tag, after = rendering.text.rpartition(_CUT_HERE)
+    if not tag or ending.strip() not in rendering.text:
+        raise UsageError(
+            "continue_final_message cannot work: the chat template drops or changes that message."
+        )
+    # A template that trims the space after the tag would have trimmed the message too.
+    rendering.text = before if after.startswith(" ") else before.rstrip()
+    return rendering
+
+
+def _tag_ending(message: Message, field: str, template: str) -> str:
+    """Append the tag to the text that is to be continued, and return that text."""
+    value = message.get(field)
+    aliases = _REASONING_FIELDS if field in _REASONING_FIELDS else (field,)
+    places = [(message, name) for name in aliases if message.get(name) == value]
+    if not any(name in template for _, name in places):
+        raise UsageError(f"continue_final_message cannot work: the chat template never reads {field!r}.")
+    if isinstance(value, (list, tuple)):
+        places = [(block, "text") for block in value if isinstance(block, dict) and "text" in block][-1:]
+        value = places[0][0]["text"] if places else None
+    if not isinstance(value, str):
+        raise UsageError(f"continue_final_message cannot work: the last message has no text in {field!r}.")
+    for holder, name in places:
+        holder[name] = f"{value}{_CUT_HERE} "
+    return value

@@ -1,0 +1,69 @@
+"""The strings of an engine's tokens, and the trimming of offsets that depends on them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from piecework import _native
+from piecework.engine import Engine
+from piecework.unicode import spelled_out
+
+_BYTE_LEVEL_SPACE = "Ġ"
+
+
+class _TokenStrings(dict[int, str]):
+    """Each id's string, or "" if it has none. Where an added token has a model's id, it is the model's."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._lexicon = engine.lexicon
+        for entry in engine.recipe.added_tokens:
+            is_own = self._lexicon.token_of(entry.id) == entry.content
+            self[entry.id] = entry.content if is_own else engine.added_text(entry)
+
+    def __missing__(self, id_: int) -> str:
+        token = self[id_] = self._lexicon.token_of(id_) or ""
+        return token
+
+
+class Spellings:
+    """Each part is built on first use."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def tokens_of(self, ids: Iterable[int]) -> list[str]:
+        """Return each id's string, or "" for an id that has none."""
+        return list(map(self._token_strings.__getitem__, ids))
+
+    @cached_property
+    def respelled_ids(self) -> frozenset[int]:
+        """The ids that may show as another string: the unknown token, and some added tokens."""
+        recipe = self._engine.recipe
+        unknown = getattr(recipe.model, "unk_token", None)
+        ids = {
+            getattr(recipe.model, "unk_id", None),
+            self._engine.lexicon.id_of(unknown) if unknown else None,
+        }
+        for entry in recipe.added_tokens:
+            is_respelled = self._engine.added_text(entry) != self._token_strings[entry.id]
+            if entry.lstrip or entry.rstrip or entry.content == unknown or is_respelled:
+                ids.add(entry.id)
+        return frozenset(id_ for id_ in ids if id_ is not None)
+
+    @cached_property
+    def trimmer(self) -> _native.Trimmer | None:
+        """What trims offsets, if the template does that."""
+        trims = self._engine.recipe.template.trims
+        if not trims:
+            return None
+        strings = _TokenStrings(self._engine)  # not the shared one, which would keep the whole vocabulary
+        limit = max(self._engine.lexicon.id_limit, max(strings, default=0) + 1)
+        return _native.Trimmer(
+            [strings[id_] for id_ in range(limit)],
+            sorted(self.respelled_ids),
+            spelled_out("bert.whitespace") + _BYTE_LEVEL_SPACE,
+            [trim.add_prefix_space for trim in trims],
+        )
+
+    @cached_property
+    def _token_strings(self) -> _TokenStrings:
+        return _TokenStrings(self._engine)

@@ -1,0 +1,176 @@
+"""Models that need no class of their own: a tokenizer.json, or the plain files of BERT, GPT-2 and RoBERTa."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from piecework.engine import Lexicon
+from piecework.errors import PieceworkError, UnsupportedError, UsageError
+from piecework.families.configuration import keywords_of
+from piecework.files import TextFile
+from piecework.formats import folder as names
+from piecework.formats import vocab_files
+from piecework.formats.config import Config
+from piecework.formats.folder import ModelFolder
+from piecework.formats.templates import bert_template, roberta_template
+from piecework.formats.tokenizer_json import TokenizerFile
+from piecework.loading.classes import KnownClass, known_class
+from piecework.recipe import Recipe
+from piecework.recipe.decoders import ByteLevelDecoder, ReplaceDecoder, WordPieceDecoder
+from piecework.recipe.models import Bpe, WordPiece
+from piecework.recipe.normalizers import BertNormalizer
+from piecework.recipe.patterns import Regex
+from piecework.recipe.pre_tokenizers import BertSplit, ByteLevel
+from piecework.recipe.template import Template, TrimOffsets
+from piecework.tokenizer.pipeline_options import (
+    STAGE_OPTIONS,
+    TEMPLATE_OPTIONS,
+    checked_flag,
+    stage_options,
+    with_stage_options,
+)
+from piecework.tokenizer.saving import PLAIN_CLASS
+from piecework.tokenizer.special_tokens import ROLES
+from piecework.tokenizer.tokenizer import Tokenizer
+
+T = TypeVar("T", bound=Tokenizer)
+
+_AS_WRITTEN = (PLAIN_CLASS.removesuffix("Fast"), "TokenizersBackend")
+_OUTER_WHITESPACE = Regex(r"\A[\s\x1c-\x1f]+|[\s\x1c-\x1f]+\z")  # what `str.strip` takes
+
+
+def from_tokenizer_file(
+    cls: type[T], folder: ModelFolder, config: Config, options: dict[str, Any], family: str | None = None
+) -> T:
+    """Load a tokenizer.json as it is written. Its template outranks the configuration's `add_bos_token`."""
+    file = folder.read(names.TOKENIZER)
+    written = TokenizerFile(file)
+    class_name = config.class_name()
+    known = known_class(family or class_name or config.model_type())
+    keywords, other = keywords_of(config, options, _configurable(written.recipe, class_name, known))
+    recipe = _decoding_word_ends(written.recipe) if known and known.decodes_word_ends else written.recipe
+    defaults = _roles_that_exist(recipe, {**written.defaults, **(known.defaults if known else {})})
+    if class_name not in (None, *_AS_WRITTEN):
+        other["tokenizer_class"] = config.entries.get("tokenizer_class", class_name)
+    tokenizer = assemble(cls, recipe, {**defaults, **keywords}, options)
+    return finished(tokenizer, file, other)
+
+
+def _configurable(recipe: Recipe, class_name: str | None, known: KnownClass | None) -> set[str]:
+    """Return the options that a configuration may change.
+
+    After another splitter, `ByteLevel` would put its space before every piece, which no class means by it.
+    Only RoBERTa's kind of class hands `trim_offsets` to the post-processor.
+    """
+    options = set(() if class_name in _AS_WRITTEN else STAGE_OPTIONS)
+    if any(isinstance(stage, ByteLevel) for stage in recipe.splitters[1:]):
+        options.discard("add_prefix_space")
+    if known is None or known.family != "roberta":
+        options.discard("trim_offsets")
+    return options
+
+
+def _decoding_word_ends(recipe: Recipe) -> Recipe:
+    """CLIP's file leaves "</w>" in decoded text. Its class makes spaces of those, and strips the text."""
+    suffix = getattr(recipe.model, "end_of_word_suffix", "")
+    if not suffix or recipe.decoders != (ByteLevelDecoder(),):
+        return recipe
+    ends = ReplaceDecoder(suffix, " "), ReplaceDecoder(_OUTER_WHITESPACE, "")
+    return recipe.replace(decoders=(ByteLevelDecoder(), *ends))
+
+
+def from_plain_files(
+    cls: type[T], folder: ModelFolder, config: Config, options: dict[str, Any], family: str
+) -> T:
+    """Load vocab.txt as the family "bert", or vocab.json and merges.txt as "gpt2" or "roberta"."""
+    known = known_class(config.class_name() or config.model_type())
+    if known is None or known.family != family:
+        known = known_class(family)
+    assert known is not None
+    keywords, other = keywords_of(config, options, (*STAGE_OPTIONS, *TEMPLATE_OPTIONS))
+    keywords = {**known.defaults, **keywords}
+    if family == "bert":
+        if config.entries.get("do_basic_tokenize") is False or config.entries.get("never_split"):
+            raise UnsupportedError(
+                f"{folder.path(names.CONFIG)}: never_split and do_basic_tokenize are not supported for BERT."
+            )
+        file = folder.read(names.VOCAB_TXT)
+        recipe = _bert_recipe(file, str(keywords["unk_token"]))
+    else:
+        file = folder.read(names.VOCAB_JSON)
+        recipe = _byte_level_recipe(file, folder.read(names.MERGES), trims=family == "roberta")
+    tokenizer = assemble(cls, recipe, keywords, options, family)
+    tokenizer.vocab_file = file.name
+    return finished(tokenizer, file, other)
+
+
+def _bert_recipe(file: TextFile, unknown: str) -> Recipe:
+    def read(file: TextFile) -> Mapping[str, int]:
+        vocab = vocab_files.read_vocab_txt(file)
+        vocab_files.require_token(file, vocab, unknown, "BERT")
+        return vocab
+
+    model = WordPiece(file.lazy(f"bert {unknown}", read), unknown)
+    return Recipe(model, (BertNormalizer(),), (BertSplit(),), decoders=(WordPieceDecoder(),))
+
+
+def _byte_level_recipe(vocab_file: TextFile, merges_file: TextFile, trims: bool) -> Recipe:
+    vocab = vocab_file.lazy("vocab.json", vocab_files.read_vocab_json)
+
+    def read(file: TextFile) -> vocab_files.Pairs:
+        merges = vocab_files.read_merges(file)
+        vocab_files.check_merges(file, vocab.peek(), merges)
+        return merges
+
+    return Recipe(
+        Bpe(vocab, merges_file.lazy(f"merges of {vocab.digest}", read)),
+        splitters=(ByteLevel(),),
+        template=Template(trims=(TrimOffsets(add_prefix_space=False),) if trims else ()),
+        decoders=(ByteLevelDecoder(),),
+    )
+
+
+def _roles_that_exist(recipe: Recipe, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """A class's default token never makes a vocabulary larger than it is written."""
+    added, lexicon = {entry.content for entry in recipe.added_tokens}, Lexicon(recipe.model)
+    return {
+        key: value
+        for key, value in defaults.items()
+        if key not in ROLES or value in added or lexicon.id_of(value or "") is not None
+    }
+
+
+def assemble(
+    cls: type[T],
+    recipe: Recipe,
+    keywords: dict[str, Any],
+    asked: Mapping[str, Any],
+    family: str | None = None,
+) -> T:
+    """Options that no stage has are dropped from a configuration, and refused from a caller."""
+    given = {name: keywords.pop(name) for name in (*STAGE_OPTIONS, *TEMPLATE_OPTIONS) if name in keywords}
+    flags = {name: checked_flag(name, value) for name, value in given.items() if value is not None}
+    changes: dict[str, bool | None] = {name: None for name in given if name == "strip_accents"} | flags
+    applicable = stage_options(recipe)
+    tokenizer = cls(
+        with_stage_options(recipe, {n: v for n, v in changes.items() if n in applicable}), **keywords
+    )
+    if family in ("bert", "roberta"):
+        make = bert_template if family == "bert" else roberta_template
+        template = make(tokenizer._marker("cls_token"), tokenizer._marker("sep_token"))
+        tokenizer._change_stages(template=template.replace(trims=tokenizer._stages.template.trims))
+    for name, value in flags.items():
+        if name in TEMPLATE_OPTIONS and (family in (None, "gpt2") or name in asked):
+            setattr(tokenizer, name, value)
+        elif name in asked and value != bool(getattr(tokenizer, name)):
+            raise UsageError(f"{name}={value} cannot be honoured: no stage of this model has that option.")
+    return tokenizer
+
+
+def finished(tokenizer: T, file: TextFile, other_config: dict[str, Any]) -> T:
+    """Compile now, so that a pattern or a table that cannot run fails the load and names its file."""
+    tokenizer._other_config = other_config
+    try:
+        tokenizer._engine.encoder(tokenizer.split_special_tokens)
+    except PieceworkError as error:
+        raise type(error)(f"{file.name}: {error}") from None
+    return tokenizer

@@ -1,0 +1,1 @@
+"""From documents to token files, and back to a training loop."""

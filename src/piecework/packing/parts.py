@@ -1,0 +1,87 @@
+"""Parts: the files in which finished work waits to be joined.
+
+A part holds a frame for each block of one unit, then an empty last frame. Frames carry checksums, so after a
+crash the sound ones are known without any other record, and nothing has to be flushed to disk. A frame's
+bytes and place follow from the part's name: two workers that write the same part do each other no harm.
+"""
+
+import json
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import xxhash
+
+from piecework.corpus.records import BadRecord
+from piecework.packing.token_rows import LENGTH_TYPE, TokenRows
+
+VERSION = 1
+
+# Whether it is the last, the lines that it covers, and the bytes of its lengths, ids and bad records.
+_HEADER = struct.Struct("<5Q")
+_CHECKSUM_SIZE = 8
+
+
+class Frame(NamedTuple):
+    """What a block of input gave."""
+
+    rows: TokenRows
+    bad: list[BadRecord]
+    line_count: int
+    is_last: bool = False
+
+
+LAST_FRAME = Frame(TokenRows(np.empty(0, np.uint8), np.empty(0, LENGTH_TYPE)), [], 0, is_last=True)
+
+
+def open_part(path: Path) -> IO[bytes]:
+    """Open a part to read and write, keeping what it holds."""
+    return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o666), "r+b")
+
+
+def write_frame(file: IO[bytes], frame: Frame) -> None:
+    """Write a frame at the file's position."""
+    lengths = frame.rows.lengths.astype(LENGTH_TYPE, copy=False)
+    sections = [lengths.data, frame.rows.ids.data, memoryview(json.dumps(frame.bad).encode())]
+    header = _HEADER.pack(frame.is_last, frame.line_count, *(section.nbytes for section in sections))
+    checksum = xxhash.xxh3_64(header)
+    file.write(header)
+    for section in sections:
+        checksum.update(section)
+        file.write(section)
+    file.write(checksum.digest())
+    file.flush()
+
+
+def read_frames(file: IO[bytes], id_type: np.dtype[Any]) -> Iterator[Frame]:
+    """Yield the frames from the file's position as far as they are sound, and leave it after them."""
+    file_size = os.fstat(file.fileno()).st_size
+    while True:
+        start = file.tell()
+        frame = _read_frame(file, file_size - start, id_type)
+        if frame is None:
+            file.seek(start)
+            return
+        yield frame
+        if frame.is_last:
+            return
+
+
+def _read_frame(file: IO[bytes], room: int, id_type: np.dtype[Any]) -> Frame | None:
+    header = file.read(_HEADER.size)
+    if len(header) < _HEADER.size:
+        return None
+    is_last, line_count, *sizes = _HEADER.unpack(header)
+    if _HEADER.size + sum(sizes) + _CHECKSUM_SIZE > room:
+        return None
+    lengths, ids, bad = sections = [file.read(size) for size in sizes]
+    checksum = xxhash.xxh3_64(header)
+    for section in sections:
+        checksum.update(section)
+    if file.read(_CHECKSUM_SIZE) != checksum.digest():
+        return None
+    rows = TokenRows(np.frombuffer(ids, id_type), np.frombuffer(lengths, LENGTH_TYPE))
+    return Frame(rows, [BadRecord(*record) for record in json.loads(bad)], line_count, bool(is_last))

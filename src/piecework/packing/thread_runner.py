@@ -1,0 +1,132 @@
+"""Turn units into parts on the threads of one process.
+
+Each unit under way has a thread that reads its blocks and writes its frames in order. Parsing and encoding go
+to one pool that all share, so a single compressed file keeps the cores as busy as many plain ones do.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+
+from piecework.calls.ragged import native_texts
+from piecework.corpus.blocks import read_blocks
+from piecework.corpus.records import Block
+from piecework.errors import FileFormatError
+from piecework.packing.parts import LAST_FRAME, Frame, open_part, read_frames, write_frame
+from piecework.packing.text_encoder import text_encoder
+from piecework.packing.token_rows import TokenRows
+from piecework.packing.units import Job, Unit
+from piecework.tokenizer.tokenizer import Tokenizer
+
+T = TypeVar("T")
+
+# Enough that one slow unit holds up no worker, and few enough to keep in memory.
+UNITS_AHEAD = 4096
+
+# Told of each further stretch of input that is done, in bytes.
+Advance = Callable[[int], None]
+
+
+def in_order(futures: Iterable[Future[T]], ahead: Callable[[], int]) -> Iterator[T]:
+    """Yield the results of futures that start as they are drawn, with at most `ahead()` under way."""
+    waiting = deque[Future[T]]()
+    for future in futures:
+        waiting.append(future)
+        while waiting and (len(waiting) >= ahead() or waiting[0].done()):
+            yield _result_of(waiting.popleft())
+    while waiting:
+        yield _result_of(waiting.popleft())
+
+
+def _result_of(future: Future[T]) -> T:
+    while not future.done():
+        wait([future], timeout=0.2)  # on Windows, Ctrl-C does not end a wait
+    return future.result()
+
+
+def run_on_threads(
+    tokenizer: Tokenizer, job: Job, units: list[Unit], threads: int, advance: Advance
+) -> Generator[Unit, None, None]:
+    """Yield each unit, in order, once its part is whole or holds a bad record that stops the run."""
+    runner = _Runner(tokenizer, job, threads, advance)
+    readers = ThreadPoolExecutor(threads, "piecework-read")
+    try:
+        yield from in_order((readers.submit(runner.run, unit) for unit in units), lambda: UNITS_AHEAD)
+    finally:
+        runner.stopping.set()
+        readers.shutdown(cancel_futures=True)
+        runner.encoders.shutdown(cancel_futures=True)
+
+
+class _Runner:
+    def __init__(self, tokenizer: Tokenizer, job: Job, threads: int, advance: Advance) -> None:
+        self.stopping = threading.Event()
+        self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
+        self._encoder = text_encoder(tokenizer._recipe)
+        self._job = job
+        self._threads = threads
+        self._advance = advance
+        self._under_way: set[str] = set()
+
+    def run(self, unit: Unit) -> Unit:
+        self._under_way.add(unit.part)
+        try:
+            self._write_part(unit)
+        finally:
+            self._under_way.remove(unit.part)
+        return unit
+
+    def _write_part(self, unit: Unit) -> None:
+        with open_part(self._job.parts_folder / unit.part) as file:
+            kept = 0
+            for frame in read_frames(file, np.dtype(self._job.id_type)):
+                if self._is_final(frame):
+                    self._advance(unit.size or 0)
+                    return
+                kept += 1
+            futures = (
+                self.encoders.submit(self._encode, block) for block in islice(self._blocks(unit), kept, None)
+            )
+            for frame in in_order(futures, lambda: self._threads // len(self._under_way) + 1):
+                write_frame(file, frame)
+                if self._is_final(frame):
+                    return
+            if self.stopping.is_set():
+                return
+            if unit.source.has_changed():
+                raise FileFormatError(
+                    f"{unit.source.name} changed while it was read. Pack it once it is whole."
+                )
+            write_frame(file, LAST_FRAME)
+
+    def _is_final(self, frame: Frame) -> bool:
+        stops_the_run = bool(frame.bad) and self._job.reading.on_error == "stop"
+        return frame.is_last or stops_the_run or self.stopping.is_set()
+
+    def _blocks(self, unit: Unit) -> Iterator[Block]:
+        done = 0
+        for block, position in read_blocks(unit.source, self._job.reading, unit.span, prefer_arrow=True):
+            if self.stopping.is_set():
+                return
+            reached = max(done, min(position - unit.start, unit.size or position))
+            self._advance(reached - done)
+            done = reached
+            yield block
+        self._advance((unit.size or done) - done)
+
+    def _encode(self, block: Block) -> Frame:
+        texts, _, bad, line_count = block()
+        end = () if self._job.eod is None else (self._job.eod,)
+        [batch] = native_texts(texts)
+        encoded = self._encoder.encode_rows(batch, after=end)
+        ids = encoded.ids.astype(self._job.id_type, copy=False)
+        lengths = np.diff(encoded.bounds)
+        if end and (empty := lengths == 1).any():  # as in Megatron, an empty document gets no end token
+            ids = np.delete(ids, encoded.bounds[:-1][empty])
+            lengths[empty] = 0
+        return Frame(TokenRows(ids, lengths), bad, line_count)

@@ -1,0 +1,79 @@
+"""Divide the inputs into units of work. The division depends on the inputs alone, never on the workers."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import piecework
+from piecework.cache import digest
+from piecework.corpus import ReadOptions, records
+from piecework.corpus.blocks import can_be_shared
+from piecework.corpus.sources import Source
+from piecework.packing import parts
+
+UNIT_SIZE = 32 << 20
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every worker needs to know, apart from the tokenizer itself."""
+
+    reading: ReadOptions
+    fingerprint: str
+    eod: int | None
+    id_type: str
+    parts_folder: Path
+
+
+class Unit(NamedTuple):
+    """A file, or a span of one, and the name of the part that its tokens go to."""
+
+    source: Source
+    span: range | None
+    part: str
+
+    @property
+    def start(self) -> int:
+        """Its first byte in the file."""
+        return self.span.start if self.span else 0
+
+    @property
+    def size(self) -> int | None:
+        """Its bytes as stored, if they are known."""
+        return len(self.span) if self.span else self.source.size
+
+
+def plan_units(sources: list[Source], job: Job) -> list[Unit]:
+    """Return the units in order.
+
+    A part's name is a digest of all that decides its content. So a change of input or settings cannot lead
+    to a stale part, and costs only the parts that it touches.
+    What a pipe holds cannot be known, so it is new each time.
+    """
+    reading = job.reading
+    settings = (
+        *(piecework.__version__, parts.VERSION, records.BLOCK_SIZE, job.fingerprint, job.eod, job.id_type),
+        *(reading.field, reading.input_format, reading.text_unit, reading.encoding),
+    )
+    seen = Counter[Source]()
+    units = []
+    for source in sources:
+        seen[source] += 1
+        version = os.urandom(16) if source.size is None else source.version
+        for span in _spans(source, reading):
+            name = digest(repr((settings, source.location, source.size, version, seen[source], span)))
+            units.append(Unit(source, span, f"{name}.{'pipe' if source.size is None else 'part'}"))
+    return units
+
+
+def _spans(source: Source, reading: ReadOptions) -> list[range] | list[None]:
+    if (
+        source.size is None
+        or source.size <= UNIT_SIZE
+        or not source.seekable
+        or not can_be_shared(source, reading)
+    ):
+        return [None]
+    return [range(start, min(start + UNIT_SIZE, source.size)) for start in range(0, source.size, UNIT_SIZE)]

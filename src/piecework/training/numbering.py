@@ -1,0 +1,53 @@
+"""Give ids to a changed vocabulary, and to the added tokens and template markers that go with it."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from piecework.recipe import Recipe
+from piecework.recipe.template import Marker, Template
+from piecework.training.trainable_model import Inventory, Pair
+
+
+def named_tokens(recipe: Recipe) -> dict[str, int]:
+    """Return the tokens that a recipe names outside its model, in the order of their ids."""
+    parts = (*recipe.template.single, *recipe.template.pair)
+    ids = {part.token: part.id for part in parts if isinstance(part, Marker)}
+    ids.update((entry.content, entry.id) for entry in recipe.added_tokens)
+    return dict(sorted(ids.items(), key=lambda entry: entry[1]))
+
+
+def fixed_symbols(recipe: Recipe, inventory: Inventory) -> list[str]:
+    """Return the symbols that any vocabulary for this recipe has, the named tokens first."""
+    named = [inventory.symbol(token) for token in named_tokens(recipe) if inventory.lists(token)]
+    unknown = [] if inventory.unknown is None else [inventory.unknown]
+    return list(dict.fromkeys([*named, *unknown, *inventory.fallback_bytes, *inventory.byte_forms()]))
+
+
+def outside_tokens(recipe: Recipe, inventory: Inventory) -> list[str]:
+    """Return the named tokens that are not among the model's."""
+    return [token for token in named_tokens(recipe) if not inventory.lists(token)]
+
+
+def renumbered(
+    recipe: Recipe, inventory: Inventory, symbols: Iterable[str], merges: Sequence[Pair]
+) -> Recipe:
+    """Return the recipe on `symbols`, numbered from 0. The tokens outside its model follow them."""
+    ids = {symbol: id for id, symbol in enumerate(symbols)}
+    outside = {token: id for id, token in enumerate(outside_tokens(recipe, inventory), len(ids))}
+
+    def id_of(token: str) -> int:
+        return outside[token] if token in outside else ids[inventory.symbol(token)]
+
+    return recipe.replace(
+        model=inventory.model(ids, merges),
+        added_tokens=tuple(entry.replace(id=id_of(entry.content)) for entry in recipe.added_tokens),
+        template=with_markers(recipe.template, lambda marker: marker.replace(id=id_of(marker.token))),
+    )
+
+
+def with_markers(template: Template, change: Callable[[Marker], Marker]) -> Template:
+    """Return the template with each of its markers changed."""
+    single, pair = (
+        tuple(change(part) if isinstance(part, Marker) else part for part in parts)
+        for parts in (template.single, template.pair)
+    )
+    return template.replace(single=single, pair=pair)

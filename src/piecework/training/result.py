@@ -1,0 +1,79 @@
+"""What training, extending and pruning give, and how it is saved."""
+
+import os
+import shutil
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from piecework.errors import PieceworkError, UnsupportedError, UsageError, output_error
+from piecework.files import checked_path
+from piecework.loading import load
+from piecework.stored import public
+from piecework.tokenizer.tokenizer import Tokenizer
+from piecework.training import side_files
+from piecework.training.report import Report
+
+
+@public("piecework.results")
+@dataclass(frozen=True)
+class Result:
+    """A new tokenizer, and how it relates to the old one.
+
+    `spellings`, from `extend`, gives each new id as a list of old ids. `id_map`, from `prune`, takes each old
+    id that was kept to its new one.
+    """
+
+    tokenizer: Tokenizer
+    report: Report
+    spellings: dict[int, list[int]] | None = field(default=None, repr=False)
+    id_map: dict[int, int] | None = field(default=None, repr=False)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the tokenizer's files, the report and the ids' relation to a new or empty folder.
+
+        The files are read back first. If they do not hold the tokenizer, nothing is left behind.
+        """
+        folder = Path(checked_path(folder, "a folder")).expanduser()
+        target = folder.resolve()
+        require_unused(folder)
+        # A folder that exists is filled, not replaced: it may be a mount point or the working directory.
+        draft = (target if target.exists() else target.parent) / f".draft-{os.urandom(8).hex()}"
+        try:
+            draft.mkdir(parents=True)
+            self._write(draft)
+            if draft.parent != target:
+                draft.rename(target)
+                return
+            if any(path != draft for path in target.iterdir()):
+                require_unused(folder)
+            for path in list(draft.iterdir()):
+                path.rename(target / path.name)
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno else error
+            raise output_error(f"Cannot save to {folder}: {reason}.", error) from None
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def _write(self, folder: Path) -> None:
+        self.tokenizer.save_pretrained(folder)
+        refusal = f"The files of {type(self.tokenizer).__name__} cannot hold this vocabulary"
+        try:
+            saved = load(folder)
+        except PieceworkError as error:
+            raise UnsupportedError(f"{refusal}: {error}") from error
+        if saved.get_vocab() != self.tokenizer.get_vocab():
+            raise UnsupportedError(f"{refusal}: they would read back with other ids.")
+        contents = {"report": asdict(self.report), "spellings": self.spellings, "id_map": self.id_map}
+        for name, content in contents.items():
+            if content is not None:
+                side_files.write(folder, name, content)
+
+
+def require_unused(folder: str | os.PathLike[str]) -> None:
+    """Refuse a place for results that holds something, or that cannot be written to."""
+    path = Path(folder)
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise UsageError(f"{path} is in use, and nothing is overwritten. Name a new or an empty folder.")
+    nearest = next(place for place in (path.resolve(), *path.resolve().parents) if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UsageError(f"{path} cannot be written: {nearest} is not a folder that you may write to.")

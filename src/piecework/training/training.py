@@ -1,0 +1,158 @@
+"""Train a new vocabulary for a tokenizer's pipeline."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypeVar, cast
+
+from piecework.errors import InputTypeError, UsageError
+from piecework.stored import public
+from piecework.tokenizer.added_tokens import Token
+from piecework.tokenizer.tokenizer import Tokenizer
+from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Job, Texts, checked_size
+from piecework.training.merging import propose
+from piecework.training.numbering import fixed_symbols, outside_tokens, renumbered, with_markers
+from piecework.training.report import make_report
+from piecework.training.result import Result
+from piecework.training.trainable_model import inventory_of
+from piecework.training.word_counts import Census, take_census
+
+TokenizerT = TypeVar("TokenizerT", bound=Tokenizer)
+
+_TRAINER_OPTIONS = (
+    "min_frequency",
+    "max_token_length",
+    "limit_alphabet",
+    "initial_alphabet",
+    "memory_mb",
+    "threads",
+    "show_progress",
+)
+
+
+@public("piecework")
+def train(
+    tokenizer: Tokenizer,
+    texts: Texts,
+    vocab_size: int,
+    *,
+    held_out: Texts | None = None,
+    min_frequency: int = 1,
+    max_token_length: int = MAX_TOKEN_LENGTH,
+    limit_alphabet: int | None = None,
+    initial_alphabet: Iterable[str] = (),
+    memory_mb: int = MEMORY_MB,
+    threads: int | None = None,
+    show_progress: bool = False,
+) -> Result:
+    """Train a vocabulary of `vocab_size` tokens, added ones included, for the pipeline of `tokenizer`.
+
+    `texts` are documents or batches of them, and are read once. The report is measured on `held_out`; by
+    default a little of `texts` is set aside for it, and with `held_out=()` nothing is. Unless the model works
+    on bytes, it gets the characters of `initial_alphabet` and the corpus's `limit_alphabet` most frequent.
+    """
+    size = checked_size("vocab_size", vocab_size)
+    if limit_alphabet is not None:
+        limit_alphabet = checked_size("limit_alphabet", limit_alphabet)
+    with Job(
+        tokenizer, texts, held_out, threads, show_progress, min_frequency, max_token_length, memory_mb
+    ) as job:
+        recipe, inventory = job.recipe, job.inventory
+        outside = outside_tokens(recipe, inventory)
+        symbols = fixed_symbols(recipe, inventory)
+        if size < len(symbols) + len(outside):
+            raise UsageError(
+                f"A vocabulary of {size:,} cannot be reached: this tokenizer's special tokens"
+                f"{' and bytes' * bool(inventory.byte_alphabet or inventory.fallback_bytes)} alone "
+                f"take {len(symbols) + len(outside):,}."
+            )
+        census = take_census(job, old_words_stay=False)
+        taken = {*symbols, *map(inventory.symbol, outside)}
+        symbols += sorted(_alphabet(job, census, initial_alphabet, limit_alphabet) - taken)
+        wanted = size - len(symbols) - len(outside)
+        if wanted < 0:
+            raise UsageError(
+                f"A vocabulary of {size:,} cannot be reached: the special tokens and the characters of this "
+                f"corpus take {size - wanted:,}. Ask for more, or drop rare characters with limit_alphabet."
+            )
+        new = list(job.track(islice(propose(job, census, symbols, (), (), wanted), wanted), "Tokens", wanted))
+        if len(new) < wanted:
+            raise UsageError(
+                f"A vocabulary of {size:,} cannot be reached: this corpus gives {size - wanted + len(new):,} "
+                "tokens at most. Ask for fewer, or give more text."
+            )
+        symbols += [candidate.symbol for candidate in new]
+        merges = [candidate.pair for candidate in new if candidate.pair]
+        trained = tokenizer._with_recipe(renumbered(recipe, inventory, symbols, merges))
+        return Result(trained, make_report(job, trained))
+
+
+def _alphabet(job: Job, census: Census, initial: Iterable[str], limit: int | None) -> set[str]:
+    """Each chosen character as it stands, and in the forms that the corpus has of it."""
+    if job.inventory.byte_alphabet:
+        return set()
+    counts: Counter[str] = Counter()
+    for (character, _), count in census.characters.items():
+        counts[character] += count
+    given = set("".join(initial))
+    chosen = {*given, *sorted(counts, key=lambda character: (-counts[character], character))[:limit]}
+    return {
+        *chosen,
+        *(job.inventory.form(character, False, last) for character in given for last in (False, True)),
+        *(job.inventory.form(character, True, True) for character in given),
+        *(form for character, form in census.characters if character in chosen),
+    }
+
+
+def train_new_from_iterator(
+    tokenizer: TokenizerT,
+    text_iterator: Texts,
+    vocab_size: int,
+    length: int | None = None,
+    new_special_tokens: Sequence[Token] | None = None,
+    special_tokens_map: Mapping[str, str] | None = None,
+    **options: Any,
+) -> TokenizerT:
+    """Return a tokenizer like `tokenizer`, trained on all of `text_iterator`, as transformers' method does.
+
+    `special_tokens_map` renames special tokens, and `options` are those of `train`. `length` is not needed.
+    """
+    if unknown := options.keys() - _TRAINER_OPTIONS:
+        raise InputTypeError(
+            f"Training has no option {min(unknown)!r}. It takes {', '.join(_TRAINER_OPTIONS)}."
+        )
+    options = {name: value for name, value in options.items() if value is not None}
+    if options.get("min_frequency") == 0:  # the default of tokenizers' trainers
+        del options["min_frequency"]
+    start = _renamed(tokenizer, special_tokens_map) if special_tokens_map else tokenizer
+    if new_special_tokens:
+        start = start._with_recipe(start._recipe)
+        start.add_special_tokens({"additional_special_tokens": list(new_special_tokens)}, False)
+    return cast(TokenizerT, train(start, text_iterator, vocab_size, held_out=(), **options).tokenizer)
+
+
+def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
+    """Return the tokenizer with other names for special tokens, and no more of its vocabulary than those."""
+    recipe = tokenizer._recipe
+    inventory = inventory_of(recipe)
+
+    def rename(token: str) -> str:
+        return names.get(token, token)
+
+    entries = tuple(entry.replace(content=rename(entry.content)) for entry in recipe.added_tokens)
+    if len({entry.content for entry in entries}) < len(entries):
+        raise UsageError("special_tokens_map gives two tokens the same name.")
+    symbols = {
+        inventory.symbol(old): inventory.symbol(new) for old, new in names.items() if inventory.lists(old)
+    }
+    kept = [symbol for symbol in fixed_symbols(recipe, inventory) if symbol in inventory.ids]
+    model = inventory.model({symbols.get(symbol, symbol): inventory.ids[symbol] for symbol in kept}, ())
+    if unknown := getattr(model, "unk_token", None):
+        model = model.replace(unk_token=rename(unknown))
+    template = with_markers(recipe.template, lambda marker: marker.replace(token=rename(marker.token)))
+    renamed = tokenizer._with_recipe(recipe.replace(model=model, added_tokens=entries, template=template))
+    roles = {role: token for role, token in tokenizer.special_tokens_map.items() if isinstance(token, str)}
+    for role, token in roles.items():
+        renamed._assign(role, rename(token))
+    renamed.additional_special_tokens = list(map(rename, tokenizer.additional_special_tokens))
+    return renamed
