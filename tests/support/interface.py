@@ -11,10 +11,8 @@ import typer
 import piecework
 from piecework import cli
 from piecework.formats.hub import HUB_OPTIONS
-from piecework.formats.stored_recipe import _plain
+from piecework.formats.stored_recipe import _FORMS, _form, _plain
 from piecework.loading import FAMILIES
-from piecework.recipe import Recipe
-from piecework.recipe.record import Record
 from piecework.tokenizer import keywords
 from piecework.tokenizer.pipeline_options import STAGE_OPTIONS, TEMPLATE_OPTIONS
 from piecework.tokenizer.settings import SETTINGS
@@ -48,7 +46,7 @@ def facts():
         ("pad", keywords.PadKeywords),
     ):
         found[f"piecework.Tokenizer.{name}"] += [f"{key}=" for key in sorted(known.__optional_keys__)]
-    return found | _commands() | _stored_records(Recipe, {})
+    return found | _commands() | _stored_records()
 
 
 def _members(cls):
@@ -114,21 +112,14 @@ def _commands():
     return found
 
 
-def _stored_records(annotation, found):
+def _stored_records():
     """A pickle names records and their fields, and leaves out each field that has its default."""
-    for part in typing.get_args(annotation):
-        _stored_records(part, found)
-    if (
-        typing.get_origin(annotation) is None
-        and inspect.isclass(annotation)
-        and issubclass(annotation, Record)
-    ):
-        facts = found[f"stored {annotation.__name__}"] = [f"requires {len(annotation._required)}"]
-        for name, kind in annotation.__annotations__.items():
-            facts.append(
-                name if name in annotation._required else f"{name}={_plain(getattr(annotation, name))!r}"
-            )
-            if typing.get_origin(kind) is typing.Literal:
-                facts += [f"{name} {value}" for value in typing.get_args(kind)]
-            _stored_records(kind, found)
+    found = {}
+    for record in _FORMS:
+        tag, fields = _form(record)
+        facts = found[f"stored {tag}"] = [f"requires {len(record._required)}"]
+        for key, name in fields.items():
+            facts.append(key if name in record._required else f"{key}={_plain(getattr(record, name))!r}")
+            if typing.get_origin(kind := record.__annotations__[name]) is typing.Literal:
+                facts += [f"{key} {value}" for value in typing.get_args(kind)]
     return found

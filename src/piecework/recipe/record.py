@@ -51,6 +51,10 @@ class Record:
         """Return a copy with some fields changed."""
         return type(self)(**{**vars(self), **changes})
 
+    def is_default(self, name: str) -> bool:
+        """Say whether a field has a default, and has that value."""
+        return bool(getattr(self, name) == self._defaults[name])
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is frozen: use replace({name}=...)")
 
