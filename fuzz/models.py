@@ -142,11 +142,11 @@ def _documents():
     )
 
 
-def _document(model, normalizers, splitters, decoders, template=None):
+def _document(model, normalizers, pre_tokenizers, decoders, template=None):
     return {
         "added_tokens": [{"id": 1, "content": "<s>", **_FLAGS}, {"id": 99, "content": "b c", **_FLAGS}],
         "normalizer": part("Sequence", normalizers=normalizers),
-        "pre_tokenizer": part("Sequence", pretokenizers=splitters),
+        "pre_tokenizer": part("Sequence", pretokenizers=pre_tokenizers),
         "decoder": part("Sequence", decoders=decoders),
         "post_processor": template,
         "padding": {"direction": "Left", "pad_token": "<s>"},

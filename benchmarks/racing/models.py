@@ -44,5 +44,5 @@ def _write_ranks(recipe: Recipe, folder: Path) -> str:
     ranks = recipe.model.ranks.value
     file.write_bytes(b"".join(b"%s %d\n" % (base64.b64encode(token), rank) for token, rank in ranks.items()))
     form = next((part.form for part in recipe.normalizers if isinstance(part, NormalForm)), None)
-    file.with_suffix(".json").write_text(json.dumps([recipe.splitters[0].pattern.source, form]))
+    file.with_suffix(".json").write_text(json.dumps([recipe.pre_tokenizers[0].pattern.source, form]))
     return str(file)

@@ -11,8 +11,8 @@ from unittest import mock
 from fuzz import models
 from fuzz.checks import SAMPLE
 from piecework import FileFormatError, cache
-from piecework.engine import lexicon
 from piecework.engine import models as stages
+from piecework.engine import vocab_table
 
 _EDIT = struct.Struct("<BBHB")  # the kind of edit, the entry, a place in it, a byte
 _SEALED_CUT = 5
@@ -41,7 +41,7 @@ def run(folder, edits, *model):
 
 
 def _outcome(folder, model):
-    for value in [*vars(lexicon).values(), *vars(stages).values()]:
+    for value in [*vars(vocab_table).values(), *vars(stages).values()]:
         if hasattr(value, "cache_clear"):
             value.cache_clear()
     tokenizer = models.load(folder, *model)

@@ -1,4 +1,4 @@
-// Character classes, normalisers, splitters, and the stages that run them. engine/steps.py puts them
+// Character classes, normalisers, pre-tokenizers, and the stages that run them. engine/steps.py puts them
 // together.
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
@@ -67,7 +67,7 @@ void bind_normalizers(nb::module_& module) {
         new (self) MapChars(std::move(map), all_bytes_of(keep));
       });
   nb::class_<Pad, Normalizer>(module, "Pad").def(nb::init<const CharSet&>());
-  nb::class_<SpellBytes, Normalizer>(module, "SpellBytes").def(nb::init<>());
+  nb::class_<BytesToUnicode, Normalizer>(module, "BytesToUnicode").def(nb::init<>());
   nb::class_<JoinSurrogates, Normalizer>(module, "JoinSurrogates").def(nb::init<>());
   nb::class_<Strip, Normalizer>(module, "Strip").def(nb::init<const CharSet&, bool, bool>());
   nb::class_<Prepend, Normalizer>(module, "Prepend")
@@ -90,7 +90,7 @@ void bind_normalizers(nb::module_& module) {
       });
 }
 
-void bind_splitters(nb::module_& module) {
+void bind_pre_tokenizers(nb::module_& module) {
   nb::class_<Matcher>(module, "Matcher");
   nb::class_<RunMatcher, Matcher>(module, "RunMatcher")
       .def(nb::init<const CharSet&, std::size_t, std::size_t>(), "characters"_a, "least"_a = 1,
@@ -152,7 +152,7 @@ void bind_stages(nb::module_& module) {
       .def(nb::init<std::string_view>())
       .def("keys", [](const CharMap& map) { return map.keys(); });
   bind_normalizers(module);
-  bind_splitters(module);
+  bind_pre_tokenizers(module);
   bind_links(module);
 }
 

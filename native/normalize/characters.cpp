@@ -52,7 +52,7 @@ void Pad::rewrite(Rewriter& text) const {
   });
 }
 
-void SpellBytes::rewrite(Rewriter& text) const {
+void BytesToUnicode::rewrite(Rewriter& text) const {
   const std::string_view source = text.source();
   for (std::size_t at = 0; at < source.size(); ++at) {
     poll_interrupt_at(at);

@@ -43,7 +43,7 @@ class Pad final : public Normalizer {
 };
 
 // Writes each byte as GPT-2's character for it.
-class SpellBytes final : public Normalizer {
+class BytesToUnicode final : public Normalizer {
  public:
   void rewrite(Rewriter& text) const override;
 };

@@ -1,4 +1,4 @@
-// A splitter that drops nothing, so that one bit a byte says all. Cutters combine by marking one bitmap.
+// A pre-tokenizer that drops nothing, so that one bit a byte says all. Cutters combine by marking one bitmap.
 #pragma once
 
 #include <string_view>

@@ -34,7 +34,7 @@ class MapChars(Normalizer):
 class Pad(Normalizer):
     def __init__(self, arg: CharSet, /) -> None: ...
 
-class SpellBytes(Normalizer):
+class BytesToUnicode(Normalizer):
     def __init__(self) -> None: ...
 
 class JoinSurrogates(Normalizer):

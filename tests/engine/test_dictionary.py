@@ -21,7 +21,7 @@ dialects = pytest.mark.parametrize("dialect", TOTALS)
 @functools.cache
 def engine_of(dialect):
     model = models.load("bert-chinese")._recipe.model
-    return Engine(Recipe(model, splitters=(pre_tokenizers.Jieba(dialect),)))
+    return Engine(Recipe(model, pre_tokenizers=(pre_tokenizers.Jieba(dialect),)))
 
 
 def cut(dialect, text):

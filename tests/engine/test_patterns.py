@@ -42,22 +42,22 @@ def mixed_texts():
         yield random_text(rng, 40)
 
 
-def splitter(source, dialect):
+def pre_tokenizer(source, dialect):
     split = Split(patterns.Regex(source, dialect))
     assert kernel_of(split) is not None
-    return Engine(Recipe(WordLevel(Lazy.of({})), splitters=(split,))).split
+    return Engine(Recipe(WordLevel(Lazy.of({})), pre_tokenizers=(split,))).split
 
 
 @pytest.mark.parametrize("source", KERNEL_PATTERNS, ids=["gpt2", "qwen", "llama3", "o200k", "deepseek"])
 def test_cuts_equal_those_of_tokenizers(source):
-    split = splitter(source, "tokenizers")
+    split = pre_tokenizer(source, "tokenizers")
     reference = tokenizers.pre_tokenizers.Split(tokenizers.Regex(source), "isolated")
     for text in mixed_texts():
         assert split(text) == reference.pre_tokenize_str(text), text
 
 
 def test_o200k_where_case_contractions_and_slashes_meet():
-    split = splitter(patterns.O200K, "tokenizers")
+    split = pre_tokenizer(patterns.O200K, "tokenizers")
     reference = tokenizers.pre_tokenizers.Split(tokenizers.Regex(patterns.O200K), "isolated")
     parts = [*"aAL中あéÉяЯǅʰ𐐀𐐨'/\n !，\u03011", "'s", "'S", "'Ll", "'lL", "'ſ"]
     for rng in map(random.Random, seeds(3000)):
@@ -70,7 +70,7 @@ def test_o200k_where_case_contractions_and_slashes_meet():
 def test_cuts_equal_those_of_tiktoken(name):
     """tiktoken does not show its pieces, so each of ours is made a token, and so is each two together."""
     source = getattr(patterns, name)
-    split = splitter(source, "tiktoken")
+    split = pre_tokenizer(source, "tiktoken")
     pieces = {text: [word.encode() for word, _ in split(text)] for text in mixed_texts()}
     tokens = {bytes([byte]) for byte in range(256)}
     for words in pieces.values():

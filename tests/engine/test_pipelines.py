@@ -65,8 +65,10 @@ def test_the_models_own_token_keeps_its_string_beside_an_added_one_with_its_id()
 
 
 def test_all_bytes_of_the_first_character_open_the_text():
-    splitters = part("Sequence", pretokenizers=[part("FixedLength", length=1), metaspace("first", True)])
-    assert_agree(with_added("<s>", normalizer=part("ByteLevel"), pre_tokenizer=splitters), ["\ufffda", "éa"])
+    pre_tokenizers = part("Sequence", pretokenizers=[part("FixedLength", length=1), metaspace("first", True)])
+    assert_agree(
+        with_added("<s>", normalizer=part("ByteLevel"), pre_tokenizer=pre_tokenizers), ["\ufffda", "éa"]
+    )
 
 
 def test_offsets_of_a_long_run_of_fallback_bytes():

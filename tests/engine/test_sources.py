@@ -21,7 +21,7 @@ ALPHABETS = {
 }
 BYTES = Recipe(
     RankedBpe(Lazy.of({bytes([byte]): byte for byte in range(256)})),
-    splitters=(Split(patterns.Regex(patterns.QWEN)),),
+    pre_tokenizers=(Split(patterns.Regex(patterns.QWEN)),),
 )
 
 

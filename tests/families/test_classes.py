@@ -16,9 +16,9 @@ from piecework.loading.classes import known_class
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>", "<|startoftext|>", "<|endoftext|>"]
 
 
-def bpe(splitter, **options):
+def bpe(pre_tokenizer, **options):
     learner = tokenizers.Tokenizer(tokenizers.models.BPE())
-    learner.pre_tokenizer = splitter
+    learner.pre_tokenizer = pre_tokenizer
     trainer = trainers.BpeTrainer(vocab_size=700, special_tokens=SPECIAL, show_progress=False, **options)
     learner.train_from_iterator(PROSE, trainer)
     model = json.loads(learner.to_str())["model"]
@@ -26,8 +26,8 @@ def bpe(splitter, **options):
 
 
 def byte_level(**options):
-    splitter = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    return bpe(splitter, initial_alphabet=splitter.alphabet(), **options)
+    pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    return bpe(pre_tokenizer, initial_alphabet=pre_tokenizer.alphabet(), **options)
 
 
 def with_byte_fallback():

@@ -124,7 +124,7 @@ def test_an_old_model_without_a_type_is_known_by_its_members(model, kind):
 
 def test_an_old_metaspace():
     old = {"type": "Metaspace", "replacement": "_", "add_prefix_space": False}
-    assert read_recipe(document(pre_tokenizer=old)).splitters == (Metaspace("_", "never"),)
+    assert read_recipe(document(pre_tokenizer=old)).pre_tokenizers == (Metaspace("_", "never"),)
 
 
 def nested(depth):
@@ -216,7 +216,7 @@ def test_any_wrong_value_anywhere_is_read_or_refused_clearly():
 def test_a_recipe_that_would_read_back_otherwise_is_not_written():
     recipe = read_recipe(document())
     with pytest.raises(piecework.UnsupportedError, match="Jieba"):
-        write_recipe(recipe.replace(splitters=(Jieba("jieba"),)))
+        write_recipe(recipe.replace(pre_tokenizers=(Jieba("jieba"),)))
     with pytest.raises(piecework.UnsupportedError, match="'x' the id 9"):
         write_recipe(recipe.replace(added_tokens=(AddedEntry("x", 9),)))
 

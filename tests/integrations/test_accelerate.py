@@ -57,7 +57,7 @@ def random_call(rng):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_long_way_and_the_short_cut_equal_the_stock_call(name, pair_of):
+def test_the_long_way_and_the_fast_path_equal_the_stock_call(name, pair_of):
     stock, fast = pair_of(name)
     rng = random.Random(0)
     for _ in range(80):
@@ -108,7 +108,7 @@ def test_wrong_calls_raise_what_the_stock_tokenizer_does(inputs, pair_of):
         fast(*inputs)
 
 
-def test_settings_reach_the_short_cut(fresh_pair):
+def test_settings_reach_the_fast_path(fresh_pair):
     pair = fresh_pair("bert-uncased")
     changes = {
         "model_max_length": 12,
@@ -126,7 +126,7 @@ def test_settings_reach_the_short_cut(fresh_pair):
         assert fast == stock, name
 
 
-def test_the_short_cut_warns_of_a_text_that_is_too_long(fresh_pair):
+def test_the_fast_path_warns_of_a_text_that_is_too_long(fresh_pair):
     _, fast = fresh_pair("bert-uncased", model_max_length=8)
     fast("short")
     assert not fast.deprecation_warnings

@@ -108,7 +108,7 @@ def _normalizer(rng):
     )
 
 
-def _splitter(rng):
+def _pre_tokenizer(rng):
     behavior, invert = rng.choice(BEHAVIORS), rng.random() < 0.3
     return rng.choice(
         [
@@ -223,14 +223,14 @@ def random_document(seed):
     rng = random.Random(seed)
     if seed % 3 == 0:
         styles = [*_styles(rng).values()]
-        normalizers, splitters, train = styles[seed // 3 % len(styles)]
+        normalizers, pre_tokenizers, train = styles[seed // 3 % len(styles)]
     else:
         normalizers = [_normalizer(rng) for _ in range(rng.choice([0, 1, 1, 2, 3]))]
-        splitters = [_splitter(rng) for _ in range(rng.choice([0, 1, 1, 1, 2, 2, 3]))]
+        pre_tokenizers = [_pre_tokenizer(rng) for _ in range(rng.choice([0, 1, 1, 1, 2, 2, 3]))]
         train = rng.choice([_bpe, _bpe, _bpe, _word_piece, _unigram, _unigram, _word_level])
     document = {
         "normalizer": part("Sequence", normalizers=normalizers),
-        "pre_tokenizer": part("Sequence", pretokenizers=splitters),
+        "pre_tokenizer": part("Sequence", pretokenizers=pre_tokenizers),
         "model": _word_level(rng, []),
     }
     stages = reference_of(document)

@@ -40,9 +40,11 @@ BLANK_MODELS = {
 def blank(kind):
     """Return an untrained tokenizer of a kind in BLANK_MODELS, whose words lie between spaces."""
     model = BLANK_MODELS[kind]
-    splitters = (WhitespaceSplit(), ByteLevel(use_regex=False)) if kind == "bytes" else (WhitespaceSplit(),)
+    pre_tokenizers = (
+        (WhitespaceSplit(), ByteLevel(use_regex=False)) if kind == "bytes" else (WhitespaceSplit(),)
+    )
     added = (AddedEntry("<?>", 0, special=True),) if getattr(model, "unk_token", None) else ()
     conventions = {"ranked": "tiktoken", "fairseq": "python"}.get(kind, "tokenizers")
     return piecework.Tokenizer(
-        Recipe(model, splitters=splitters, added_tokens=added, conventions=conventions)
+        Recipe(model, pre_tokenizers=pre_tokenizers, added_tokens=added, conventions=conventions)
     )

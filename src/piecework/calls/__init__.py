@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from piecework.calls.options import CallOptions
     from piecework.calls.plan import Plan
     from piecework.engine import Engine
-    from piecework.engine.token_strings import Spellings
+    from piecework.engine.token_strings import TokenStrings
 
 _MOST_PLANS = 256
 
@@ -84,11 +84,11 @@ class Caller:
         return rows
 
     @cached_property
-    def spellings(self) -> Spellings:
+    def spellings(self) -> TokenStrings:
         """How the engine's tokens are written."""
-        from piecework.engine.token_strings import Spellings
+        from piecework.engine.token_strings import TokenStrings
 
-        return Spellings(self.engine)
+        return TokenStrings(self.engine)
 
 
 def _frame(engine: Engine) -> Frame | None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from piecework import _native
 from piecework.calls.options import CallOptions, Padding, Truncation
 from piecework.engine import Engine
-from piecework.engine.token_strings import Spellings
+from piecework.engine.token_strings import TokenStrings
 from piecework.errors import FileFormatError, InputTypeError, LimitError, UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.template import Marker, TextSlot
@@ -36,7 +36,7 @@ Sample = Text | Sequence[Text]
 class Plan:
     """One kind of call. It is immutable, so threads may share it."""
 
-    def __init__(self, engine: Engine, spellings: Spellings, options: CallOptions) -> None:
+    def __init__(self, engine: Engine, spellings: TokenStrings, options: CallOptions) -> None:
         self._engine = engine
         self.spellings = spellings
         self.options = options

@@ -1,6 +1,6 @@
 """Turns a recipe into native stages, and runs them."""
 
 from piecework.engine.engine import Engine
-from piecework.engine.vocab_table import Lexicon
+from piecework.engine.vocab_table import VocabTable
 
-__all__ = ["Engine", "Lexicon"]
+__all__ = ["Engine", "VocabTable"]

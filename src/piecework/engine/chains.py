@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from piecework import _native
 from piecework.engine.models import model_stage, raw_byte_stage, unknown_id
-from piecework.engine.steps import SPELL_BYTES, Cut, Divide, Rewrite, Step, steps_of
+from piecework.engine.steps import BYTES_TO_UNICODE, Cut, Divide, Rewrite, Step, steps_of
 from piecework.engine.vocab_table import string_table
 from piecework.recipe import Recipe
 from piecework.recipe.normalizers import BertNormalizer
@@ -16,8 +16,8 @@ from piecework.recipe.pre_tokenizers import (
     BertSplit,
     Jieba,
     KeepWords,
+    PreTokenizer,
     SplitAt,
-    Splitter,
     Whitespace,
     WhitespaceSplit,
 )
@@ -39,13 +39,13 @@ class Cache(Record):
 Link = Step | CutOut | Cache
 
 
-def steps_of_all(parts: Sequence[Splitter]) -> list[Link]:
-    """Return the steps of several normalisers or splitters."""
+def steps_of_all(parts: Sequence[PreTokenizer]) -> list[Link]:
+    """Return the steps of several normalisers or pre-tokenizers."""
     return [step for part in parts for step in steps_of(part)]
 
 
-def drops_whitespace(part: Splitter) -> bool:
-    """Tell whether a splitter parts words at every space and newline, and keeps neither."""
+def drops_whitespace(part: PreTokenizer) -> bool:
+    """Tell whether a pre-tokenizer parts words at every space and newline, and keeps neither."""
     python_split = SplitAt("python.whitespace", "removed")
     return isinstance(part, WhitespaceSplit | Whitespace | BertSplit) or part == python_split
 
@@ -60,7 +60,7 @@ class Chains:
             self._raw = [Rewrite(_native.Substitute(_native.CharSet("D800-DFFF"), "\ufffd")), *raw]
         self._normalizing = steps_of_all(recipe.normalizers)
         self._normalized = normalized
-        self._splitting = steps_of_all(recipe.splitters)
+        self._splitting = steps_of_all(recipe.pre_tokenizers)
 
     def words(self, spelled: bool) -> _native.Stage:
         """Return a chain that stops at the words. Without `spelled`, byte-level words stay raw bytes."""
@@ -87,16 +87,16 @@ class Chains:
         return self._link(self._raw + fast, last, as_token), self._link(self._raw + plain, last, as_token)
 
     def _spells_bytes(self) -> bool:
-        return self._splitting[-1:] == [SPELL_BYTES]
+        return self._splitting[-1:] == [BYTES_TO_UNICODE]
 
     def _cache_place(self, steps: list[Link], splitting: int) -> tuple[int, tuple[_native.Cutter, ...]]:
         """Return where the cache goes, and cuts that are made there which the later steps would make too."""
-        normalizers, splitters = self._recipe.normalizers, self._recipe.splitters
+        normalizers, pre_tokenizers = self._recipe.normalizers, self._recipe.pre_tokenizers
         if any(isinstance(step, Rewrite) and step.opening_only for step in steps):
             return len(steps), ()  # a word's tokens may depend on its place
-        if splitters and drops_whitespace(splitters[0]):
+        if pre_tokenizers and drops_whitespace(pre_tokenizers[0]):
             spaces = _native.CutBefore(characters(" \t\n\r"))
-            if splitters[0] != BertSplit():
+            if pre_tokenizers[0] != BertSplit():
                 return splitting, (spaces,)
             match normalizers:
                 case (BertNormalizer(handle_chinese_chars=pads),) if not self._normalized:
@@ -104,7 +104,7 @@ class Chains:
                     alone = char_set("bert.punctuation", *["bert.ideograph"] * pads)
                     return 0, (spaces, _native.CutAround(alone))
             return splitting, (spaces, _native.CutAround(char_set("bert.punctuation")))
-        if splitters and isinstance(splitters[0], Jieba):
+        if pre_tokenizers and isinstance(pre_tokenizers[0], Jieba):
             return splitting + 1, ()
         ends = [place + 1 for place, step in enumerate(steps) if isinstance(step, Cut | Divide)]
         return max(ends, default=len(steps)), ()

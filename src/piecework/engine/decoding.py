@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from piecework import _native, cache
 from piecework.engine.decoder_stages import shortcut_of, stages_of
 from piecework.engine.stream import TextStream
-from piecework.engine.vocab_table import Lexicon
+from piecework.engine.vocab_table import VocabTable
 from piecework.errors import InputTypeError, UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import RawBytesDecoder
@@ -24,23 +24,27 @@ class Decoder:
     """
 
     def __init__(
-        self, recipe: Recipe, lexicon: Lexicon, added: dict[int, str], special_ids: Collection[int] | None
+        self,
+        recipe: Recipe,
+        vocab_table: VocabTable,
+        added: dict[int, str],
+        special_ids: Collection[int] | None,
     ) -> None:
         decoders = recipe.decoders or ()
-        self._lexicon = lexicon
+        self._vocab_table = vocab_table
         self._reads_base64 = isinstance(recipe.model, RankedBpe) and decoders[:1] == (RawBytesDecoder(),)
         self._added_texts = frozenset(added.values())
 
-        skipped = set(_special_ids(recipe, lexicon, added) if special_ids is None else special_ids)
+        skipped = set(_special_ids(recipe, vocab_table, added) if special_ids is None else special_ids)
         alone: set[int] = set()
         if recipe.conventions == "python":
             if (unknown := getattr(recipe.model, "unk_token", None)) is not None:
                 added = {**added, _ANY_UNKNOWN_ID: unknown}
-            alone = {id_ for id_, text in added.items() if self._lexicon.id_of(text) is None}
+            alone = {id_ for id_, text in added.items() if self._vocab_table.id_of(text) is None}
         overlay = {**{id_: self._model_token(id_) for id_ in skipped}, **added}
 
         shortcut = shortcut_of(recipe.decoders)
-        tokens = map(self._model_token, range(self._lexicon.id_limit))
+        tokens = map(self._model_token, range(self._vocab_table.id_limit))
         key = cache.digest(repr(recipe.model), repr(recipe.decoders))
         self._native = _native.Decoder(
             cache.cached("decoder", key, lambda: _native.build_token_table(tokens, shortcut)),
@@ -89,11 +93,11 @@ class Decoder:
         return TextStream(_native.DecodeStream(self._native, *options), prompt_ids)
 
     def _model_token(self, id_: int) -> str | bytes | None:
-        token = self._lexicon.token_of(id_)
+        token = self._vocab_table.token_of(id_)
         return a2b_base64(token) if token is not None and self._reads_base64 else token
 
 
-def _special_ids(recipe: Recipe, lexicon: Lexicon, added: dict[int, str]) -> Iterator[int]:
+def _special_ids(recipe: Recipe, vocab_table: VocabTable, added: dict[int, str]) -> Iterator[int]:
     specials = [entry for entry in recipe.added_tokens if entry.special]
     if recipe.conventions != "tokenizers":
         yield from (entry.id for entry in specials)
@@ -101,7 +105,7 @@ def _special_ids(recipe: Recipe, lexicon: Lexicon, added: dict[int, str]) -> Ite
     # tokenizers goes by what an id shows, so a special token that its normaliser changes is not skipped.
     names = {entry.content for entry in specials}
     yield from (id_ for id_, text in added.items() if text in names)
-    yield from (id_ for id_ in lexicon.ids_of(names) if id_ not in added)
+    yield from (id_ for id_ in vocab_table.ids_of(names) if id_ not in added)
 
 
 def _from_base64(token: str) -> bytes:

@@ -8,7 +8,7 @@ from piecework import _native
 from piecework.engine.chains import Chains, CutOut, Link
 from piecework.engine.limits import check_limits
 from piecework.engine.restarts import find_restarts
-from piecework.engine.vocab_table import Lexicon
+from piecework.engine.vocab_table import VocabTable
 from piecework.recipe import AddedEntry, Recipe
 
 if TYPE_CHECKING:
@@ -24,9 +24,9 @@ class Engine:
         self._encoders: dict[bool, _native.Encoder] = {}
 
     @cached_property
-    def lexicon(self) -> Lexicon:
+    def vocab_table(self) -> VocabTable:
         """The model's own tokens."""
-        return Lexicon(self.recipe.model)
+        return VocabTable(self.recipe.model)
 
     @cached_property
     def decoder(self) -> "Decoder":
@@ -38,7 +38,7 @@ class Engine:
         from piecework.engine.decoding import Decoder
 
         added = {entry.id: self.added_text(entry) for entry in self.recipe.added_tokens}
-        return Decoder(self.recipe, self.lexicon, added, special_ids)
+        return Decoder(self.recipe, self.vocab_table, added, special_ids)
 
     def encoder(self, split_special_tokens: bool) -> _native.Encoder:
         """Return the encoder. With `split_special_tokens`, special tokens in text stay text."""
@@ -59,7 +59,7 @@ class Engine:
 
     def split(self, text: str) -> list[tuple[str, tuple[int, int]]]:
         """Return the words that the model would see, with their spans. Added tokens are not cut out."""
-        rows = self._splitter.encode_rows(_native.Texts([text]), _native.Detail.WORDS)
+        rows = self._pre_tokenizer.encode_rows(_native.Texts([text]), _native.Detail.WORDS)
         return list(zip(rows.spellings.values(), map(tuple, rows.spans.tolist()), strict=True))
 
     def added_text(self, entry: AddedEntry) -> str:
@@ -70,10 +70,10 @@ class Engine:
 
     @cached_property
     def _normalizer(self) -> _native.Encoder:
-        return _words_of(self.recipe.replace(splitters=()))
+        return _words_of(self.recipe.replace(pre_tokenizers=()))
 
     @cached_property
-    def _splitter(self) -> _native.Encoder:
+    def _pre_tokenizer(self) -> _native.Encoder:
         return _words_of(self.recipe)
 
     def _chains(self, split_special_tokens: bool) -> tuple[Chains, _native.Restarts]:

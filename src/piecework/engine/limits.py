@@ -9,19 +9,19 @@ from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace
 
 LONGEST_ADDED_TOKEN = 1024
 _MOST_STAGES = 64
-_MOST_GROWING_SPLITTERS = 4
+_MOST_GROWING = 4
 _LONGEST_DECODER_PATTERN = 1024
 _MOST_DECODER_GROWTH = 4096
 
 
 def check_limits(recipe: Recipe) -> None:
     """Refuse a recipe that is past a limit."""
-    if len(recipe.normalizers) + len(recipe.splitters) > _MOST_STAGES:
+    if len(recipe.normalizers) + len(recipe.pre_tokenizers) > _MOST_STAGES:
         raise LimitError(f"A tokenizer may have at most {_MOST_STAGES} normalisers and pre-tokenizers.")
     # Native code bounds the growth of a text, but does not see that of a word which comes from its cache.
-    if sum(isinstance(part, ByteLevel | Metaspace) for part in recipe.splitters) > _MOST_GROWING_SPLITTERS:
+    if sum(isinstance(part, ByteLevel | Metaspace) for part in recipe.pre_tokenizers) > _MOST_GROWING:
         raise LimitError(
-            f"A tokenizer may have at most {_MOST_GROWING_SPLITTERS} ByteLevel and Metaspace pre-tokenizers."
+            f"A tokenizer may have at most {_MOST_GROWING} ByteLevel and Metaspace pre-tokenizers."
         )
     if math.prod(map(_growth_of, recipe.decoders or ())) > _MOST_DECODER_GROWTH:
         raise LimitError(f"The decoders could make a text over {_MOST_DECODER_GROWTH:,} times as long.")

@@ -57,7 +57,7 @@ def model_stage(model: Model) -> _native.Stage:
 
 @functools.lru_cache(maxsize=16)
 def raw_byte_stage(model: Model) -> _native.Stage | None:
-    """Return a stage that does the work of `SpellBytes` and `model` together, if there is one.
+    """Return a stage that does the work of `BytesToUnicode` and `model` together, if there is one.
 
     Spelling maps bytes to characters one to one. So if each of those is a token, whatever its place in the
     word, merging the bytes themselves gives the same ids.

@@ -1,8 +1,8 @@
 """Work out where a recipe's whole pipeline starts afresh, so that a long text may be encoded in slices.
 
 Two kinds of place are tried (native/pipeline/restarts.hpp): before the space in "a b", and before the stop in
-"好。". A kind holds if a splitter always cuts there, and nothing before that splitter looks across it. Any
-stage that is not known to be harmless rules out both.
+"好。". A kind holds if a pre-tokenizer always cuts there, and nothing before it looks across the place.
+Any stage that is not known to be harmless rules out both.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from piecework.engine.chains import drops_whitespace
 from piecework.engine.steps import kernel_of
 from piecework.recipe import AddedEntry, Recipe, normalizers, patterns, pre_tokenizers
 from piecework.recipe.patterns import Regex
-from piecework.recipe.pre_tokenizers import Splitter
+from piecework.recipe.pre_tokenizers import PreTokenizer
 
 _SPACE, _STOP = "space", "stop"
 _BOTH = frozenset({_SPACE, _STOP})
@@ -57,13 +57,13 @@ def _may_reach_across_a_space(text: str, entry: AddedEntry, padded: bool) -> boo
     return entry.rstrip and (text[-1:].isalpha() or not text[-1:].isascii())  # NFD ends й in a mark
 
 
-def _pads(part: Splitter) -> bool:
+def _pads(part: PreTokenizer) -> bool:
     return isinstance(part, normalizers.BertNormalizer) and part.handle_chinese_chars
 
 
 def _left_by_stages(recipe: Recipe) -> frozenset[str]:
     kinds, padded = _BOTH, False
-    for part in (*recipe.normalizers, *recipe.splitters):
+    for part in (*recipe.normalizers, *recipe.pre_tokenizers):
         if cuts := _always_cut_by(part):
             return kinds & cuts if drops_whitespace(part) or not padded else _NEITHER
         kinds &= _untouched_by(part) if not padded or isinstance(part, _CHARACTER_BY_CHARACTER) else _NEITHER
@@ -71,7 +71,7 @@ def _left_by_stages(recipe: Recipe) -> frozenset[str]:
     return _NEITHER
 
 
-def _always_cut_by(part: Splitter) -> frozenset[str]:
+def _always_cut_by(part: PreTokenizer) -> frozenset[str]:
     match part:
         case pre_tokenizers.BertSplit() | pre_tokenizers.Whitespace() | pre_tokenizers.Jieba():
             return _BOTH
@@ -84,7 +84,7 @@ def _always_cut_by(part: Splitter) -> frozenset[str]:
     return _BOTH - {_STOP} if drops_whitespace(part) else _NEITHER
 
 
-def _untouched_by(part: Splitter) -> frozenset[str]:
+def _untouched_by(part: PreTokenizer) -> frozenset[str]:
     match part:
         case normalizers.Precompiled():
             return _BOTH - {_STOP}

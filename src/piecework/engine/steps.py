@@ -1,6 +1,6 @@
-"""Translate a recipe's normalisers and splitters into steps: what the native stages can do.
+"""Translate a recipe's normalisers and pre-tokenizers into steps: what the native stages can do.
 
-To add a normaliser or a splitter, give it a case here, and one in `restarts.py` if long texts may be sliced.
+To add one, give it a case here, and one in `restarts.py` if long texts may be sliced.
 """
 
 import functools
@@ -10,7 +10,7 @@ from piecework import _native
 from piecework.recipe import normalizers, patterns, pre_tokenizers
 from piecework.recipe.normalizers import Normalizer
 from piecework.recipe.patterns import Pattern, Regex
-from piecework.recipe.pre_tokenizers import Behavior, KeepWords, Splitter
+from piecework.recipe.pre_tokenizers import Behavior, KeepWords, PreTokenizer
 from piecework.recipe.record import Record
 from piecework.unicode import char_map, char_set, characters
 
@@ -42,7 +42,7 @@ class Divide(Record):
 
 Step = Rewrite | Cut | Divide | KeepWords
 
-SPELL_BYTES = Rewrite(_native.SpellBytes())
+BYTES_TO_UNICODE = Rewrite(_native.BytesToUnicode())
 
 KERNELS = {
     patterns.GPT2: _native.Pattern.GPT2,
@@ -69,8 +69,8 @@ def kernel_of(split: pre_tokenizers.Split) -> _native.Pattern | None:
 
 
 @functools.lru_cache(maxsize=256)
-def steps_of(part: Splitter) -> tuple[Step, ...]:
-    """Return the steps that do what a normaliser or a splitter says."""
+def steps_of(part: PreTokenizer) -> tuple[Step, ...]:
+    """Return the steps that do what a normaliser or a pre-tokenizer says."""
     match part:
         case pre_tokenizers.Split(pattern, behavior, invert):
             kernel = kernel_of(part)
@@ -98,7 +98,7 @@ def steps_of(part: Splitter) -> tuple[Step, ...]:
             return (Rewrite(_native.Strip(~scripts.keys(), True, False)), Cut((_native.CutScripts(scripts),)))
         case pre_tokenizers.ByteLevel(add_prefix_space, use_regex):
             prefix = [Rewrite(_native.Prepend(" ", unless_there=True))] if add_prefix_space else []
-            return (*prefix, *([_pattern_cut(_native.Pattern.GPT2)] if use_regex else []), SPELL_BYTES)
+            return (*prefix, *([_pattern_cut(_native.Pattern.GPT2)] if use_regex else []), BYTES_TO_UNICODE)
         case pre_tokenizers.Metaspace():
             return _metaspace(part)
         case pre_tokenizers.Jieba(dialect):
@@ -144,8 +144,8 @@ def _normalizers(part: Normalizer) -> list[_native.Normalizer]:
             return [_native.Prepend(prefix, unless_there=False)]
         case normalizers.Precompiled(charsmap):
             return [_native.Precompiled(charsmap, char_map("grapheme.kind"))]
-        case normalizers.SpellBytes():
-            return [SPELL_BYTES.normalizer]
+        case normalizers.BytesToUnicode():
+            return [BYTES_TO_UNICODE.normalizer]
         case normalizers.JoinSurrogates():
             return [_native.JoinSurrogates()]
 

@@ -10,21 +10,21 @@ from piecework.unicode import spelled_out
 _BYTE_LEVEL_SPACE = "Ġ"
 
 
-class _TokenStrings(dict[int, str]):
+class _ById(dict[int, str]):
     """Each id's string, or "" if it has none. Where an added token has a model's id, it is the model's."""
 
     def __init__(self, engine: Engine) -> None:
-        self._lexicon = engine.lexicon
+        self._vocab_table = engine.vocab_table
         for entry in engine.recipe.added_tokens:
-            is_own = self._lexicon.token_of(entry.id) == entry.content
+            is_own = self._vocab_table.token_of(entry.id) == entry.content
             self[entry.id] = entry.content if is_own else engine.added_text(entry)
 
     def __missing__(self, id_: int) -> str:
-        token = self[id_] = self._lexicon.token_of(id_) or ""
+        token = self[id_] = self._vocab_table.token_of(id_) or ""
         return token
 
 
-class Spellings:
+class TokenStrings:
     """Each part is built on first use."""
 
     def __init__(self, engine: Engine) -> None:
@@ -41,7 +41,7 @@ class Spellings:
         unknown = getattr(recipe.model, "unk_token", None)
         ids = {
             getattr(recipe.model, "unk_id", None),
-            self._engine.lexicon.id_of(unknown) if unknown else None,
+            self._engine.vocab_table.id_of(unknown) if unknown else None,
         }
         for entry in recipe.added_tokens:
             is_respelled = self._engine.added_text(entry) != self._token_strings[entry.id]
@@ -55,8 +55,8 @@ class Spellings:
         trims = self._engine.recipe.template.trims
         if not trims:
             return None
-        strings = _TokenStrings(self._engine)  # not the shared one, which would keep the whole vocabulary
-        limit = max(self._engine.lexicon.id_limit, max(strings, default=0) + 1)
+        strings = _ById(self._engine)  # not the shared one, which would keep the whole vocabulary
+        limit = max(self._engine.vocab_table.id_limit, max(strings, default=0) + 1)
         return _native.Trimmer(
             [strings[id_] for id_ in range(limit)],
             sorted(self.respelled_ids),
@@ -65,5 +65,5 @@ class Spellings:
         )
 
     @cached_property
-    def _token_strings(self) -> _TokenStrings:
-        return _TokenStrings(self._engine)
+    def _token_strings(self) -> _ById:
+        return _ById(self._engine)

@@ -27,7 +27,7 @@ def string_table(model: Model) -> _native.StringTable:
         else model.vocab
     )
     return _native.StringTable(
-        cached("lexicon", content.digest, lambda: _native.StringTable.compile(ids_of_tokens(model)))
+        cached("vocab_table", content.digest, lambda: _native.StringTable.compile(ids_of_tokens(model)))
     )
 
 
@@ -35,7 +35,7 @@ def _base64(token: bytes) -> str:
     return binascii.b2a_base64(token, newline=False).decode()
 
 
-class Lexicon:
+class VocabTable:
     """The model's own tokens, without added ones. Those of a `RankedBpe` are written in base64."""
 
     def __init__(self, model: Model) -> None:

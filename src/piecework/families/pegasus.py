@@ -21,7 +21,7 @@ from piecework.recipe import Recipe
 from piecework.recipe.decoders import ChineseDecoder
 from piecework.recipe.models import WordPiece
 from piecework.recipe.normalizers import Clean, Lowercase, NormalForm, Pad
-from piecework.recipe.pre_tokenizers import Jieba, KeepWords, SplitAt, Splitter
+from piecework.recipe.pre_tokenizers import Jieba, KeepWords, PreTokenizer, SplitAt
 from piecework.recipe.template import Template, TextSlot
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token, as_token
@@ -122,12 +122,12 @@ class PegasusChineseTokenizer(Family):
         return Recipe(
             model,
             normalizers=(Lowercase("python"),) if lowercases else (),
-            splitters=(Jieba("jieba"), KeepWords(), *self._steps_for_unknown_words()),
+            pre_tokenizers=(Jieba("jieba"), KeepWords(), *self._steps_for_unknown_words()),
             decoders=(ChineseDecoder(),),
             conventions="python",
         )
 
-    def _steps_for_unknown_words(self) -> Iterator[Splitter]:
+    def _steps_for_unknown_words(self) -> Iterator[PreTokenizer]:
         at_whitespace = SplitAt("python.whitespace", "removed")
         if not self.do_basic_tokenize:
             yield at_whitespace
@@ -161,7 +161,7 @@ class PegasusChineseTokenizer(Family):
     @cached_property
     def vocab(self) -> Mapping[str, int]:
         """The tokens of the vocabulary file, renamed, with their ids."""
-        return MappingProxyType(self._lexicon.as_dict())
+        return MappingProxyType(self._vocab_table.as_dict())
 
     @cached_property
     def ids_to_tokens(self) -> Mapping[int, str]:
@@ -174,7 +174,7 @@ class PegasusChineseTokenizer(Family):
 
     @cached_property
     def _word_engine(self) -> Engine:
-        return Engine(Recipe(self._stages.model, splitters=(Jieba("jieba"),), conventions="python"))
+        return Engine(Recipe(self._stages.model, pre_tokenizers=(Jieba("jieba"),), conventions="python"))
 
     @classmethod
     def _from_folder(cls, folder: ModelFolder, config: Config, options: dict[str, Any]) -> Self:

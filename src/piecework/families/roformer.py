@@ -91,7 +91,7 @@ class RoFormerTokenizer(Family):
         return Recipe(
             model,
             normalizers=(normalizer,),
-            splitters=(Jieba("rjieba"), KeepWords(as_token=False), *ideographs, WhitespaceSplit()),
+            pre_tokenizers=(Jieba("rjieba"), KeepWords(as_token=False), *ideographs, WhitespaceSplit()),
             decoders=(WordPieceDecoder(),),
         )
 

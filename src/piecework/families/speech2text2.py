@@ -68,7 +68,7 @@ class Speech2Text2Tokenizer(Family):
         return Recipe(
             model,
             normalizers=(Lowercase("python"),) if self.do_lower_case else (),
-            splitters=(SplitAt("python.whitespace", "removed"),),
+            pre_tokenizers=(SplitAt("python.whitespace", "removed"),),
             decoders=(FairseqDecoder(),),
             conventions="python",
         )
@@ -76,7 +76,7 @@ class Speech2Text2Tokenizer(Family):
     @cached_property
     def encoder(self) -> Mapping[str, int]:
         """The tokens of the vocabulary file, with their ids."""
-        return MappingProxyType(self._lexicon.as_dict())
+        return MappingProxyType(self._vocab_table.as_dict())
 
     @cached_property
     def decoder(self) -> Mapping[int, str]:

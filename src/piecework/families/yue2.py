@@ -9,7 +9,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from piecework.engine import Lexicon
+from piecework.engine import VocabTable
 from piecework.errors import UnsupportedError
 from piecework.families.family import Family
 from piecework.files import TextFile
@@ -53,10 +53,10 @@ class YuE2Tokenizer(Family):
     ) -> None:
         file = TextFile.read(vocab_file)
         model = tiktoken.read_model(file)
-        lexicon = Lexicon(model)
-        if not _has_room(lexicon):
+        vocab_table = VocabTable(model)
+        if not _has_room(vocab_table):
             raise file.error("the ranks have gaps, so special tokens would share ids with ordinary ones.")
-        if (size := _first_special_id(lexicon)) != expected_vocab_size:
+        if (size := _first_special_id(vocab_table)) != expected_vocab_size:
             raise file.error(
                 f"there are {size:,} tokens, but expected_vocab_size is {expected_vocab_size!r}. "
                 "The file may have been cut short, or be another model's."
@@ -65,7 +65,7 @@ class YuE2Tokenizer(Family):
         self._build(model, {}, kwargs)
 
     def _recipe_of(self, model: Any) -> Recipe:
-        ids = enumerate(SPECIAL_NAMES, _first_special_id(Lexicon(model)))
+        ids = enumerate(SPECIAL_NAMES, _first_special_id(VocabTable(model)))
         recipe = tiktoken.recipe_of(
             model, patterns.QWEN, tuple(AddedEntry(name, id_, True) for id_, name in ids)
         )
@@ -152,23 +152,23 @@ class YuE2Tokenizer(Family):
         return {**super()._format_config(recipe), "expected_vocab_size": self.expected_vocab_size}
 
     def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
-        if not _has_room(self._lexicon):
+        if not _has_room(self._vocab_table):
             raise UnsupportedError("YuE2's qwen.tiktoken cannot hold ranks with these gaps.")
         return {names.QWEN_RANKS: tiktoken.write_ranks(_model_of(recipe).ranks.peek())}
 
 
-def _first_special_id(lexicon: Lexicon) -> int:
+def _first_special_id(vocab_table: VocabTable) -> int:
     """The first id without a token. A vocabulary that was extended goes on after the music ids."""
-    if lexicon.id_limit == len(lexicon):
-        return len(lexicon)
-    return next(id_ for id_ in range(lexicon.id_limit) if lexicon.token_of(id_) is None)
+    if vocab_table.id_limit == len(vocab_table):
+        return len(vocab_table)
+    return next(id_ for id_ in range(vocab_table.id_limit) if vocab_table.token_of(id_) is None)
 
 
-def _has_room(lexicon: Lexicon) -> bool:
+def _has_room(vocab_table: VocabTable) -> bool:
     """Whether the ranks have no gap, or just the one for the special tokens and the music."""
-    start, size = _first_special_id(lexicon), lexicon.id_limit - len(lexicon)
+    start, size = _first_special_id(vocab_table), vocab_table.id_limit - len(vocab_table)
     gap = range(start, start + size)
-    return size in (0, len(SPECIAL_NAMES) + _MUSIC_IDS) and not any(map(lexicon.token_of, gap))
+    return size in (0, len(SPECIAL_NAMES) + _MUSIC_IDS) and not any(map(vocab_table.token_of, gap))
 
 
 def _model_of(recipe: Recipe) -> RankedBpe:

@@ -139,7 +139,7 @@ def _up_to(end: int, output: Iterable[int]) -> tuple[list[int], bool]:
 
 def _as_text(tokenizer: Tokenizer, ids: list[int], place: str) -> list[int]:
     """The tokens that `extend` adds follow the codec's."""
-    return _within([TEXT_IDS, range(CODEC_IDS.stop, tokenizer._lexicon.id_limit)], ids, place)
+    return _within([TEXT_IDS, range(CODEC_IDS.stop, tokenizer._vocab_table.id_limit)], ids, place)
 
 
 def _within(allowed: list[range], ids: list[int], place: str) -> list[int]:

@@ -5,7 +5,6 @@ a default leaves old states readable and fingerprints as they were.
 """
 
 from collections.abc import Callable
-from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -53,7 +52,7 @@ _FORMS: dict[type, str] = {
     normalizers.Replace: "Replace pattern content",
     normalizers.Prepend: "Prepend prefix",
     normalizers.Precompiled: "Precompiled charsmap",
-    normalizers.SpellBytes: "SpellBytes",
+    normalizers.BytesToUnicode: "SpellBytes",
     normalizers.JoinSurrogates: "JoinSurrogates",
     pre_tokenizers.Split: "Split pattern behavior invert",
     pre_tokenizers.SplitAt: "SplitAt characters behavior",
@@ -126,7 +125,6 @@ def read_recipe(data: bytes) -> Recipe:
     return recipe
 
 
-@cache
 def _form(kind: type[Record]) -> tuple[str, dict[str, str]]:
     """Return a record's tag, and the field for each key."""
     tag, *keys = _FORMS[kind].split()

@@ -64,7 +64,7 @@ def recipe_of(model: RankedBpe, pattern: str, added_tokens: tuple[AddedEntry, ..
     return Recipe(
         model,
         normalizers=(JoinSurrogates(),),
-        splitters=(split,),
+        pre_tokenizers=(split,),
         added_tokens=added_tokens,
         decoders=(RawBytesDecoder(),),
         conventions="tiktoken",

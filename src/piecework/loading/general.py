@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from piecework.engine import Lexicon
+from piecework.engine import VocabTable
 from piecework.errors import PieceworkError, UnsupportedError, UsageError
 from piecework.families.configuration import keywords_of
 from piecework.files import TextFile
@@ -58,11 +58,11 @@ def from_tokenizer_file(
 def _configurable(recipe: Recipe, class_name: str | None, known: KnownClass | None) -> set[str]:
     """Return the options that a configuration may change.
 
-    After another splitter, `ByteLevel` would put its space before every piece, which no class means by it.
+    After another pre-tokenizer, `ByteLevel` would put its space before every piece, which no class means.
     Only RoBERTa's kind of class hands `trim_offsets` to the post-processor.
     """
     options = set(() if class_name in _AS_WRITTEN else STAGE_OPTIONS)
-    if any(isinstance(stage, ByteLevel) for stage in recipe.splitters[1:]):
+    if any(isinstance(stage, ByteLevel) for stage in recipe.pre_tokenizers[1:]):
         options.discard("add_prefix_space")
     if known is None or known.family != "roberta":
         options.discard("trim_offsets")
@@ -123,7 +123,7 @@ def _byte_level_recipe(vocab_file: TextFile, merges_file: TextFile, trims: bool)
 
     return Recipe(
         Bpe(vocab, merges_file.lazy(f"merges of {vocab.digest}", read)),
-        splitters=(ByteLevel(),),
+        pre_tokenizers=(ByteLevel(),),
         template=Template(trims=(TrimOffsets(add_prefix_space=False),) if trims else ()),
         decoders=(ByteLevelDecoder(),),
     )
@@ -131,11 +131,11 @@ def _byte_level_recipe(vocab_file: TextFile, merges_file: TextFile, trims: bool)
 
 def _roles_that_exist(recipe: Recipe, defaults: Mapping[str, Any]) -> dict[str, Any]:
     """A class's default token never makes a vocabulary larger than it is written."""
-    added, lexicon = {entry.content for entry in recipe.added_tokens}, Lexicon(recipe.model)
+    added, vocab_table = {entry.content for entry in recipe.added_tokens}, VocabTable(recipe.model)
     return {
         key: value
         for key, value in defaults.items()
-        if key not in ROLES or value in added or lexicon.id_of(value or "") is not None
+        if key not in ROLES or value in added or vocab_table.id_of(value or "") is not None
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from piecework.engine import Lexicon
+from piecework.engine import VocabTable
 from piecework.errors import InputTypeError, MissingFileError, UsageError
 from piecework.families.configuration import keywords_of
 from piecework.files import TextFile
@@ -27,12 +27,12 @@ def from_ranks(cls: type[T], folder: ModelFolder, config: Config, options: dict[
     path = _path_of_ranks(folder)
     file = TextFile.read(path)
     model = tiktoken.read_model(file)
-    lexicon = Lexicon(model)
+    vocab_table = VocabTable(model)
     keywords, other = keywords_of(config, options, ("pattern", *TEMPLATE_OPTIONS))
     pattern, special = keywords.pop("pattern", None), keywords.pop("special_tokens", None)
     name = keywords.pop("encoding", None)
     if name is not None or pattern is None:
-        known = _known_encoding(file, name or path.stem, len(lexicon))
+        known = _known_encoding(file, name or path.stem, len(vocab_table))
         pattern = pattern or known.pattern
         if special is None:
             special = known.special_tokens
@@ -41,7 +41,7 @@ def from_ranks(cls: type[T], folder: ModelFolder, config: Config, options: dict[
         raise InputTypeError(f"pattern must be a str, not {type(pattern).__name__}.")
     saved = (keywords.pop(SAVED_TOKENS, None) or {}).items()
     tokens = [(id_, AddedToken(token) if isinstance(token, str) else token) for id_, token in saved]
-    added = _entries(tokens if special is None else _special_tokens(special), lexicon)
+    added = _entries(tokens if special is None else _special_tokens(special), vocab_table)
     keywords.setdefault("split_special_tokens", True)
     tokenizer = assemble(cls, tiktoken.recipe_of(model, pattern, added), keywords, options)
     tokenizer.vocab_file = file.name
@@ -78,12 +78,12 @@ def _special_tokens(special: Any) -> list[tuple[int, AddedToken]]:
     return [(id_, AddedToken(name, special=True)) for name, id_ in special.items()]
 
 
-def _entries(tokens: list[tuple[int, AddedToken]], lexicon: Lexicon) -> tuple[AddedEntry, ...]:
+def _entries(tokens: list[tuple[int, AddedToken]], vocab_table: VocabTable) -> tuple[AddedEntry, ...]:
     for id_, token in tokens:
         if type(id_) is not int or not 0 <= id_ <= MAX_ID or not token.content:
             raise UsageError(
                 f"A special token needs a name and an id up to {MAX_ID:,}: {token}: {id_!r:.40}."
             )
-        if lexicon.token_of(id_) is not None:
+        if vocab_table.token_of(id_) is not None:
             raise UsageError(f"The special token {token.content!r} has the id {id_}, which is a rank too.")
     return tuple(AddedEntry(id=id_, **describe(token)) for id_, token in tokens)

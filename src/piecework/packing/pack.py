@@ -34,7 +34,7 @@ from piecework.packing.manifest import (
 from piecework.packing.progress import shown_progress
 from piecework.packing.ray_runner import run_on_ray
 from piecework.packing.thread_runner import Advance, run_on_threads
-from piecework.packing.units import Job, Unit, plan_units
+from piecework.packing.units import PackJob, Unit, plan_units
 from piecework.packing.workspace import Workspace
 from piecework.stored import public
 from piecework.tokenizer.tokenizer import Tokenizer
@@ -116,7 +116,7 @@ def pack(
     )
     workspace = Workspace(checked_path(output, "the output"))
 
-    def run(job: Job, units: list[Unit], advance: Advance) -> Generator[Unit, None, None]:
+    def run(job: PackJob, units: list[Unit], advance: Advance) -> Generator[Unit, None, None]:
         if ray is None:
             return run_on_threads(tokenizer, job, units, thread_limit, advance)
         return run_on_ray(tokenizer, job, units, thread_limit, advance, ray)
@@ -127,7 +127,7 @@ def pack(
             if not overwrite and (finished := _existing_output(sources, settings, workspace)):
                 workspace.discard_parts()
                 return finished
-            job = Job(
+            job = PackJob(
                 reading, tokenizer.fingerprint, settings.eod, STORED_TYPES[settings.dtype], workspace.parts
             )
             units = plan_units(sources, job)
@@ -155,7 +155,11 @@ def _settings(tokenizer: Tokenizer, format: str, eod: bool | str, **options: obj
         require("pyarrow", "Writing Parquet", extra="corpus")
     recipe = tokenizer._recipe
     id_limit = max(
-        [len(tokenizer), tokenizer._engine.lexicon.id_limit, *(entry.id + 1 for entry in recipe.added_tokens)]
+        [
+            len(tokenizer),
+            tokenizer._engine.vocab_table.id_limit,
+            *(entry.id + 1 for entry in recipe.added_tokens),
+        ]
     )
     fields = {
         "tokenizer_fingerprint": tokenizer.fingerprint,

@@ -13,7 +13,7 @@ from piecework.corpus.names import is_url
 from piecework.errors import MissingFileError, PieceworkError, UnsupportedError, UsageError
 from piecework.packing.ray_cluster import connected, restore_home
 from piecework.packing.thread_runner import UNITS_AHEAD, Advance, in_order, run_on_threads
-from piecework.packing.units import Job, Unit
+from piecework.packing.units import PackJob, Unit
 from piecework.tokenizer.tokenizer import Tokenizer
 
 # For a task whose worker or node dies. It goes on from the last sound frame of its part.
@@ -24,7 +24,7 @@ _loaded: dict[str, Tokenizer] = {}
 
 
 def run_on_ray(
-    tokenizer: Tokenizer, job: Job, units: list[Unit], threads: int, advance: Advance, address: str
+    tokenizer: Tokenizer, job: PackJob, units: list[Unit], threads: int, advance: Advance, address: str
 ) -> Generator[Unit, None, None]:
     """Like `run_on_threads`, with `threads` CPUs for each task."""
     for unit in units:
@@ -61,7 +61,7 @@ def run_on_ray(
                 ray.cancel(reference)
 
 
-def _run_unit(pickled: bytes, version: str, job: Job, unit: Unit, threads: int) -> Unit | Exception:
+def _run_unit(pickled: bytes, version: str, job: PackJob, unit: Unit, threads: int) -> Unit | Exception:
     """Return errors as values: Ray would wrap them in a type and a traceback of its own."""
     if version != piecework.__version__:
         return UnsupportedError(

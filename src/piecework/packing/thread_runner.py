@@ -20,7 +20,7 @@ from piecework.errors import FileFormatError
 from piecework.packing.parts import LAST_FRAME, Frame, open_part, read_frames, write_frame
 from piecework.packing.text_encoder import text_encoder
 from piecework.packing.token_rows import TokenRows
-from piecework.packing.units import Job, Unit
+from piecework.packing.units import PackJob, Unit
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ def _result_of(future: Future[T]) -> T:
 
 
 def run_on_threads(
-    tokenizer: Tokenizer, job: Job, units: list[Unit], threads: int, advance: Advance
+    tokenizer: Tokenizer, job: PackJob, units: list[Unit], threads: int, advance: Advance
 ) -> Generator[Unit, None, None]:
     """Yield each unit, in order, once its part is whole or holds a bad record that stops the run."""
     runner = _Runner(tokenizer, job, threads, advance)
@@ -64,7 +64,7 @@ def run_on_threads(
 
 
 class _Runner:
-    def __init__(self, tokenizer: Tokenizer, job: Job, threads: int, advance: Advance) -> None:
+    def __init__(self, tokenizer: Tokenizer, job: PackJob, threads: int, advance: Advance) -> None:
         self.stopping = threading.Event()
         self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
         self._encoder = text_encoder(tokenizer._recipe)

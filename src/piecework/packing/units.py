@@ -17,7 +17,7 @@ UNIT_SIZE = 32 << 20
 
 
 @dataclass(frozen=True)
-class Job:
+class PackJob:
     """What every worker needs to know, apart from the tokenizer itself."""
 
     reading: ReadOptions
@@ -45,7 +45,7 @@ class Unit(NamedTuple):
         return len(self.span) if self.span else self.source.size
 
 
-def plan_units(sources: list[Source], job: Job) -> list[Unit]:
+def plan_units(sources: list[Source], job: PackJob) -> list[Unit]:
     """Return the units in order.
 
     A part's name is a digest of all that decides its content. So a change of input or settings cannot lead

@@ -8,7 +8,7 @@ from typing import Literal
 from piecework.recipe.decoders import Decoder
 from piecework.recipe.models import Model
 from piecework.recipe.normalizers import Normalizer
-from piecework.recipe.pre_tokenizers import Splitter
+from piecework.recipe.pre_tokenizers import PreTokenizer
 from piecework.recipe.record import Record
 from piecework.recipe.template import Template
 
@@ -39,7 +39,7 @@ class Recipe(Record):
 
     model: Model
     normalizers: tuple[Normalizer, ...] = ()
-    splitters: tuple[Splitter, ...] = ()
+    pre_tokenizers: tuple[PreTokenizer, ...] = ()
     added_tokens: tuple[AddedEntry, ...] = ()
     template: Template = Template()
     decoders: tuple[Decoder, ...] | None = None

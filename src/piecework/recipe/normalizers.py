@@ -83,7 +83,7 @@ class Precompiled(Record):
     charsmap: bytes
 
 
-class SpellBytes(Record):
+class BytesToUnicode(Record):
     """Write each UTF-8 byte as one printable character, as GPT-2's vocabulary does."""
 
 
@@ -103,6 +103,6 @@ Normalizer = (
     | Replace
     | Prepend
     | Precompiled
-    | SpellBytes
+    | BytesToUnicode
     | JoinSurrogates
 )

@@ -60,7 +60,7 @@ class UnicodeScripts(Record):
 
 
 class ByteLevel(Record):
-    """Split by GPT-2's pattern if `use_regex`, then spell each word's bytes as `SpellBytes` does."""
+    """Split by GPT-2's pattern if `use_regex`, then spell each word's bytes as `BytesToUnicode` does."""
 
     add_prefix_space: bool = False
     use_regex: bool = True
@@ -81,7 +81,7 @@ class Jieba(Record):
 
 
 class KeepWords(Record):
-    """Let some words skip the later splitters: those listed or, by default, those of the vocabulary.
+    """Let some words skip the later pre-tokenizers: those listed or, by default, those of the vocabulary.
 
     With `as_token` they skip the model too: each is one token, the unknown one if the vocabulary lacks it.
     """
@@ -90,7 +90,7 @@ class KeepWords(Record):
     as_token: bool = True
 
 
-Splitter = (
+PreTokenizer = (
     Split
     | SplitAt
     | WhitespaceSplit

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from piecework.engine import Lexicon
+from piecework.engine import VocabTable
 from piecework.engine.limits import LONGEST_ADDED_TOKEN
 from piecework.errors import InputTypeError, LimitError, UsageError
 from piecework.recipe import AddedEntry, Recipe
@@ -116,25 +116,27 @@ def _normalized_once_special(token: Any) -> bool:
 class AddedTable:
     """The added tokens of one tokenizer. Adding one takes constant time."""
 
-    def __init__(self, recipe: Recipe, lexicon: Lexicon) -> None:
+    def __init__(self, recipe: Recipe, vocab_table: VocabTable) -> None:
         self.by_content: dict[str, AddedEntry] = {}
         self.by_id: dict[int, AddedEntry] = {}
-        self._lexicon = lexicon
+        self._vocab_table = vocab_table
         self._conventions = recipe.conventions
         self._beyond_model = 0
-        self._next_id = lexicon.id_limit if recipe.conventions == "tiktoken" else len(lexicon)
+        self._next_id = vocab_table.id_limit if recipe.conventions == "tiktoken" else len(vocab_table)
         for entry in recipe.added_tokens:
             self._put(entry, self._known_id(entry.content) is None)
 
     @property
     def total(self) -> int:
         """The size of the whole vocabulary. tiktoken counts the gaps between its ids too."""
-        return self._next_id if self._conventions == "tiktoken" else len(self._lexicon) + self._beyond_model
+        return (
+            self._next_id if self._conventions == "tiktoken" else len(self._vocab_table) + self._beyond_model
+        )
 
     def id_of(self, content: str) -> int | None:
         """Return the id of an added token or else of one of the model's."""
         entry = self.by_content.get(content)
-        return entry.id if entry else self._lexicon.id_of(content)
+        return entry.id if entry else self._vocab_table.id_of(content)
 
     def holds(self, id_: int, token: Token) -> bool:
         """Say whether adding `token` would change nothing, and leave it with this id."""
@@ -179,7 +181,7 @@ class AddedTable:
         if entry := self.by_content.get(content):
             return entry.id
         # tiktoken's token strings are base64, which "word" only seems to be.
-        return None if self._conventions == "tiktoken" else self._lexicon.id_of(content)
+        return None if self._conventions == "tiktoken" else self._vocab_table.id_of(content)
 
     def _put(self, entry: AddedEntry, is_new: bool) -> None:
         self._beyond_model += is_new

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _VERSION = 1
-_REBUILT = ("_added", "_changing", "_lexicon", "_listed", "_roles", "_stages")
+_REBUILT = ("_added", "_changing", "_vocab_table", "_listed", "_roles", "_stages")
 """The attributes of an instance that no class of ours defines."""
 
 

@@ -34,7 +34,7 @@ def checked_flag(name: str, value: Any) -> bool:
 def stage_options(recipe: Recipe) -> dict[str, bool | None]:
     """Return the options that apply to a recipe's stages, with their values."""
     options: dict[str, bool | None] = {}
-    for stage in (*recipe.normalizers, *recipe.splitters):
+    for stage in (*recipe.normalizers, *recipe.pre_tokenizers):
         if isinstance(stage, BertNormalizer):
             options |= {name: getattr(stage, field) for name, field in _BERT_FIELDS.items()}
         elif isinstance(stage, ByteLevel):
@@ -67,9 +67,9 @@ def with_stage_options(recipe: Recipe, options: Mapping[str, bool | None]) -> Re
 
 def _with_prefix_space(recipe: Recipe, adds: bool) -> Recipe:
     """Llama's kind, which does not split, has the space before a text only and not after each added token."""
-    is_llama = any(isinstance(stage, Metaspace) and not stage.split for stage in recipe.splitters)
+    is_llama = any(isinstance(stage, Metaspace) and not stage.split for stage in recipe.pre_tokenizers)
     scheme = "never" if not adds else "first" if is_llama else "always"
-    splitters = _edited(recipe.splitters, ByteLevel, "add_prefix_space", adds)
+    pre_tokenizers = _edited(recipe.pre_tokenizers, ByteLevel, "add_prefix_space", adds)
     normalizers = tuple(stage for stage in recipe.normalizers if stage != Prepend("▁"))
     decoders = recipe.decoders and _edited(recipe.decoders, MetaspaceDecoder, "prepend_scheme", scheme)
     if decoders and not adds:
@@ -78,7 +78,7 @@ def _with_prefix_space(recipe: Recipe, adds: bool) -> Recipe:
         decoders = (*decoders, _STRIP_PREFIX)
     return recipe.replace(
         normalizers=normalizers,
-        splitters=_edited(splitters, Metaspace, "prepend_scheme", scheme),
+        pre_tokenizers=_edited(pre_tokenizers, Metaspace, "prepend_scheme", scheme),
         template=recipe.template.replace(
             trims=_edited(recipe.template.trims, TrimOffsets, "add_prefix_space", adds)
         ),

@@ -101,7 +101,7 @@ class SavingMethods(PipelineOptions):
             return {"tokenizer_class": self._other_config.get("tokenizer_class", PLAIN_CLASS), **options}
         from piecework.formats import tiktoken
 
-        match recipe.splitters:
+        match recipe.pre_tokenizers:
             case (Split(Regex(pattern)),):
                 rest = self._beyond_files(recipe, tiktoken.recipe_of(recipe.model, pattern, ()))
                 return {"tokenizer_class": RANKS_CLASS, "pattern": pattern, **rest}
@@ -112,7 +112,7 @@ class SavingMethods(PipelineOptions):
 
     def _beyond_files(self, recipe: Recipe, implied: Recipe) -> dict[str, Any]:
         """Return the configuration that turns `implied`, which the bare files say, into `recipe`."""
-        fields = ["normalizers", "splitters", "decoders", "conventions"]
+        fields = ["normalizers", "pre_tokenizers", "decoders", "conventions"]
         config: dict[str, Any] = {}
         if recipe.template != implied.template:
             config = self._template_options()

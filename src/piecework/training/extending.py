@@ -16,12 +16,12 @@ from piecework.errors import UnsupportedError, UsageError
 from piecework.recipe.models import FairseqBpe, WordPiece
 from piecework.stored import public
 from piecework.tokenizer.tokenizer import Tokenizer
-from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Job, Texts, checked_size
+from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJob, checked_size
 from piecework.training.merging import Candidate, propose
 from piecework.training.numbering import named_tokens, outside_tokens
 from piecework.training.report import make_report
 from piecework.training.result import Result
-from piecework.training.word_counts import Census, encode_words, take_census
+from piecework.training.word_counts import WordCounts, count_words, encode_words
 
 
 @public("piecework")
@@ -42,24 +42,28 @@ def extend(
     The result's `spellings` give each new token in old ids. The options are those of `train`.
     """
     add = checked_size("add", add)
-    with Job(
+    with TrainingJob(
         tokenizer, texts, held_out, threads, show_progress, min_frequency, max_token_length, memory_mb
     ) as job:
-        recipe, inventory = job.recipe, job.inventory
+        recipe, trainable = job.recipe, job.trainable
         if isinstance(recipe.model, FairseqBpe) and recipe.model.merges is None:
             raise UnsupportedError("This tokenizer has no merges.txt, so there is nothing to continue.")
         ids = _old_ids(job)
-        census = take_census(job, old_words_stay=True)
+        word_counts = count_words(job, old_words_stay=True)
         known = sorted(ids, key=ids.__getitem__)
-        forms = [*inventory.unlisted(), *inventory.byte_forms(), *(form for _, form in census.characters)]
+        forms = [
+            *trainable.unlisted(),
+            *trainable.byte_forms(),
+            *(form for _, form in word_counts.characters),
+        ]
         missing = [form for form in dict.fromkeys(forms) if form not in ids]
 
         spelled: dict[str, list[int]] = {symbol: [id] for symbol, id in ids.items()}
         spelled.update((symbol, _stand_ins(job, symbol)) for symbol in missing)
-        candidates = _spell(job, propose(job, census, known, inventory.merges, missing, add), spelled)
+        candidates = _spell(job, propose(job, word_counts, known, trainable.merges, missing, add), spelled)
         new = list(job.track(islice(candidates, add), "Tokens", add))
         if isinstance(recipe.model, WordPiece):
-            new = _replace_shadowed(job, census, known, new, candidates, add)
+            new = _replace_shadowed(job, word_counts, known, new, candidates, add)
         if len(new) < add:
             raise UsageError(
                 f"{add:,} new tokens cannot be reached: this corpus gives {len(new):,} at most. "
@@ -74,40 +78,42 @@ def extend(
                 "it numbers its special tokens by the size of the file."
             )
         new_ids = {candidate.symbol: id for id, candidate in enumerate(new, first_id)}
-        merges = [*inventory.merges, *(candidate.pair for candidate in new if candidate.pair)]
-        extended = tokenizer._with_recipe(recipe.replace(model=inventory.model(ids | new_ids, merges)))
+        merges = [*trainable.merges, *(candidate.pair for candidate in new if candidate.pair)]
+        extended = tokenizer._with_recipe(recipe.replace(model=trainable.model(ids | new_ids, merges)))
         spellings = {id: spelled[symbol] for symbol, id in new_ids.items()}
         return Result(extended, make_report(job, extended), spellings=spellings)
 
 
-def _old_ids(job: Job) -> dict[str, int]:
+def _old_ids(job: TrainingJob) -> dict[str, int]:
     """Libraries number added tokens from the vocabulary's end, so those stay put only as part of it."""
-    inventory, named = job.inventory, named_tokens(job.recipe)
-    if not inventory.lists_added_tokens:
-        return dict(inventory.ids)
-    outside = outside_tokens(job.recipe, inventory)
+    trainable, named = job.trainable, named_tokens(job.recipe)
+    if not trainable.lists_added_tokens:
+        return dict(trainable.ids)
+    outside = outside_tokens(job.recipe, trainable)
     ordinary = {entry.content for entry in job.recipe.added_tokens if not entry.special}.intersection(outside)
     if ordinary and job.recipe.conventions == "python":
         raise UnsupportedError(
             f"The files of {type(job.tokenizer).__name__} cannot hold new tokens after the added token "
             f"{min(ordinary)!r} without changing its id. Extend first, and add tokens afterwards."
         )
-    return {**inventory.ids, **{inventory.symbol(token): named[token] for token in outside}}
+    return {**trainable.ids, **{trainable.symbol(token): named[token] for token in outside}}
 
 
-def _stand_ins(job: Job, symbol: str) -> list[int]:
+def _stand_ins(job: TrainingJob, symbol: str) -> list[int]:
     """What the old model gives for a character that it lacks."""
-    inventory = job.inventory
+    trainable = job.trainable
     fallback = (
-        [inventory.fallback_bytes[byte] for byte in symbol.encode()] if inventory.fallback_bytes else []
+        [trainable.fallback_bytes[byte] for byte in symbol.encode()] if trainable.fallback_bytes else []
     )
-    if fallback and all(part in inventory.ids for part in fallback):
-        return [inventory.ids[part] for part in fallback]
+    if fallback and all(part in trainable.ids for part in fallback):
+        return [trainable.ids[part] for part in fallback]
     unknown = unknown_id(job.recipe.model)
     return [] if unknown == _native.NO_ID else [unknown]
 
 
-def _spell(job: Job, candidates: Iterator[Candidate], spelled: dict[str, list[int]]) -> Iterator[Candidate]:
+def _spell(
+    job: TrainingJob, candidates: Iterator[Candidate], spelled: dict[str, list[int]]
+) -> Iterator[Candidate]:
     """Note each candidate's old ids in `spelled` as it passes."""
     for candidate in candidates:
         symbol, _, pair = candidate
@@ -119,12 +125,17 @@ def _spell(job: Job, candidates: Iterator[Candidate], spelled: dict[str, list[in
 
 
 def _replace_shadowed(
-    job: Job, census: Census, known: Sequence[str], new: list[Candidate], more: Iterator[Candidate], add: int
+    job: TrainingJob,
+    word_counts: WordCounts,
+    known: Sequence[str],
+    new: list[Candidate],
+    more: Iterator[Candidate],
+    add: int,
 ) -> list[Candidate]:
     """Swap the pieces that always lose to a longer match for further candidates."""
     while True:
         ids = {symbol: id for id, symbol in enumerate([*known, *(candidate.symbol for candidate in new)])}
-        rows = encode_words(job, census.words, job.inventory.model(ids, ()), ())
+        rows = encode_words(job, word_counts.words, job.trainable.model(ids, ()), ())
         uses = np.bincount(rows.ids, minlength=len(ids))
         used = [candidate for candidate in new if not candidate.pair or uses[ids[candidate.symbol]]]
         # Some of the next ones will shadow others in turn, so take a few too many.

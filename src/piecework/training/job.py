@@ -9,7 +9,7 @@ from piecework.arguments import thread_count, whole_number
 from piecework.errors import InputTypeError, UsageError
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.holdout import Holdout
-from piecework.training.trainable_model import inventory_of
+from piecework.training.trainable_model import trainable_model_of
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -30,7 +30,7 @@ _BATCH_LENGTH = 4 << 20
 _LENGTH_PER_TEXT = 32
 
 
-class Job(contextlib.ExitStack):
+class TrainingJob(contextlib.ExitStack):
     """One run over one corpus. Progress is shown while it is entered."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Job(contextlib.ExitStack):
         self.min_frequency = checked_size("min_frequency", min_frequency)
         self.max_token_length = checked_size("max_token_length", max_token_length)
         self.memory = checked_size("memory_mb", memory_mb, least=_LEAST_MEMORY_MB) << 20
-        self.inventory = inventory_of(self.recipe)
+        self.trainable = trainable_model_of(self.recipe)
         self.notes: list[str] = []
         self.holdout = Holdout(active=held_out is None)
         self._held_out = None if held_out is None else list(_flatten("held_out", held_out))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from piecework import _native
-from piecework.training.job import Job
-from piecework.training.trainable_model import Inventory, Pair
-from piecework.training.word_counts import Census, encode_words
+from piecework.training.job import TrainingJob
+from piecework.training.trainable_model import Pair, TrainableModel
+from piecework.training.word_counts import WordCounts, encode_words
 
 
 class Candidate(NamedTuple):
@@ -21,8 +21,8 @@ class Candidate(NamedTuple):
 
 
 def propose(
-    job: Job,
-    census: Census,
+    job: TrainingJob,
+    word_counts: WordCounts,
     known: Sequence[str],
     merges: Sequence[Pair],
     missing: Sequence[str],
@@ -32,22 +32,22 @@ def propose(
 
     The symbols `missing` may be built on, and are proposed before all that is built on them.
     """
-    inventory = job.inventory
+    trainable = job.trainable
     symbols = [*known, *missing]
-    model = inventory.model({symbol: id for id, symbol in enumerate(symbols)}, merges)
-    rows = encode_words(job, census.words, model, inventory.word_stages)
-    uses = _uses(rows, census.words, len(symbols)) if missing else []
+    model = trainable.model({symbol: id for id, symbol in enumerate(symbols)}, merges)
+    rows = encode_words(job, word_counts.words, model, trainable.word_stages)
+    uses = _uses(rows, word_counts.words, len(symbols)) if missing else []
     characters = {symbols[id]: uses[id] for id in range(len(known), len(symbols))}
-    queue = _native.PairQueue(rows.ids, rows.bounds, census.words.counts, len(symbols), wanted)
+    queue = _native.PairQueue(rows.ids, rows.bounds, word_counts.words.counts, len(symbols), wanted)
 
-    taken = {*symbols, *(inventory.symbol(entry.content) for entry in job.recipe.added_tokens)}
+    taken = {*symbols, *(trainable.symbol(entry.content) for entry in job.recipe.added_tokens)}
     whole_words = {
         word: gain
-        for word, gain in census.whole_words.items()
+        for word, gain in word_counts.whole_words.items()
         if word not in taken and len(word) <= job.max_token_length
     }
     taken.update(whole_words)
-    joined = _merge(queue, inventory, symbols, taken, job.max_token_length)
+    joined = _merge(queue, trainable, symbols, taken, job.max_token_length)
     # On a tie the earlier stream comes first, and no pair is more frequent than its characters.
     streams = _by_gain(characters), joined, _by_gain(whole_words)
     return _down_to(job.min_frequency, heapq.merge(*streams, key=lambda candidate: -candidate.gain))
@@ -74,15 +74,15 @@ def _down_to(least_gain: int, candidates: Iterable[Candidate]) -> Iterator[Candi
 
 
 def _merge(
-    queue: _native.PairQueue, inventory: Inventory, symbols: list[str], taken: set[str], longest: int
+    queue: _native.PairQueue, trainable: TrainableModel, symbols: list[str], taken: set[str], longest: int
 ) -> Iterator[Candidate]:
-    stand_ins = {inventory.unknown, *inventory.fallback_bytes}
+    stand_ins = {trainable.unknown, *trainable.fallback_bytes}
     while best := queue.pop():
         pair = symbols[best[0]], symbols[best[1]]
-        symbol = inventory.join(*pair)
+        symbol = trainable.join(*pair)
         if symbol in taken or len(symbol) > longest or not stand_ins.isdisjoint(pair):
             continue
-        if inventory.can_write(symbol):
+        if trainable.can_write(symbol):
             queue.merge()
             symbols.append(symbol)
             taken.add(symbol)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from piecework.recipe import Recipe
 from piecework.recipe.template import Marker, Template
-from piecework.training.trainable_model import Inventory, Pair
+from piecework.training.trainable_model import Pair, TrainableModel
 
 
 def named_tokens(recipe: Recipe) -> dict[str, int]:
@@ -15,30 +15,30 @@ def named_tokens(recipe: Recipe) -> dict[str, int]:
     return dict(sorted(ids.items(), key=lambda entry: entry[1]))
 
 
-def fixed_symbols(recipe: Recipe, inventory: Inventory) -> list[str]:
+def fixed_symbols(recipe: Recipe, trainable: TrainableModel) -> list[str]:
     """Return the symbols that any vocabulary for this recipe has, the named tokens first."""
-    named = [inventory.symbol(token) for token in named_tokens(recipe) if inventory.lists(token)]
-    unknown = [] if inventory.unknown is None else [inventory.unknown]
-    return list(dict.fromkeys([*named, *unknown, *inventory.fallback_bytes, *inventory.byte_forms()]))
+    named = [trainable.symbol(token) for token in named_tokens(recipe) if trainable.lists(token)]
+    unknown = [] if trainable.unknown is None else [trainable.unknown]
+    return list(dict.fromkeys([*named, *unknown, *trainable.fallback_bytes, *trainable.byte_forms()]))
 
 
-def outside_tokens(recipe: Recipe, inventory: Inventory) -> list[str]:
+def outside_tokens(recipe: Recipe, trainable: TrainableModel) -> list[str]:
     """Return the named tokens that are not among the model's."""
-    return [token for token in named_tokens(recipe) if not inventory.lists(token)]
+    return [token for token in named_tokens(recipe) if not trainable.lists(token)]
 
 
 def renumbered(
-    recipe: Recipe, inventory: Inventory, symbols: Iterable[str], merges: Sequence[Pair]
+    recipe: Recipe, trainable: TrainableModel, symbols: Iterable[str], merges: Sequence[Pair]
 ) -> Recipe:
     """Return the recipe on `symbols`, numbered from 0. The tokens outside its model follow them."""
     ids = {symbol: id for id, symbol in enumerate(symbols)}
-    outside = {token: id for id, token in enumerate(outside_tokens(recipe, inventory), len(ids))}
+    outside = {token: id for id, token in enumerate(outside_tokens(recipe, trainable), len(ids))}
 
     def id_of(token: str) -> int:
-        return outside[token] if token in outside else ids[inventory.symbol(token)]
+        return outside[token] if token in outside else ids[trainable.symbol(token)]
 
     return recipe.replace(
-        model=inventory.model(ids, merges),
+        model=trainable.model(ids, merges),
         added_tokens=tuple(entry.replace(id=id_of(entry.content)) for entry in recipe.added_tokens),
         template=with_markers(recipe.template, lambda marker: marker.replace(id=id_of(marker.token))),
     )

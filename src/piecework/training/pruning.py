@@ -15,7 +15,7 @@ from piecework.errors import UsageError
 from piecework.recipe import Recipe
 from piecework.stored import public
 from piecework.tokenizer.tokenizer import Tokenizer
-from piecework.training.job import NO_WORDS, Job, Texts, batches, checked_size
+from piecework.training.job import NO_WORDS, Texts, TrainingJob, batches, checked_size
 from piecework.training.numbering import fixed_symbols, named_tokens, outside_tokens, renumbered
 from piecework.training.report import make_report
 from piecework.training.result import Result
@@ -40,18 +40,18 @@ def prune(
     is of a trial run that leaves a little of them out.
     """
     size = None if keep is None else checked_size("keep", keep)
-    with Job(tokenizer, texts, held_out, threads, show_progress) as job:
-        inventory = job.inventory
-        outside = len(outside_tokens(job.recipe, inventory))
-        fixed = [symbol for symbol in fixed_symbols(job.recipe, inventory) if symbol in inventory.ids]
-        least, most = len(fixed) + outside, len(inventory.ids) + outside
+    with TrainingJob(tokenizer, texts, held_out, threads, show_progress) as job:
+        trainable = job.trainable
+        outside = len(outside_tokens(job.recipe, trainable))
+        fixed = [symbol for symbol in fixed_symbols(job.recipe, trainable) if symbol in trainable.ids]
+        least, most = len(fixed) + outside, len(trainable.ids) + outside
         if size is not None and not least <= size <= most:
             raise UsageError(
                 f"A vocabulary of {size:,} cannot be reached by pruning: this one has {most:,} tokens, "
                 f"and cannot do without {least:,} of them."
             )
         room = None if size is None else size - outside
-        parts = cache(inventory.parts)
+        parts = cache(trainable.parts)
 
         uses = _count_uses(job, _noting_held_out(job))
         if not uses:
@@ -72,20 +72,20 @@ def prune(
         return Result(pruned, make_report(job, pruned, trial), id_map=_id_map(job, kept, pruned))
 
 
-def _noting_held_out(job: Job) -> Iterator[str]:
+def _noting_held_out(job: TrainingJob) -> Iterator[str]:
     for text in job.documents():
         job.holdout.sift(text)
         yield text
 
 
-def _count_uses(job: Job, texts: Iterable[str]) -> Counter[str]:
+def _count_uses(job: TrainingJob, texts: Iterable[str]) -> Counter[str]:
     """Symbols without an id count too: were their merges dropped, the corpus would be cut otherwise."""
-    inventory, engine = job.inventory, job.tokenizer._engine
-    id_limit = max([*inventory.ids.values(), *named_tokens(job.recipe).values()]) + 1
-    unlisted = {symbol: id for id, symbol in enumerate(inventory.unlisted(), id_limit)}
-    ids = {**inventory.ids, **unlisted}
+    trainable, engine = job.trainable, job.tokenizer._engine
+    id_limit = max([*trainable.ids.values(), *named_tokens(job.recipe).values()]) + 1
+    unlisted = {symbol: id for id, symbol in enumerate(trainable.unlisted(), id_limit)}
+    ids = {**trainable.ids, **unlisted}
     if unlisted:
-        engine = Engine(job.recipe.replace(model=inventory.model(ids, inventory.merges)))
+        engine = Engine(job.recipe.replace(model=trainable.model(ids, trainable.merges)))
     encoder = engine.encoder(job.tokenizer.split_special_tokens)
     counts = np.zeros(id_limit + len(unlisted), np.int64)
     for batch in batches(texts):
@@ -94,9 +94,11 @@ def _count_uses(job: Job, texts: Iterable[str]) -> Counter[str]:
     return Counter({symbol: by_id[id] for symbol, id in ids.items() if by_id[id]})
 
 
-def _choose(job: Job, fixed: list[str], uses: Counter[str], room: int | None, parts: _Parts) -> set[str]:
+def _choose(
+    job: TrainingJob, fixed: list[str], uses: Counter[str], room: int | None, parts: _Parts
+) -> set[str]:
     """Return symbols of which at most `room` have ids."""
-    ids, kept = job.inventory.ids, set(fixed)
+    ids, kept = job.trainable.ids, set(fixed)
     free = (len(ids) if room is None else room) - len(kept)
 
     def take(symbols: Iterable[str]) -> None:
@@ -107,26 +109,26 @@ def _choose(job: Job, fixed: list[str], uses: Counter[str], room: int | None, pa
             free -= cost
 
     used = sorted(uses.keys() - kept, key=lambda symbol: (-uses[symbol], symbol))
-    if not job.inventory.fallback_bytes:  # A lost character would make words unknown, not just longer.
-        take(character for symbol in used for character in job.inventory.characters(symbol))
+    if not job.trainable.fallback_bytes:  # A lost character would make words unknown, not just longer.
+        take(character for symbol in used for character in job.trainable.characters(symbol))
     for symbol in [*used, *(() if room is None else sorted(ids, key=ids.__getitem__))]:
         if symbol not in kept and (free or symbol not in ids):
             take([symbol, *parts(symbol)])
     return kept
 
 
-def _in_order(job: Job, kept: set[str]) -> list[str]:
-    return sorted(kept & job.inventory.ids.keys(), key=job.inventory.ids.__getitem__)
+def _in_order(job: TrainingJob, kept: set[str]) -> list[str]:
+    return sorted(kept & job.trainable.ids.keys(), key=job.trainable.ids.__getitem__)
 
 
-def _recipe_of(job: Job, kept: set[str]) -> Recipe:
-    inventory = job.inventory
-    merges = [pair for pair in inventory.merges if kept.issuperset((*pair, inventory.join(*pair)))]
-    return renumbered(job.recipe, inventory, _in_order(job, kept), merges)
+def _recipe_of(job: TrainingJob, kept: set[str]) -> Recipe:
+    trainable = job.trainable
+    merges = [pair for pair in trainable.merges if kept.issuperset((*pair, trainable.join(*pair)))]
+    return renumbered(job.recipe, trainable, _in_order(job, kept), merges)
 
 
-def _id_map(job: Job, kept: set[str], pruned: Tokenizer) -> dict[int, int]:
-    id_map = {job.inventory.ids[symbol]: id for id, symbol in enumerate(_in_order(job, kept))}
+def _id_map(job: TrainingJob, kept: set[str], pruned: Tokenizer) -> dict[int, int]:
+    id_map = {job.trainable.ids[symbol]: id for id, symbol in enumerate(_in_order(job, kept))}
     new_ids = named_tokens(pruned._recipe)
     id_map.update((id, new_ids[token]) for token, id in named_tokens(job.recipe).items())
     id_map.update(zip(job.tokenizer._reserved_ids, pruned._reserved_ids, strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 from piecework.engine.models import unknown_id
 from piecework.stored import public
 from piecework.tokenizer.tokenizer import Tokenizer
-from piecework.training.job import Job, batches
+from piecework.training.job import TrainingJob, batches
 
 
 @public("piecework.results")
@@ -49,7 +49,7 @@ class Report:
         return "\n".join([*lines, *self.notes])
 
 
-def make_report(job: Job, fitted: Tokenizer, trial: Tokenizer | None = None) -> Report:
+def make_report(job: TrainingJob, fitted: Tokenizer, trial: Tokenizer | None = None) -> Report:
     """Compare the job's tokenizer with `fitted`, or with a `trial` that has not seen the held-out text."""
     size = sum(len(text.encode(errors="replace")) for text in job.held_out)
 

@@ -1,7 +1,7 @@
 """One view of every kind of vocabulary: symbols with ids, and merges that join them.
 
-A symbol is a token as the merges spell it. Training, extending and pruning work on symbols alone, and an
-`Inventory` turns the result back into a model of its own kind.
+A symbol is a token as the merges spell it. Training, extending and pruning work on symbols alone, and a
+`TrainableModel` turns the result back into a model of its own kind.
 """
 
 from abc import ABC, abstractmethod
@@ -12,8 +12,8 @@ from itertools import pairwise
 from piecework.errors import UnsupportedError
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, FairseqBpe, Model, RankedBpe, WordPiece
-from piecework.recipe.normalizers import SpellBytes
-from piecework.recipe.pre_tokenizers import ByteLevel, Jieba, Splitter
+from piecework.recipe.normalizers import BytesToUnicode
+from piecework.recipe.pre_tokenizers import ByteLevel, Jieba, PreTokenizer
 from piecework.recipe.record import Lazy
 
 Pair = tuple[str, str]
@@ -22,7 +22,7 @@ Pair = tuple[str, str]
 _SPELLED_BYTES = tuple(map(chr, [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x144)]))
 
 
-class Inventory(ABC):
+class TrainableModel(ABC):
     """The symbols of a model, and the rules of its kind."""
 
     ids: Mapping[str, int]
@@ -32,7 +32,7 @@ class Inventory(ABC):
     suffix = ""  # of a symbol that ends its word
     byte_alphabet: Sequence[str] = ()  # if words are made of bytes
     fallback_bytes: Sequence[str] = ()  # if they spell the characters that the vocabulary lacks
-    word_stages: tuple[Splitter, ...] = ()  # what the model needs done to a counted word
+    word_stages: tuple[PreTokenizer, ...] = ()  # what the model needs done to a counted word
     lists_added_tokens = True  # whether the vocabulary can have an entry for one
 
     @abstractmethod
@@ -77,7 +77,7 @@ class Inventory(ABC):
         return list(dict.fromkeys(self.form(byte, *place) for place in places for byte in self.byte_alphabet))
 
 
-class _Merging(Inventory):
+class _Merging(TrainableModel):
     joins_all_at_once = False
 
     def rank(self, pair: Pair) -> int | None:
@@ -117,7 +117,7 @@ class _Merging(Inventory):
         return {self.join(*pair): pair for pair in self.merges if len(pair[1]) > len(self.prefix)}
 
 
-class _BpeInventory(_Merging):
+class _TrainableBpe(_Merging):
     def __init__(self, model: Bpe) -> None:
         self._model = model
         self.ids, self.merges, self.unknown = model.vocab.value, model.merges.value, model.unk_token
@@ -129,7 +129,7 @@ class _BpeInventory(_Merging):
         return self._model.replace(vocab=Lazy.of(ids), merges=Lazy.of(merges))
 
 
-class _RankedInventory(_Merging):
+class _TrainableRanked(_Merging):
     """A symbol is a token's bytes, read as Latin-1."""
 
     byte_alphabet = tuple(map(chr, range(256)))
@@ -148,7 +148,7 @@ class _RankedInventory(_Merging):
         return list(symbol)
 
 
-class _FairseqInventory(_Merging):
+class _TrainableFairseq(_Merging):
     """The tokens "mor@@" and "gen" are the symbols "mor" and "gen</w>"."""
 
     suffix = "</w>"
@@ -178,7 +178,7 @@ class _FairseqInventory(_Merging):
         return symbol.removesuffix(self.suffix) if symbol.endswith(self.suffix) else symbol + "@@"
 
 
-class _WordPieceInventory(Inventory):
+class _TrainableWordPiece(TrainableModel):
     def __init__(self, model: WordPiece, after_jieba: bool) -> None:
         self._model = model
         self._after_jieba = after_jieba  # whose words fall apart into single ideographs
@@ -198,27 +198,32 @@ class _WordPieceInventory(Inventory):
         ]
 
 
-def inventory_of(recipe: Recipe) -> Inventory:
-    """Return the inventory of a recipe's model, or refuse its kind."""
-    inventory = _of_kind(recipe)
-    spells = [isinstance(stage, ByteLevel | SpellBytes) for stage in (*recipe.normalizers, *recipe.splitters)]
+def trainable_model_of(recipe: Recipe) -> TrainableModel:
+    """Return a recipe's model as symbols and merges, or refuse its kind."""
+    trainable = _of_kind(recipe)
+    spells = [
+        isinstance(stage, ByteLevel | BytesToUnicode)
+        for stage in (*recipe.normalizers, *recipe.pre_tokenizers)
+    ]
     if any(spells):
-        inventory.byte_alphabet = _SPELLED_BYTES
-    if recipe.splitters and spells[-1]:  # The engine leaves this last step out when it gives words.
-        inventory.word_stages = (SpellBytes(),)
-    return inventory
+        trainable.byte_alphabet = _SPELLED_BYTES
+    if recipe.pre_tokenizers and spells[-1]:  # The engine leaves this last step out when it gives words.
+        trainable.word_stages = (BytesToUnicode(),)
+    return trainable
 
 
-def _of_kind(recipe: Recipe) -> Inventory:
+def _of_kind(recipe: Recipe) -> TrainableModel:
     match recipe.model:
         case Bpe() as model:
-            return _BpeInventory(model)
+            return _TrainableBpe(model)
         case RankedBpe() as model:
-            return _RankedInventory(model)
+            return _TrainableRanked(model)
         case FairseqBpe() as model:
-            return _FairseqInventory(model)
+            return _TrainableFairseq(model)
         case WordPiece() as model:
-            return _WordPieceInventory(model, any(isinstance(stage, Jieba) for stage in recipe.splitters))
+            return _TrainableWordPiece(
+                model, any(isinstance(stage, Jieba) for stage in recipe.pre_tokenizers)
+            )
     raise UnsupportedError(
         f"A {type(recipe.model).__name__} vocabulary cannot be trained, extended or pruned. "
         "Start from a tokenizer with a BPE or WordPiece model."

@@ -9,13 +9,13 @@ from piecework.errors import InputTypeError, UsageError
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token
 from piecework.tokenizer.tokenizer import Tokenizer
-from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Job, Texts, checked_size
+from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJob, checked_size
 from piecework.training.merging import propose
 from piecework.training.numbering import fixed_symbols, outside_tokens, renumbered, with_markers
 from piecework.training.report import make_report
 from piecework.training.result import Result
-from piecework.training.trainable_model import inventory_of
-from piecework.training.word_counts import Census, take_census
+from piecework.training.trainable_model import trainable_model_of
+from piecework.training.word_counts import WordCounts, count_words
 
 TokenizerT = TypeVar("TokenizerT", bound=Tokenizer)
 
@@ -54,28 +54,30 @@ def train(
     size = checked_size("vocab_size", vocab_size)
     if limit_alphabet is not None:
         limit_alphabet = checked_size("limit_alphabet", limit_alphabet)
-    with Job(
+    with TrainingJob(
         tokenizer, texts, held_out, threads, show_progress, min_frequency, max_token_length, memory_mb
     ) as job:
-        recipe, inventory = job.recipe, job.inventory
-        outside = outside_tokens(recipe, inventory)
-        symbols = fixed_symbols(recipe, inventory)
+        recipe, trainable = job.recipe, job.trainable
+        outside = outside_tokens(recipe, trainable)
+        symbols = fixed_symbols(recipe, trainable)
         if size < len(symbols) + len(outside):
             raise UsageError(
                 f"A vocabulary of {size:,} cannot be reached: this tokenizer's special tokens"
-                f"{' and bytes' * bool(inventory.byte_alphabet or inventory.fallback_bytes)} alone "
+                f"{' and bytes' * bool(trainable.byte_alphabet or trainable.fallback_bytes)} alone "
                 f"take {len(symbols) + len(outside):,}."
             )
-        census = take_census(job, old_words_stay=False)
-        taken = {*symbols, *map(inventory.symbol, outside)}
-        symbols += sorted(_alphabet(job, census, initial_alphabet, limit_alphabet) - taken)
+        word_counts = count_words(job, old_words_stay=False)
+        taken = {*symbols, *map(trainable.symbol, outside)}
+        symbols += sorted(_alphabet(job, word_counts, initial_alphabet, limit_alphabet) - taken)
         wanted = size - len(symbols) - len(outside)
         if wanted < 0:
             raise UsageError(
                 f"A vocabulary of {size:,} cannot be reached: the special tokens and the characters of this "
                 f"corpus take {size - wanted:,}. Ask for more, or drop rare characters with limit_alphabet."
             )
-        new = list(job.track(islice(propose(job, census, symbols, (), (), wanted), wanted), "Tokens", wanted))
+        new = list(
+            job.track(islice(propose(job, word_counts, symbols, (), (), wanted), wanted), "Tokens", wanted)
+        )
         if len(new) < wanted:
             raise UsageError(
                 f"A vocabulary of {size:,} cannot be reached: this corpus gives {size - wanted + len(new):,} "
@@ -83,24 +85,26 @@ def train(
             )
         symbols += [candidate.symbol for candidate in new]
         merges = [candidate.pair for candidate in new if candidate.pair]
-        trained = tokenizer._with_recipe(renumbered(recipe, inventory, symbols, merges))
+        trained = tokenizer._with_recipe(renumbered(recipe, trainable, symbols, merges))
         return Result(trained, make_report(job, trained))
 
 
-def _alphabet(job: Job, census: Census, initial: Iterable[str], limit: int | None) -> set[str]:
+def _alphabet(
+    job: TrainingJob, word_counts: WordCounts, initial: Iterable[str], limit: int | None
+) -> set[str]:
     """Each chosen character as it stands, and in the forms that the corpus has of it."""
-    if job.inventory.byte_alphabet:
+    if job.trainable.byte_alphabet:
         return set()
     counts: Counter[str] = Counter()
-    for (character, _), count in census.characters.items():
+    for (character, _), count in word_counts.characters.items():
         counts[character] += count
     given = set("".join(initial))
     chosen = {*given, *sorted(counts, key=lambda character: (-counts[character], character))[:limit]}
     return {
         *chosen,
-        *(job.inventory.form(character, False, last) for character in given for last in (False, True)),
-        *(job.inventory.form(character, True, True) for character in given),
-        *(form for character, form in census.characters if character in chosen),
+        *(job.trainable.form(character, False, last) for character in given for last in (False, True)),
+        *(job.trainable.form(character, True, True) for character in given),
+        *(form for character, form in word_counts.characters if character in chosen),
     }
 
 
@@ -134,7 +138,7 @@ def train_new_from_iterator(
 def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
     """Return the tokenizer with other names for special tokens, and no more of its vocabulary than those."""
     recipe = tokenizer._recipe
-    inventory = inventory_of(recipe)
+    trainable = trainable_model_of(recipe)
 
     def rename(token: str) -> str:
         return names.get(token, token)
@@ -143,10 +147,10 @@ def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
     if len({entry.content for entry in entries}) < len(entries):
         raise UsageError("special_tokens_map gives two tokens the same name.")
     symbols = {
-        inventory.symbol(old): inventory.symbol(new) for old, new in names.items() if inventory.lists(old)
+        trainable.symbol(old): trainable.symbol(new) for old, new in names.items() if trainable.lists(old)
     }
-    kept = [symbol for symbol in fixed_symbols(recipe, inventory) if symbol in inventory.ids]
-    model = inventory.model({symbols.get(symbol, symbol): inventory.ids[symbol] for symbol in kept}, ())
+    kept = [symbol for symbol in fixed_symbols(recipe, trainable) if symbol in trainable.ids]
+    model = trainable.model({symbols.get(symbol, symbol): trainable.ids[symbol] for symbol in kept}, ())
     if unknown := getattr(model, "unk_token", None):
         model = model.replace(unk_token=rename(unknown))
     template = with_markers(recipe.template, lambda marker: marker.replace(token=rename(marker.token)))

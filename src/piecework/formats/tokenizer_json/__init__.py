@@ -12,7 +12,7 @@ from piecework.errors import UnsupportedError
 from piecework.files import TextFile
 from piecework.formats.tokenizer_json import model as models
 from piecework.formats.tokenizer_json.fields import Node
-from piecework.formats.tokenizer_json.stages import DECODERS, NORMALIZERS, SPLITTERS
+from piecework.formats.tokenizer_json.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS
 from piecework.formats.tokenizer_json.template import read_template, write_template
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.models import Model
@@ -49,7 +49,7 @@ def write_recipe(recipe: Recipe) -> bytes:
         "padding": None,
         "added_tokens": [{key: getattr(entry, key) for key in ("id", "content", *_FLAGS)} for entry in added],
         "normalizer": NORMALIZERS.write(recipe.normalizers),
-        "pre_tokenizer": SPLITTERS.write(recipe.splitters),
+        "pre_tokenizer": PRE_TOKENIZERS.write(recipe.pre_tokenizers),
         "post_processor": write_template(recipe.template),
         "decoder": decoder,
         "model": model,
@@ -146,7 +146,7 @@ def _read_stages(root: Node, model: Model) -> Recipe:
     return Recipe(
         model,
         normalizers=NORMALIZERS.read(root),
-        splitters=SPLITTERS.read(root),
+        pre_tokenizers=PRE_TOKENIZERS.read(root),
         added_tokens=tuple(added.values()),
         template=read_template(root),
         decoders=None if root.value.get("decoder") is None else DECODERS.read(root),

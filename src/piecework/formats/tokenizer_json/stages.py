@@ -179,10 +179,10 @@ NORMALIZERS = Component(
     _Form("Replace", normalizers.Replace, _PATTERN, _CONTENT),
     _Form("Prepend", normalizers.Prepend, _Field("prepend", str, "prefix")),
     _Form("Precompiled", normalizers.Precompiled, _Base64("precompiled_charsmap", str, "charsmap")),
-    _Form("ByteLevel", normalizers.SpellBytes),
+    _Form("ByteLevel", normalizers.BytesToUnicode),
 )
 
-SPLITTERS = Component(
+PRE_TOKENIZERS = Component(
     "pre_tokenizer",
     "pretokenizers",
     _Form("Split", pre_tokenizers.Split, _PATTERN, _Behavior("behavior", str), _Field("invert", bool)),

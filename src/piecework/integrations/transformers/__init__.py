@@ -31,7 +31,7 @@ def accelerate(tokenizer: T) -> T:
     transformers = _transformers("accelerate")
     from piecework.integrations.transformers.adapter import PieceworkTokenizer
     from piecework.integrations.transformers.backend import Backend, RustTokenizer
-    from piecework.integrations.transformers.fast_path import with_short_cut
+    from piecework.integrations.transformers.fast_path import with_fast_path
 
     name = type(tokenizer).__name__
     if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
@@ -54,7 +54,7 @@ def accelerate(tokenizer: T) -> T:
         raise UnsupportedError(f"{name} cannot be accelerated: {error}") from error
     vars(tokenizer)["_tokenizer"] = backend
     stock_class: type = type(tokenizer)
-    tokenizer.__class__ = with_short_cut(stock_class)
+    tokenizer.__class__ = with_fast_path(stock_class)
     return tokenizer
 
 

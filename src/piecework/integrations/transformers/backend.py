@@ -16,7 +16,7 @@ from piecework.calls.encoding import Encoding
 from piecework.calls.options import CallOptions, Padding, Side, Strategy, Truncation
 from piecework.errors import UnsupportedError
 from piecework.integrations.transformers.decode_stream import StreamSource
-from piecework.integrations.transformers.watcher import Follower
+from piecework.integrations.transformers.watcher import BackendWatcher
 from piecework.stored import public
 
 __all__ = ["Backend", "RustTokenizer", "Switches"]
@@ -52,13 +52,13 @@ class _Part:
         self._name = name
 
     def __get__(self, backend: "Backend | None", owner: type) -> Any:
-        return self if backend is None else backend._follower.watch(self._name)
+        return self if backend is None else backend._watcher.watch(self._name)
 
     def __set__(self, backend: "Backend", part: Any) -> None:
         setattr(backend._rust, self._name, part)
-        backend._follower.watch(self._name)
+        backend._watcher.watch(self._name)
         if self._name in ("model", "normalizer"):  # their states leave out the large tables
-            backend._follower.forget()
+            backend._watcher.forget()
 
 
 def _assigned_attributes(rust: Any) -> dict[str, Any]:
@@ -78,10 +78,10 @@ class Backend(StreamSource):
     def __init__(self, rust: Any) -> None:
         super().__init__()
         self._rust = rust
-        self._follower = Follower(rust)
+        self._watcher = BackendWatcher(rust)
         self._thread = threading.local()
         self._latest = Switches(rust.truncation, rust.padding, rust.encode_special_tokens)
-        self.current = self._follower.current
+        self.current = self._watcher.current
         vars(self).update({name: getattr(rust, name) for name in _QUESTIONS})
         vars(self).update(_assigned_attributes(rust))
 
@@ -180,12 +180,12 @@ class Backend(StreamSource):
 
     def add_tokens(self, tokens: list[Any]) -> int:
         count: int = self._rust.add_tokens(tokens)
-        self._follower.forget()
+        self._watcher.forget()
         return count
 
     def add_special_tokens(self, tokens: list[Any]) -> int:
         count: int = self._rust.add_special_tokens(tokens)
-        self._follower.forget()
+        self._watcher.forget()
         return count
 
     def to_str(self, pretty: bool = False) -> str:

@@ -34,7 +34,7 @@ class _CallBack:
 
 def make_relay(engine: Engine, special_ids: Iterable[int], decode: Callable[[list[int]], str]) -> Any:
     """Return a Rust tokenizer that drops special ids when asked to, and leaves the rest to `decode`."""
-    ids = {*range(engine.lexicon.id_limit), *(entry.id for entry in engine.recipe.added_tokens)}
+    ids = {*range(engine.vocab_table.id_limit), *(entry.id for entry in engine.recipe.added_tokens)}
     relay = tokenizers.Tokenizer(tokenizers.models.WordLevel({str(id_): id_ for id_ in ids}, unk_token="0"))
     relay.add_special_tokens([str(id_) for id_ in special_ids])
     relay.decoder = tokenizers.decoders.Decoder.custom(_CallBack(decode))

@@ -39,10 +39,10 @@ _ONLY_CHECKING = frozenset(
         *("GPT2", "LED", "Longformer", "Mvp", "Roberta", "Whisper"),
     )
 )
-_MOST_SHORT_CUTS = 256
+_MOST_FAST_PATHS = 256
 
 
-class _ShortCut(NamedTuple):
+class _FastPath(NamedTuple):
     plan: Plan
     switches: Switches
     takes_words: bool
@@ -50,7 +50,7 @@ class _ShortCut(NamedTuple):
 
 
 @cache
-def with_short_cut(stock: type) -> type:
+def with_fast_path(stock: type) -> type:
     """Return the class for accelerated instances of `stock`: itself, if it encodes in a way of its own."""
     if not stock.__module__.startswith("transformers.") or not _encodes_as_usual(stock):
         return stock
@@ -69,7 +69,7 @@ def __getattr__(name: str) -> type:
     if not name.startswith("transformers/"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module, _, stock = name.replace("/", ".").rpartition(".")
-    return with_short_cut(getattr(import_module(module), stock))
+    return with_fast_path(getattr(import_module(module), stock))
 
 
 def _encodes_as_usual(stock: type) -> bool:
@@ -106,15 +106,15 @@ def _shortened_call(long_way: Callable[..., Any]) -> Callable[..., Any]:
             "padding" in keywords and _padding_settings(own),
         )
         try:
-            short_cut = compiled.short_cuts.get(key)
+            fast_path = compiled.fast_paths.get(key)
         except TypeError:  # a keyword's value cannot be hashed
             return long_way(self, text, text_pair, **keywords)
-        if short_cut is None:
+        if fast_path is None:
             result = long_way(self, text, text_pair, **keywords)
             _learn(compiled, key, backend.switches, keywords, self.model_input_names)
             return result
 
-        plan, switches, takes_words, may_be_too_long = short_cut
+        plan, switches, takes_words, may_be_too_long = fast_path
         if type(text) is str and text_pair is None and not takes_words:
             samples, batched = (text,), False
         elif shape := _samples(text, text_pair, takes_words):
@@ -161,10 +161,10 @@ def _learn(
         length=bool(keywords.get("return_length")),
     )
     unlimited = switches.truncation is None and keywords.get("max_length") is None
-    if len(compiled.short_cuts) >= _MOST_SHORT_CUTS:
-        compiled.short_cuts.clear()
+    if len(compiled.fast_paths) >= _MOST_FAST_PATHS:
+        compiled.fast_paths.clear()
     warns = unlimited and bool(keywords.get("verbose", True))
-    compiled.short_cuts[key] = _ShortCut(compiled.plan(options), switches, takes_words, warns)
+    compiled.fast_paths[key] = _FastPath(compiled.plan(options), switches, takes_words, warns)
 
 
 def _samples(text: Any, pair: Any, takes_words: bool) -> tuple[Any, bool] | None:

@@ -36,7 +36,7 @@ class Compiled(Caller):
     def __init__(self, recipe: Recipe, decodes_as_added: bool) -> None:
         super().__init__(Engine(recipe))
         self._decodes_as_added = decodes_as_added
-        self.short_cuts: dict[Hashable, Any] = {}
+        self.fast_paths: dict[Hashable, Any] = {}
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -55,7 +55,7 @@ class Compiled(Caller):
         return make_relay(engine, special_ids, self.decoder.decode)
 
 
-class Follower:
+class BackendWatcher:
     """Compiles on demand. A part that was handed out may change in place, so it is checked at each call."""
 
     def __init__(self, rust: Any) -> None:

@@ -5,7 +5,7 @@ from _thread import allocate_lock
 from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
-from piecework.engine import Engine, Lexicon
+from piecework.engine import Engine, VocabTable
 from piecework.errors import InputTypeError
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.normalizers import Lowercase
@@ -34,8 +34,8 @@ class Vocabulary:
     def _take_recipe(self, recipe: Recipe) -> None:
         self._changing = allocate_lock()
         self._stages = recipe
-        self._lexicon = Lexicon(recipe.model)
-        self._added = AddedTable(recipe, self._lexicon)
+        self._vocab_table = VocabTable(recipe.model)
+        self._added = AddedTable(recipe, self._vocab_table)
         vars(self).pop("_engine", None)
 
     def _change_stages(self, **changes: Any) -> None:
@@ -60,14 +60,14 @@ class Vocabulary:
     @property
     def vocab_size(self) -> int:
         """The number of tokens without those added to the model's. `len` counts both."""
-        return len(self._lexicon)
+        return len(self._vocab_table)
 
     def __len__(self) -> int:
         return self._added.total
 
     def get_vocab(self) -> dict[str, int]:
         """Return every token with its id, added ones too."""
-        return {**self._lexicon.as_dict(), **self.get_added_vocab()}
+        return {**self._vocab_table.as_dict(), **self.get_added_vocab()}
 
     @property
     def vocab(self) -> Any:
@@ -78,7 +78,7 @@ class Vocabulary:
         """Return the added tokens with their ids."""
         entries: Sequence[AddedEntry] = self._recipe.added_tokens
         if self._stages.conventions == "python":
-            entries = [entry for entry in entries if self._lexicon.id_of(entry.content) is None]
+            entries = [entry for entry in entries if self._vocab_table.id_of(entry.content) is None]
         return {entry.content: entry.id for entry in entries}
 
     @property
@@ -146,7 +146,7 @@ class Vocabulary:
     def _token_of(self, id_: int) -> str | None:
         if entry := self._added.by_id.get(id_):
             return self._engine.added_text(entry)
-        token = self._lexicon.token_of(id_) if 0 <= id_ < self._lexicon.id_limit else None
+        token = self._vocab_table.token_of(id_) if 0 <= id_ < self._vocab_table.id_limit else None
         return self._unknown_token() if token is None and self._stages.conventions == "python" else token
 
     def _unknown_token(self) -> str | None:
