@@ -56,9 +56,8 @@ target_link_libraries(_native PRIVATE piecework_core)
 piecework_compile_options(_native)
 install(TARGETS _native LIBRARY DESTINATION piecework)
 
-# Cached tables are keyed by the code that compiles them, so no change can leave a stale one in use.
-file(GLOB_RECURSE table_code CONFIGURE_DEPENDS native/*pp src/piecework/engine/*.py src/piecework/formats/*.py
-     src/piecework/jieba/*.py)
+# Cached tables are keyed by all of the code and its data, so no change can leave a stale one in use.
+file(GLOB_RECURSE table_code CONFIGURE_DEPENDS native/*pp src/piecework/*.py src/piecework/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table_code})
 foreach(path ${table_code})
   file(SHA1 ${path} file_hash)
