@@ -53,8 +53,3 @@ def output_error(message: str, cause: OSError) -> OutputError:
     error = OutputError(message)
     error.errno = cause.errno
     return error
-
-
-def newer_format(what: str, version: int) -> UnsupportedError:
-    """Return the error for something that a later release has stored."""
-    return UnsupportedError(f"{what} has format {version}, from a newer piecework. Upgrade piecework.")

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from piecework.errors import UsageError, newer_format
+from piecework.errors import UsageError
 from piecework.files import json_bytes
 from piecework.formats import folder as names
 from piecework.formats.folder import ModelFolder
 from piecework.formats.vocab_files import MAX_ID
+from piecework.stored import check_version
 
 SAVED_TOKENS = "added_tokens_decoder"
 _VERSION_KEY, _VERSION = "piecework_format", 1
@@ -52,8 +53,7 @@ class Config:
     def _check_version(self, version: object) -> None:
         if type(version) is not int:
             raise self.error(_VERSION_KEY, "Expected a whole number.")
-        if version > _VERSION:
-            raise newer_format(str(self._folder.path(names.CONFIG)), version)
+        check_version(self._folder.paths.get(names.CONFIG), version, _VERSION)
 
     def _object(self, name: str) -> dict[str, Any]:
         return self._folder.read(name).json_object() if name in self._folder else {}

@@ -13,9 +13,9 @@ import xxhash
 from msgspec import Meta, Struct
 
 from piecework.corpus.records import InputFormat, OnError, TextUnit
-from piecework.errors import FileFormatError, MissingFileError, UnsupportedError
+from piecework.errors import MissingFileError
 from piecework.files import refuse_lfs_pointer
-from piecework.stored import public
+from piecework.stored import public, read_versioned
 
 VERSION = 1
 SUFFIX = ".manifest.json"
@@ -125,11 +125,5 @@ def read_manifest(path: Path) -> Manifest:
     except OSError as error:
         raise MissingFileError(f"Cannot read {path}: {error.strerror}.") from error
     refuse_lfs_pointer(path, data)
-    try:
-        content = json.loads(data)
-        version = content.get("version") if isinstance(content, dict) else None
-        if not isinstance(version, int) or version == VERSION:
-            return msgspec.convert(content, Manifest)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise FileFormatError(f"{path} is not a manifest of token files, or is damaged: {error}") from None
-    raise UnsupportedError(f"{path} is of version {version}, and this piecework reads {VERSION}. Upgrade it.")
+    manifest: Manifest = read_versioned(path, data, VERSION, "a manifest of token files", Manifest)
+    return manifest

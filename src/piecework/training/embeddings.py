@@ -10,8 +10,7 @@ import msgspec
 
 from piecework.errors import InputTypeError, MissingFileError, UsageError
 from piecework.stored import public
-from piecework.training import side_files
-from piecework.training.result import Result
+from piecework.training.result import Result, read_side_file
 
 T = TypeVar("T")
 
@@ -50,8 +49,8 @@ def _change_of(result: Result | str | os.PathLike[str]) -> _Change:
         folder = Path(result)
         if not folder.is_dir():
             raise MissingFileError(f"There is no folder {folder}.")
-        spellings = side_files.read(folder, "spellings", dict[_Id, list[_Id]])
-        id_map = side_files.read(folder, "id_map", dict[_Id, _Id])
+        spellings = read_side_file(folder, "spellings", dict[_Id, list[_Id]])
+        id_map = read_side_file(folder, "id_map", dict[_Id, _Id])
     else:
         raise InputTypeError(f"Expected the result of extend or prune, not {type(result).__name__}.")
     if bool(spellings) == bool(id_map):

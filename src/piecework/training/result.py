@@ -1,17 +1,21 @@
 """What training, extending and pruning give, and how it is saved."""
 
+import json
 import os
 import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from piecework.errors import PieceworkError, UnsupportedError, UsageError, output_error
 from piecework.files import checked_path
 from piecework.loading import load
-from piecework.stored import public
+from piecework.stored import public, read_versioned
 from piecework.tokenizer.tokenizer import Tokenizer
-from piecework.training import side_files
 from piecework.training.report import Report
+
+_VERSION = 1
+"""Of the files beside the tokenizer's. Each is NAME.json, and holds {"version": 1, NAME: content}."""
 
 
 @public("piecework.results")
@@ -66,7 +70,18 @@ class Result:
         contents = {"report": asdict(self.report), "spellings": self.spellings, "id_map": self.id_map}
         for name, content in contents.items():
             if content is not None:
-                side_files.write(folder, name, content)
+                text = json.dumps(
+                    {"version": _VERSION, name: content}, indent=2 if name == "report" else None
+                )
+                (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+
+
+def read_side_file(folder: Path, name: str, shape: object) -> Any:
+    """Return the content of a saved result's NAME.json, or None if there is no such file."""
+    path = folder / f"{name}.json"
+    if not path.is_file():
+        return None
+    return read_versioned(path, path.read_bytes(), _VERSION, f"a saved result's {name}", shape, name)
 
 
 def require_unused(folder: str | os.PathLike[str]) -> None:
