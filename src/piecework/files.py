@@ -1,33 +1,31 @@
-"""The one place that reads a model's files, however an editor or a checkout has saved them."""
+"""Files as text, however an editor or a checkout has saved them; and writing a folder whole."""
 
-import codecs
+import contextlib
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from piecework.cache import cached, digest
-from piecework.errors import FileFormatError, InputTypeError, LimitError, MissingFileError
-from piecework.recipe.record import Lazy
-
-T = TypeVar("T")
+from piecework.errors import (
+    FileFormatError,
+    InputTypeError,
+    LimitError,
+    MissingFileError,
+    UsageError,
+    output_error,
+)
 
 MAX_FILE_SIZE = 512 << 20
 MAX_LINES = (1 << 22) - 1  # the most merges, and their header
 CUT_SHORT = "The file ends here, so its download may have been cut short. Fetch it again."
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-_MARKS = {  # UTF-32's little-endian mark starts like UTF-16's, so it comes first.
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 
 
-def marked_encoding(start: bytes) -> str | None:
-    """Return the encoding that a byte order mark at the `start` of a file names. Its codec drops the mark."""
-    return next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+def encoding_of(start: bytes, unmarked: str = "utf-8") -> str:
+    """Return the codec for a file with this `start`. One that a byte order mark names drops the mark."""
+    found = json.detect_encoding(start)
+    return found if found in ("utf-8-sig", "utf-16", "utf-32") else unmarked  # The rest are guesses.
 
 
 def refuse_lfs_pointer(name: object, start: bytes) -> None:
@@ -71,8 +69,8 @@ class TextFile:
 
     def text(self) -> str:
         """Return the content, without a byte order mark."""
-        encoding = marked_encoding(self.data) or "utf-8-sig"
-        if encoding == "utf-8-sig" and self.data[:64].count(0) > len(self.data[:64]) // 4:
+        encoding = encoding_of(self.data)
+        if encoding == "utf-8" and self.data[:64].count(0) > len(self.data[:64]) // 4:
             raise self.error("this is binary data, or UTF-16 without a byte order mark. Save it as UTF-8.")
         try:
             text = self.data.decode(encoding)
@@ -102,8 +100,6 @@ class TextFile:
 
     def json_object(self) -> dict[str, Any]:
         """Return the content of a small JSON file."""
-        import json
-
         text = self.text()
         try:
             value = json.loads(text)
@@ -130,25 +126,60 @@ class TextFile:
                 self.json_object()  # Slower, but it knows the line of a syntax error.
             raise self.error(f"expected {expected} ({error}).") from None
 
-    def lazy(self, reading: str, parse: Callable[["TextFile"], T]) -> Lazy[T]:
-        """Return content that is parsed when needed, and now if it has never been found sound.
-
-        `reading` must tell apart all the ways in which the same bytes are parsed.
-        """
-        key = digest(reading, self.data)
-        fresh: dict[str, T] = {}
-
-        def check() -> bytes:
-            fresh[key] = parse(self)
-            return b""
-
-        cached("sound", key, check)
-        return Lazy(key, lambda: fresh.pop(key, None) or parse(self))
-
 
 def json_bytes(value: Any) -> bytes:
     """Return a JSON file that people can read and compare."""
-    import json
-
     text = json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
     return f"{text}\n".encode(errors="backslashreplace")
+
+
+@contextlib.contextmanager
+def write_folder(folder: Path, outdated: Iterable[str] = (), *, overwrite: bool = True) -> Iterator[Path]:
+    """Give an empty draft to fill, and then move its files to `folder` and remove the `outdated` there.
+
+    A new folder appears whole. One that exists may be a mount point or the working directory, so it is filled
+    and not replaced, and only once all is safely on disk.
+    """
+    import shutil
+
+    try:
+        target = folder.resolve()
+        is_new = not target.exists()
+        draft = (target.parent if is_new else target) / f".{os.urandom(8).hex()}.draft"
+        try:
+            draft.mkdir(parents=True)
+            yield draft
+            names = [path.relative_to(draft) for path in sorted(draft.rglob("*")) if path.is_file()]
+            for name in names:
+                with (draft / name).open("r+b") as file:
+                    os.fsync(file.fileno())
+            if is_new and _renamed(draft, target):
+                return
+            if not overwrite and any(path != draft for path in target.iterdir()):
+                raise in_use(folder)
+            for name in names:
+                (target / name).parent.mkdir(exist_ok=True)
+                (draft / name).replace(target / name)
+            for name in set(map(Path, outdated)) - set(names):
+                (target / name).unlink(missing_ok=True)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise output_error(f"Cannot save to {folder}: {reason}.", error) from None
+
+
+def in_use(folder: Path) -> UsageError:
+    """Return the error for a place that must be empty, and is not."""
+    return UsageError(f"{folder} is in use, and nothing is overwritten. Name a new or an empty folder.")
+
+
+def _renamed(draft: Path, folder: Path) -> bool:
+    """False if another process made the folder first, as the ranks of a training job do."""
+    try:
+        draft.rename(folder)
+    except OSError:
+        if not folder.is_dir():
+            raise
+        return False
+    return True

@@ -190,7 +190,7 @@ def test_standard_input(monkeypatch):
 
 
 def test_the_base_formats_need_no_extra(save, monkeypatch):
-    for module in ("pyarrow", "zstandard", "fsspec"):
+    for module in ("pyarrow", "backports.zstd", "compression.zstd", "fsspec"):
         monkeypatch.setitem(sys.modules, module, None)
     assert texts_of(save("a.jsonl.gz", gzip.compress(JSONL.encode()))) == TEXTS
     assert parse_json_lines_to_arrow(JSONL.encode(), "text").texts == TEXTS

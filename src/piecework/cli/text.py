@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from piecework.errors import FileFormatError, UsageError
-from piecework.files import marked_encoding
+from piecework.files import encoding_of
 
 Text = Annotated[
     str | None, typer.Argument(metavar="TEXT", help="The text. Without it, standard input is read.")
@@ -43,6 +43,6 @@ def _standard_input() -> Iterable[str]:
     if sys.stdin is None:
         raise UsageError("There is no text: standard input is closed.")
     stream = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-    encoding = marked_encoding(stream.peek(4)) or "utf-8-sig"
+    encoding = encoding_of(stream.peek(4), unmarked="utf-8-sig")
     errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
     return io.TextIOWrapper(stream, encoding, errors, newline="")

@@ -4,18 +4,18 @@ import codecs
 import gzip
 import io
 import lzma
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
 from piecework.errors import FileFormatError
 from piecework.extras import require
-from piecework.files import marked_encoding, refuse_lfs_pointer
+from piecework.files import encoding_of, refuse_lfs_pointer
 
 _HEAD_SIZE = 4096
 _CHUNK_SIZE = 1 << 18
-# zstd can expand its input 30,000 times, and is handed no limit on its output.
-_ZSTD_CHUNK_SIZE = 1 << 13
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # a frame, and the skippable one of pzstd
 
 # Undecodable bytes become a surrogate, which is invalid as UTF-8 too: the record that holds them is then
@@ -62,8 +62,9 @@ class Stream:
         elif self.head.startswith(b"\xfd7zXZ\0"):
             self._replace(self._checked(_chunks(lzma.LZMAFile(self.file)), "xz"))  # noqa: SIM115
         elif self.head.startswith(_ZSTD_MAGICS):
-            zstandard = require("zstandard", f"Reading {self.name}", extra="corpus")
-            self._replace(self._checked(_zstd_chunks(self.file, zstandard), "zstd", zstandard.ZstdError))
+            zstd = require(_ZSTD, f"Reading {self.name}", extra="corpus")
+            file = zstd.open(self.file, options={zstd.DecompressionParameter.window_log_max: 31})
+            self._replace(self._checked(_chunks(file), "zstd", zstd.ZstdError))
 
     def _checked(self, chunks: Iterator[bytes], kind: str, *errors: type[Exception]) -> Iterator[bytes]:
         damage: tuple[type[Exception], ...] = (
@@ -82,7 +83,7 @@ class Stream:
 
     def decode(self, encoding: str | None) -> None:
         """Continue in UTF-8, after any byte order mark. A mark counts for more than `encoding`."""
-        chosen = marked_encoding(self.head) or encoding
+        chosen = encoding_of(self.head, unmarked=encoding or "")
         if chosen and codecs.lookup(chosen).name not in ("utf-8", "utf-8-sig"):
             texts = codecs.iterdecode(_chunks(self.file), chosen, _MARK_DAMAGE)
             self._replace(text.encode(errors="surrogatepass") for text in texts)
@@ -100,20 +101,6 @@ def _chunks(file: Any, first: bytes = b"") -> Iterator[bytes]:
     yield first
     while chunk := file.read(_CHUNK_SIZE):
         yield chunk
-
-
-def _zstd_chunks(file: IO[bytes], zstandard: Any) -> Iterator[bytes]:
-    """zstandard's own reader takes a file that is cut short for a whole one."""
-    decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)
-    frame = decompressor.decompressobj()
-    while data := file.read(_ZSTD_CHUNK_SIZE):
-        while data:
-            if frame.eof:
-                frame = decompressor.decompressobj()
-            yield frame.decompress(data)
-            data = frame.unused_data if frame.eof else b""
-    if not frame.eof:
-        raise EOFError("the file ends inside a frame")
 
 
 class _Joined(io.RawIOBase):

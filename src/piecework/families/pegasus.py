@@ -22,6 +22,7 @@ from piecework.recipe.decoders import ChineseDecoder
 from piecework.recipe.models import WordPiece
 from piecework.recipe.normalizers import Clean, Lowercase, NormalForm, Pad
 from piecework.recipe.pre_tokenizers import Jieba, KeepWords, PreTokenizer, SplitAt
+from piecework.recipe.record import Lazy
 from piecework.recipe.template import Template, TextSlot
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token, as_token
@@ -112,7 +113,7 @@ class PegasusChineseTokenizer(Family):
         listed = _additional_tokens(additional_special_tokens, sentence_mask, offset)
         renames = _renames(options)
         file = TextFile.read(vocab_file)
-        vocab = file.lazy(f"pegasus {renames}", lambda file: _read_vocab(file, renames))
+        vocab = Lazy.read(file, f"pegasus {renames}", lambda file: _read_vocab(file, renames))
         self.vocab_file = file.name
         kwargs.update(renamed, sep_token=sep_token, cls_token=cls_token, additional_special_tokens=listed)
         self._build(WordPiece(vocab, options["unk_token"]), options, kwargs)

@@ -62,7 +62,7 @@ class RoFormerTokenizer(Family):
             content = _checked_dict(source, unknown)
         elif source is not None:
             file = TextFile.read(source)
-            content = file.lazy(f"roformer {unknown}", lambda file: _read_vocab(file, unknown))
+            content = Lazy.read(file, f"roformer {unknown}", lambda file: _read_vocab(file, unknown))
             self.vocab_file = file.name
         elif tokenizer_file is not None:
             content, added = _read_tokenizer_file(TextFile.read(tokenizer_file))

@@ -19,6 +19,7 @@ from piecework.recipe.decoders import FairseqDecoder
 from piecework.recipe.models import FairseqBpe
 from piecework.recipe.normalizers import Lowercase
 from piecework.recipe.pre_tokenizers import SplitAt
+from piecework.recipe.record import Lazy
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token, as_token
 from piecework.tokenizer.pipeline_options import checked_flag
@@ -55,10 +56,10 @@ class Speech2Text2Tokenizer(Family):
         **kwargs: Any,
     ) -> None:
         file = TextFile.read(vocab_file)
-        vocab = file.lazy("vocab.json", vocab_files.read_vocab_json)
+        vocab = Lazy.read(file, "vocab.json", vocab_files.read_vocab_json)
         merges = None
         if merges_file is not None:
-            merges = TextFile.read(merges_file).lazy("fairseq merges", vocab_files.read_fairseq_merges)
+            merges = Lazy.read(TextFile.read(merges_file), "fairseq merges", vocab_files.read_fairseq_merges)
         self.vocab_file = file.name
         kwargs.update(bos_token=bos_token, pad_token=pad_token, eos_token=eos_token, unk_token=unk_token)
         options = {"do_lower_case": checked_flag("do_lower_case", do_lower_case)}

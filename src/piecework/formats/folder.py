@@ -1,10 +1,9 @@
-"""A model's files: finding them in a folder, and writing a set of them without leaving it half done."""
+"""A model's files: their usual names, and finding them in a folder."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from piecework.errors import MissingFileError, output_error
+from piecework.errors import MissingFileError
 from piecework.files import TextFile
 
 TOKENIZER = "tokenizer.json"
@@ -76,49 +75,3 @@ class ModelFolder:
 
 def _is_vocabulary(name: str) -> bool:
     return name in VOCABULARIES or name.endswith((".tiktoken", ".model"))
-
-
-def write_files(folder: Path, files: Mapping[str, bytes], outdated: Iterable[str] = ()) -> tuple[str, ...]:
-    """Write `files`, remove the `outdated` that are not among them, and return the paths written.
-
-    A new folder appears whole. In one that exists, nothing is replaced until all is safely on disk.
-    """
-    import shutil
-
-    try:
-        is_new = not folder.exists()
-        draft = (folder.parent if is_new else folder) / f".{os.urandom(8).hex()}.draft"
-        try:
-            draft.mkdir(parents=True)
-            for name, content in files.items():
-                _write_durably(draft / name, content)
-            if not (is_new and _renamed(draft, folder)):
-                for name in files:
-                    (folder / name).parent.mkdir(exist_ok=True)
-                    (draft / name).replace(folder / name)
-                for name in set(outdated) - set(files):
-                    (folder / name).unlink(missing_ok=True)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-    except OSError as error:
-        raise output_error(f"Cannot save to {folder}: {error.strerror}.", error) from None
-    return tuple(str(folder / name) for name in files)
-
-
-def _write_durably(path: Path, content: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _renamed(draft: Path, folder: Path) -> bool:
-    """False if another process made the folder first, as the ranks of a training job do."""
-    try:
-        draft.rename(folder)
-    except OSError:
-        if not folder.is_dir():
-            raise
-        return False
-    return True

@@ -89,15 +89,15 @@ _FORMS: dict[type, str] = {
 
 
 def _json_reader(field: str, schema: Any) -> Callable[[TextFile], Lazy[Any]]:
-    return lambda file: file.lazy(
-        f"stored {field}", lambda file: file.json_as(schema, f"the model's {field}")
+    return lambda file: Lazy.read(
+        file, f"stored {field}", lambda file: file.json_as(schema, f"the model's {field}")
     )
 
 
 _LARGE: dict[str, tuple[Callable[[Any], bytes], Callable[[TextFile], Lazy[Any]]]] = {
     "vocab": (
         lambda vocab: msgspec.json.encode(in_order_of_id(vocab)),
-        lambda file: file.lazy("stored vocab", read_ids),
+        lambda file: Lazy.read(file, "stored vocab", read_ids),
     ),
     "merges": (msgspec.json.encode, _json_reader("merges", list[tuple[str, str]])),
     "pieces": (msgspec.json.encode, _json_reader("pieces", list[tuple[str, float]])),

@@ -14,7 +14,7 @@ from piecework.recipe.decoders import RawBytesDecoder
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import JoinSurrogates
 from piecework.recipe.pre_tokenizers import Split
-from piecework.recipe.record import Record
+from piecework.recipe.record import Lazy, Record
 
 
 class KnownEncoding(Record):
@@ -54,7 +54,7 @@ _COVER_ALL_TEXT = (
 
 def read_model(file: TextFile) -> RankedBpe:
     """Return the model of a .tiktoken file."""
-    return RankedBpe(file.lazy("ranks", _read_ranks))
+    return RankedBpe(Lazy.read(file, "ranks", _read_ranks))
 
 
 def recipe_of(model: RankedBpe, pattern: str, added_tokens: tuple[AddedEntry, ...]) -> Recipe:

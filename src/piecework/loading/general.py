@@ -20,6 +20,7 @@ from piecework.recipe.models import Bpe, WordPiece
 from piecework.recipe.normalizers import BertNormalizer
 from piecework.recipe.patterns import Regex
 from piecework.recipe.pre_tokenizers import BertSplit, ByteLevel
+from piecework.recipe.record import Lazy
 from piecework.recipe.template import Template, TrimOffsets
 from piecework.tokenizer.pipeline_options import (
     STAGE_OPTIONS,
@@ -109,12 +110,12 @@ def _bert_recipe(file: TextFile, unknown: str) -> Recipe:
         vocab_files.require_token(file, vocab, unknown, "BERT")
         return vocab
 
-    model = WordPiece(file.lazy(f"bert {unknown}", read), unknown)
+    model = WordPiece(Lazy.read(file, f"bert {unknown}", read), unknown)
     return Recipe(model, (BertNormalizer(),), (BertSplit(),), decoders=(WordPieceDecoder(),))
 
 
 def _byte_level_recipe(vocab_file: TextFile, merges_file: TextFile, trims: bool) -> Recipe:
-    vocab = vocab_file.lazy("vocab.json", vocab_files.read_vocab_json)
+    vocab = Lazy.read(vocab_file, "vocab.json", vocab_files.read_vocab_json)
 
     def read(file: TextFile) -> vocab_files.Pairs:
         merges = vocab_files.read_merges(file)
@@ -122,7 +123,7 @@ def _byte_level_recipe(vocab_file: TextFile, merges_file: TextFile, trims: bool)
         return merges
 
     return Recipe(
-        Bpe(vocab, merges_file.lazy(f"merges of {vocab.digest}", read)),
+        Bpe(vocab, Lazy.read(merges_file, f"merges of {vocab.digest}", read)),
         pre_tokenizers=(ByteLevel(),),
         template=Template(trims=(TrimOffsets(add_prefix_space=False),) if trims else ()),
         decoders=(ByteLevelDecoder(),),

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from piecework.cache import digest
+from piecework.cache import cached, digest
+from piecework.files import TextFile
 
 if TYPE_CHECKING:
     from typing_extensions import Self, dataclass_transform
@@ -85,6 +86,22 @@ class Lazy(Generic[T_co]):
     def of(value: T) -> Lazy[T]:
         """Wrap plain data that is already at hand."""
         return Lazy(digest(repr(value)), lambda: value)
+
+    @staticmethod
+    def read(file: TextFile, reading: str, parse: Callable[[TextFile], T]) -> Lazy[T]:
+        """Return a file's content. It is parsed when needed, and now if it has never been found sound.
+
+        `reading` must tell apart all the ways in which the same bytes are parsed.
+        """
+        key = digest(reading, file.data)
+        fresh: dict[str, T] = {}
+
+        def check() -> bytes:
+            fresh[key] = parse(file)
+            return b""
+
+        cached("sound", key, check)
+        return Lazy(key, lambda: fresh.pop(key, None) or parse(file))
 
     @property
     def value(self) -> T_co:

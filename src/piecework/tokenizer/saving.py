@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from piecework.errors import UnsupportedError, UsageError
-from piecework.files import checked_path, json_bytes
+from piecework.files import checked_path, json_bytes, write_folder
 from piecework.formats import folder as names
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, RankedBpe, WordPiece
@@ -132,5 +132,7 @@ def _write(folder: Any, prefix: str | None, files: dict[str, bytes], outdated: s
     if prefix and Path(prefix).name != prefix:
         raise UsageError(f"filename_prefix must not name a folder, but is {prefix!r}.")
     start = f"{prefix}-" if prefix else ""
-    named = {start + name: content for name, content in files.items()}
-    return names.write_files(path, named, [start + name for name in outdated])
+    with write_folder(path, [start + name for name in outdated]) as draft:
+        for name, content in files.items():
+            (draft / (start + name)).write_bytes(content)
+    return tuple(str(path / (start + name)) for name in files)

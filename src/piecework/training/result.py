@@ -2,13 +2,12 @@
 
 import json
 import os
-import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from piecework.errors import PieceworkError, UnsupportedError, UsageError, output_error
-from piecework.files import checked_path
+from piecework.errors import PieceworkError, UnsupportedError, UsageError
+from piecework.files import checked_path, in_use, write_folder
 from piecework.loading import load
 from piecework.stored import public, read_versioned
 from piecework.tokenizer.tokenizer import Tokenizer
@@ -38,25 +37,9 @@ class Result:
         The files are read back first. If they do not hold the tokenizer, nothing is left behind.
         """
         folder = Path(checked_path(folder, "a folder")).expanduser()
-        target = folder.resolve()
         require_unused(folder)
-        # A folder that exists is filled, not replaced: it may be a mount point or the working directory.
-        draft = (target if target.exists() else target.parent) / f".draft-{os.urandom(8).hex()}"
-        try:
-            draft.mkdir(parents=True)
+        with write_folder(folder, overwrite=False) as draft:
             self._write(draft)
-            if draft.parent != target:
-                draft.rename(target)
-                return
-            if any(path != draft for path in target.iterdir()):
-                require_unused(folder)
-            for path in list(draft.iterdir()):
-                path.rename(target / path.name)
-        except OSError as error:
-            reason = os.strerror(error.errno) if error.errno else error
-            raise output_error(f"Cannot save to {folder}: {reason}.", error) from None
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
     def _write(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)
@@ -88,7 +71,7 @@ def require_unused(folder: str | os.PathLike[str]) -> None:
     """Refuse a place for results that holds something, or that cannot be written to."""
     path = Path(folder)
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise UsageError(f"{path} is in use, and nothing is overwritten. Name a new or an empty folder.")
+        raise in_use(path)
     nearest = next(place for place in (path.resolve(), *path.resolve().parents) if place.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise UsageError(f"{path} cannot be written: {nearest} is not a folder that you may write to.")
