@@ -10,7 +10,7 @@ from support.engines import run_python
 from support.pipelines import KERNEL_PATTERNS, random_text, seeds
 
 from piecework.engine import Engine
-from piecework.engine.steps import kernel_of
+from piecework.engine.steps import cutter_of
 from piecework.recipe import Recipe, patterns
 from piecework.recipe.models import WordLevel
 from piecework.recipe.pre_tokenizers import Split
@@ -44,7 +44,7 @@ def mixed_texts():
 
 def pre_tokenizer(source, dialect):
     split = Split(patterns.Regex(source, dialect))
-    assert kernel_of(split) is not None
+    assert cutter_of(split) is not None
     return Engine(Recipe(WordLevel(Lazy.of({})), pre_tokenizers=(split,))).split
 
 

@@ -9,8 +9,8 @@ import tiktoken
 import tokenizers
 
 from piecework import LimitError, UnsupportedError
-from piecework import patterns as regexes
-from piecework.patterns import compile_regex, find_all
+from piecework.patterns import backtracking
+from piecework.patterns.backtracking import compile_regex, find_all
 from piecework.recipe import patterns
 from piecework.recipe.patterns import Regex
 
@@ -185,6 +185,6 @@ def test_huge_patterns_are_refused(source):
 
 @pytest.mark.parametrize("source", [r"(a|aa)+\1b", r"(a|aa)+\1b|"])
 def test_runaway_backtracking_is_stopped(source, monkeypatch):
-    monkeypatch.setattr(regexes, "_BASE_SECONDS", 0.05)
+    monkeypatch.setattr(backtracking, "_BASE_SECONDS", 0.05)
     with pytest.raises(LimitError, match="backtracks"):
         find_all(Regex(source))("a" * 80 + "cb")

@@ -102,7 +102,7 @@ def _stages(decoder: Decoder) -> list[DecodeStage]:
 
 
 def _regex_stage(pattern: Regex, content: str) -> DecodeStage:
-    from piecework.patterns import find_all
+    from piecework.patterns.backtracking import find_all
 
     matches_in = find_all(pattern)
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 
 from piecework import _native
 from piecework.engine.chains import drops_whitespace
-from piecework.engine.steps import kernel_of
-from piecework.recipe import AddedEntry, Recipe, normalizers, patterns, pre_tokenizers
-from piecework.recipe.patterns import Regex
+from piecework.engine.steps import cutter_of
+from piecework.patterns import program_of
+from piecework.recipe import AddedEntry, Recipe, normalizers, pre_tokenizers
 from piecework.recipe.pre_tokenizers import PreTokenizer
 
 _SPACE, _STOP = "space", "stop"
@@ -75,7 +75,7 @@ def _always_cut_by(part: PreTokenizer) -> frozenset[str]:
     match part:
         case pre_tokenizers.BertSplit() | pre_tokenizers.Whitespace() | pre_tokenizers.Jieba():
             return _BOTH
-        case pre_tokenizers.Split() if kernel_of(part) is not None:
+        case pre_tokenizers.Split() if cutter_of(part) and program_of(part.pattern).at_restarts == "ends":
             return _BOTH
         case pre_tokenizers.ByteLevel(add_prefix_space, use_regex=True):
             return _BOTH - {_STOP} if add_prefix_space else _BOTH
@@ -88,11 +88,11 @@ def _untouched_by(part: PreTokenizer) -> frozenset[str]:
     match part:
         case normalizers.Precompiled():
             return _BOTH - {_STOP}
-        case normalizers.Strip(left=False) | normalizers.Replace(Regex(" {2,}")):
+        case normalizers.Strip(left=False) | pre_tokenizers.Punctuation("isolated"):
             return _BOTH
-        case pre_tokenizers.Punctuation("isolated"):
+        case normalizers.Replace(pattern) if program_of(pattern).at_restarts == "never_touches":
             return _BOTH
-        case pre_tokenizers.Split(Regex(patterns.DEEPSEEK_DIGITS | patterns.DEEPSEEK_CJK), "isolated"):
+        case pre_tokenizers.Split(pattern, "isolated") if program_of(pattern).at_restarts == "never_crosses":
             return _BOTH
     return _BOTH if isinstance(part, _CHARACTER_BY_CHARACTER) else _NEITHER
 

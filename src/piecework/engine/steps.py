@@ -7,9 +7,10 @@ import functools
 from typing import get_args
 
 from piecework import _native
+from piecework.patterns import program_of
 from piecework.recipe import normalizers, patterns, pre_tokenizers
 from piecework.recipe.normalizers import Normalizer
-from piecework.recipe.patterns import Pattern, Regex
+from piecework.recipe.patterns import Regex
 from piecework.recipe.pre_tokenizers import Behavior, KeepWords, PreTokenizer
 from piecework.recipe.record import Record
 from piecework.unicode import char_map, char_set, characters
@@ -44,28 +45,12 @@ Step = Rewrite | Cut | Divide | KeepWords
 
 BYTES_TO_UNICODE = Rewrite(_native.BytesToUnicode())
 
-KERNELS = {
-    patterns.GPT2: _native.Pattern.GPT2,
-    patterns.R50K: _native.Pattern.GPT2,
-    patterns.QWEN: _native.Pattern.QWEN,
-    patterns.LLAMA3: _native.Pattern.LLAMA3,
-    patterns.CL100K: _native.Pattern.CL100K,
-    patterns.O200K: _native.Pattern.O200K,
-    patterns.DEEPSEEK: _native.Pattern.DEEPSEEK,
-}
 
-
-def kernel_of(split: pre_tokenizers.Split) -> _native.Pattern | None:
-    """Return the native kernel that does all that `split` asks for, if there is one."""
-    if not isinstance(split.pattern, Regex):
-        return None
-    source = split.pattern.source
-    if source in (patterns.R50K, patterns.CL100K) and split.pattern.dialect != "tiktoken":
-        return None  # `$` and `{1,3}+` mean something else to Oniguruma
-    keeps_only_matches = split.behavior == "removed" and split.invert
-    if split.behavior == "isolated" or (keeps_only_matches and source != patterns.DEEPSEEK):
-        return KERNELS.get(source)
-    return None
+def cutter_of(split: pre_tokenizers.Split) -> _native.Cutter | None:
+    """Return the cutter that does all that `split` asks for, if there is one."""
+    program = program_of(split.pattern)
+    drops_nothing = split.behavior == "removed" and split.invert and program.covers_all_text
+    return program.cutter if split.behavior == "isolated" or drops_nothing else None
 
 
 @functools.lru_cache(maxsize=256)
@@ -73,8 +58,8 @@ def steps_of(part: PreTokenizer) -> tuple[Step, ...]:
     """Return the steps that do what a normaliser or a pre-tokenizer says."""
     match part:
         case pre_tokenizers.Split(pattern, behavior, invert):
-            kernel = kernel_of(part)
-            return (Divide(_matcher(pattern), behavior, invert) if kernel is None else _pattern_cut(kernel),)
+            cutter = cutter_of(part)
+            return (Cut((cutter,)) if cutter else Divide(program_of(pattern).matcher(), behavior, invert),)
         case pre_tokenizers.SplitAt(name, behavior):
             return (Divide(_native.RunMatcher(char_set(name), most=1), behavior),)
         case pre_tokenizers.WhitespaceSplit():
@@ -98,7 +83,8 @@ def steps_of(part: PreTokenizer) -> tuple[Step, ...]:
             return (Rewrite(_native.Strip(~scripts.keys(), True, False)), Cut((_native.CutScripts(scripts),)))
         case pre_tokenizers.ByteLevel(add_prefix_space, use_regex):
             prefix = [Rewrite(_native.Prepend(" ", unless_there=True))] if add_prefix_space else []
-            return (*prefix, *([_pattern_cut(_native.Pattern.GPT2)] if use_regex else []), BYTES_TO_UNICODE)
+            cuts = steps_of(pre_tokenizers.Split(Regex(patterns.GPT2))) if use_regex else ()
+            return (*prefix, *cuts, BYTES_TO_UNICODE)
         case pre_tokenizers.Metaspace():
             return _metaspace(part)
         case pre_tokenizers.Jieba(dialect):
@@ -139,7 +125,7 @@ def _normalizers(part: Normalizer) -> list[_native.Normalizer]:
         case normalizers.Strip(left, right):
             return [_native.Strip(char_set("bert.whitespace"), left, right)]
         case normalizers.Replace(pattern, content):
-            return [_native.Replace(_matcher(pattern), content)]
+            return [_native.Replace(program_of(pattern).matcher(), content)]
         case normalizers.Prepend(prefix):
             return [_native.Prepend(prefix, unless_there=False)]
         case normalizers.Precompiled(charsmap):
@@ -168,28 +154,3 @@ def _metaspace(part: pre_tokenizers.Metaspace) -> tuple[Step, ...]:
     if part.split:
         steps.append(Cut((_native.CutBefore(characters(part.replacement)),)))
     return tuple(steps)
-
-
-@functools.cache
-def _pattern_cut(kernel: _native.Pattern) -> Cut:
-    symbols = "Pc Pd Pe Pf Pi Po Ps Sc Sk Sm So" if kernel == _native.Pattern.DEEPSEEK else ""
-    groups = "Lu Lt", "Ll", "Lm Lo", "Mc Me Mn", "Nd Nl No", symbols
-    classes = [char_set(*(f"category.{name}" for name in group.split())) for group in groups]
-    return Cut((_native.PatternCutter(kernel, [*classes, char_set("tiktoken.whitespace")]),))
-
-
-def _matcher(pattern: Pattern) -> _native.Matcher:
-    if isinstance(pattern, str):
-        return _native.LiteralMatcher(pattern) if pattern else _matcher(Regex(""))
-    match pattern.source:
-        case " {2,}":
-            return _native.RunMatcher(characters(" "), least=2)
-        case r"\s+":
-            return _native.RunMatcher(char_set("tiktoken.whitespace"))
-        case patterns.DEEPSEEK_DIGITS:
-            return _native.RunMatcher(char_set("tiktoken.number"), most=3)
-        case patterns.DEEPSEEK_CJK:
-            return _native.RunMatcher(_native.CharSet("3040-30FF 4E00-9FA5"))
-    from piecework.patterns import find_all
-
-    return _native.PythonMatcher(find_all(pattern))

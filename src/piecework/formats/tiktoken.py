@@ -50,6 +50,7 @@ _COVER_ALL_TEXT = (
     patterns.CL100K,
     patterns.O200K,
 )
+"""Fingerprints depend on this list, so it never grows. The engine finds out the same of any pattern."""
 
 
 def read_model(file: TextFile) -> RankedBpe:

@@ -1,69 +1,70 @@
-"""Run a pattern that has no native kernel on the `regex` package, with the meaning of its dialect."""
+"""Choose how a pattern runs: on a native kernel, on a native matcher, or on the `regex` package."""
 
+import functools
 from collections.abc import Callable
-from functools import lru_cache
-from time import process_time
+from typing import Literal
 
-import regex
-
-from piecework.errors import LimitError
-from piecework.patterns.syntax import Fragment, translate
-from piecework.recipe.patterns import Regex
-
-__all__ = ["compile_regex", "find_all"]
-
-Span = tuple[int, int]
-
-# Processor time for one text. Ordinary patterns need a fiftieth of the rate, and runaway ones need years.
-_BASE_SECONDS = 2.0
-_SECONDS_PER_CHARACTER = 2e-5
+from piecework import _native
+from piecework.recipe import patterns
+from piecework.recipe.patterns import Pattern, Regex
+from piecework.recipe.record import Record
+from piecework.unicode import char_set, characters
 
 
-@lru_cache(maxsize=64)
-def _compiled(pattern: Regex) -> tuple[regex.Pattern[str], Fragment]:
-    translation = translate(pattern)
-    return regex.compile(translation.source, regex.VERSION1), translation
+class Program(Record):
+    """How a pattern runs, and what is known of its matches.
 
-
-def compile_regex(pattern: Regex) -> regex.Pattern[str]:
-    """Return an equal pattern, or raise `UnsupportedError` with the name of the syntax that has none.
-
-    Iterate with `find_all`: the package's own iterators treat empty matches differently.
+    `cutter`, if there is one, cuts at both ends of every match, and is much faster than `matcher`. At the
+    places where a long text may be sliced, a match always "ends", or no match "crosses" or "touches" them.
     """
-    return _compiled(pattern)[0]
+
+    matcher: Callable[[], _native.Matcher]
+    cutter: _native.Cutter | None = None
+    covers_all_text: bool = False
+    at_restarts: Literal["ends", "never_crosses", "never_touches", "unknown"] = "unknown"
 
 
-def find_all(pattern: Regex) -> Callable[[str], list[Span]]:
-    """Return a function from a text to the spans of all matches: `a*` in "baa" gives (0, 0) and (1, 3)."""
-    compiled, translation = _compiled(pattern)
-
-    def spans(text: str) -> list[Span]:
-        seconds = _BASE_SECONDS + _SECONDS_PER_CHARACTER * len(text)
-        try:
-            if translation.may_be_empty:
-                return _spans_with_empty_ones(compiled, text, seconds)
-            # Giving up the GIL for each short match would cost more than the match.
-            return [match.span() for match in compiled.finditer(text, concurrent=False, timeout=seconds)]
-        except (TimeoutError, MemoryError):
-            raise LimitError(
-                f"The pattern {pattern.source!r:.200} backtracks too much on a text of {len(text):,} "
-                f"characters (the limit is {seconds:.0f} s). Cut the text, or simplify the pattern."
-            ) from None
-
-    return spans
+_KERNELS = {
+    patterns.GPT2: _native.Pattern.GPT2,
+    patterns.QWEN: _native.Pattern.QWEN,
+    patterns.LLAMA3: _native.Pattern.LLAMA3,
+    patterns.O200K: _native.Pattern.O200K,
+    patterns.DEEPSEEK: _native.Pattern.DEEPSEEK,
+}
+# `$` and `{1,3}+` mean something else to Oniguruma.
+_TIKTOKEN_KERNELS = {**_KERNELS, patterns.R50K: _native.Pattern.GPT2, patterns.CL100K: _native.Pattern.CL100K}
 
 
-def _spans_with_empty_ones(compiled: regex.Pattern[str], text: str, seconds: float) -> list[Span]:
-    """Both references skip a character after an empty match, and drop one that touches the last match."""
-    spans: list[Span] = []
-    deadline = process_time() + seconds
-    position, last_end = 0, -1
-    while position <= len(text):
-        match = compiled.search(text, position, concurrent=False, timeout=max(deadline - process_time(), 0))
-        if match is None:
-            break
-        start, end = match.span()
-        if end > last_end:
-            spans.append((start, end))
-        position, last_end = end + (start == end), end
-    return spans
+@functools.lru_cache(maxsize=256)
+def program_of(pattern: Pattern) -> Program:
+    """Return the program for a literal or a regular expression."""
+    if isinstance(pattern, str):
+        return Program(lambda: _native.LiteralMatcher(pattern)) if pattern else program_of(Regex(""))
+    match pattern.source:
+        case " {2,}":
+            return Program(lambda: _native.RunMatcher(characters(" "), least=2), at_restarts="never_touches")
+        case r"\s+":
+            return Program(lambda: _native.RunMatcher(char_set("tiktoken.whitespace")))
+        case patterns.DEEPSEEK_DIGITS:
+            digits = char_set("tiktoken.number")
+            return Program(lambda: _native.RunMatcher(digits, most=3), at_restarts="never_crosses")
+        case patterns.DEEPSEEK_CJK:
+            cjk = _native.CharSet("3040-30FF 4E00-9FA5")
+            return Program(lambda: _native.RunMatcher(cjk), at_restarts="never_crosses")
+
+    def backtracking() -> _native.Matcher:
+        from piecework.patterns.backtracking import find_all
+
+        return _native.PythonMatcher(find_all(pattern))
+
+    kernel = (_TIKTOKEN_KERNELS if pattern.dialect == "tiktoken" else _KERNELS).get(pattern.source)
+    if kernel is None:
+        return Program(backtracking)
+    return Program(backtracking, _cutter(kernel), kernel != _native.Pattern.DEEPSEEK, "ends")
+
+
+def _cutter(kernel: _native.Pattern) -> _native.Cutter:
+    symbols = "Pc Pd Pe Pf Pi Po Ps Sc Sk Sm So" if kernel == _native.Pattern.DEEPSEEK else ""
+    groups = "Lu Lt", "Ll", "Lm Lo", "Mc Me Mn", "Nd Nl No", symbols
+    classes = [char_set(*(f"category.{name}" for name in group.split())) for group in groups]
+    return _native.PatternCutter(kernel, [*classes, char_set("tiktoken.whitespace")])
