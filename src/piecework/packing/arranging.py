@@ -6,7 +6,6 @@ grouped on the way, on the memory at hand, or on NumPy's generators.
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xxhash
@@ -62,16 +61,17 @@ class FixedRows:
     def __init__(self, sink: Sink, length: int) -> None:
         self._sink = sink
         self._length = length
-        self._rest: list[NDArray[Any]] = []
+        self._rest: list[TokenRows] = []
         self._rest_size = 0
 
     def write(self, rows: TokenRows) -> None:
-        self._rest.append(rows.ids)
+        self._rest.append(rows)
         count, self._rest_size = divmod(self._rest_size + len(rows.ids), self._length)
         if count:
-            ids, rest = np.split(np.concatenate(self._rest), [count * self._length])
+            lengths = np.append(np.full(count, self._length, LENGTH_TYPE), self._rest_size)
+            full, rest = TokenRows.join(self._rest)._replace(lengths=lengths).cut(count)
             self._rest = [rest]
-            self._sink.write(TokenRows(ids, np.full(count, self._length, LENGTH_TYPE)))
+            self._sink.write(full)
 
     def finish(self) -> None:
         self._sink.finish()
@@ -104,6 +104,7 @@ class _Sorter:
         self._rows: list[TokenRows] = []
         self._size = 0
         self._piles: set[int] = set()
+        self._names: list[str] = []  # of the columns
 
     def add(self, keys: Keys, rows: TokenRows) -> None:
         # Dealing out before adding lets a pile of one huge document come to rest.
@@ -113,7 +114,7 @@ class _Sorter:
             self._keys.append(keys)
             self._rows.append(rows)
             # Sorting costs far more memory for a row than for an id, and a piece has arrays of its own.
-            self._size += rows.ids.nbytes + 64 * len(keys) + 512
+            self._size += rows.size + 56 * len(keys) + 512
 
     def sorted(self) -> Iterator[TokenRows]:
         if not self._piles:
@@ -126,7 +127,8 @@ class _Sorter:
             sorter = _Sorter(path, self._shift)
             with path.open("rb") as file:
                 while file.peek(1):
-                    sorter.add(np.load(file), TokenRows(np.load(file), np.load(file)))
+                    keys, lengths = np.load(file), np.load(file)
+                    sorter.add(keys, TokenRows({name: np.load(file) for name in self._names}, lengths))
             path.unlink()
             yield from sorter.sorted()
 
@@ -137,20 +139,13 @@ class _Sorter:
         keys, rows = np.concatenate(self._keys), TokenRows.join(self._rows)
         self._keys, self._rows, self._size = [], [], 0
         order = np.argsort(keys)
-        bounds = rows.bounds()
-        ids = np.empty_like(rows.ids)
-        source, target, end = rows.ids.data.cast("B"), ids.data.cast("B"), 0
-        for start, size in zip(
-            (bounds[order] * ids.itemsize).data, (rows.lengths[order] * ids.itemsize).data, strict=True
-        ):
-            target[end : end + size] = source[start : start + size]
-            end += size
-        return keys[order], TokenRows(ids, rows.lengths[order])
+        return keys[order], rows.in_order(order)
 
     def _deal_out(self) -> None:
         if not self._rows:
             return
         keys, rows = self._take_sorted()
+        self._names = list(rows.columns)
         numbers = keys >> np.uint64(self._shift) & np.uint64(2**_PILE_BITS - 1)
         for number, start, count in zip(
             *np.unique(numbers, return_index=True, return_counts=True), strict=True
@@ -158,5 +153,5 @@ class _Sorter:
             dealt, rows = rows.cut(count)
             self._piles.add(int(number))
             with self._pile(number).open("ab") as file:
-                for array in (keys[start : start + count], *dealt):
+                for array in (keys[start : start + count], dealt.lengths, *dealt.columns.values()):
                     np.save(file, array)

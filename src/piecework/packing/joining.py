@@ -5,12 +5,10 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from piecework.errors import FileFormatError, UsageError
 from piecework.packing import manifest as manifests
 from piecework.packing.arranging import FixedRows, Shuffle, ValidationSplit
-from piecework.packing.manifest import STORED_TYPES, Input, Manifest, Settings, Shard
+from piecework.packing.manifest import Input, Manifest, Settings, Shard
 from piecework.packing.parts import Frame, read_frames
 from piecework.packing.token_rows import Sink
 from piecework.packing.units import Unit
@@ -36,7 +34,7 @@ def join_parts(units: Iterable[Unit], settings: Settings, workspace: Workspace) 
             if not unit.start:
                 inputs.append(Input(name, unit.source.size, unit.source.version))
                 lines_before = 0
-            for frame in _frames(workspace.parts / unit.part, settings):
+            for frame in _frames(workspace.parts / unit.part):
                 for record in frame.bad:
                     if settings.on_error == "stop":
                         raise record.error(name, lines_before)
@@ -79,9 +77,9 @@ def _arranged(shards: dict[str, Shards], settings: Settings, scratch: Path) -> S
     )
 
 
-def _frames(part: Path, settings: Settings) -> Iterator[Frame]:
+def _frames(part: Path) -> Iterator[Frame]:
     with part.open("rb") as file:
-        for frame in read_frames(file, np.dtype(STORED_TYPES[settings.dtype])):
+        for frame in read_frames(file):
             if frame.is_last:
                 return
             yield frame

@@ -10,7 +10,7 @@ import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import xxhash
@@ -18,9 +18,9 @@ import xxhash
 from piecework.corpus.records import BadRecord
 from piecework.packing.token_rows import LENGTH_TYPE, TokenRows
 
-VERSION = 1
+VERSION = 2
 
-# Whether it is the last, the lines that it covers, and the bytes of its lengths, ids and bad records.
+# Whether it is the last, the lines that it covers, and the bytes of its description, lengths and columns.
 _HEADER = struct.Struct("<5Q")
 _CHECKSUM_SIZE = 8
 
@@ -34,7 +34,7 @@ class Frame(NamedTuple):
     is_last: bool = False
 
 
-LAST_FRAME = Frame(TokenRows(np.empty(0, np.uint8), np.empty(0, LENGTH_TYPE)), [], 0, is_last=True)
+LAST_FRAME = Frame(TokenRows({}, np.empty(0, LENGTH_TYPE)), [], 0, is_last=True)
 
 
 def open_part(path: Path) -> IO[bytes]:
@@ -45,8 +45,13 @@ def open_part(path: Path) -> IO[bytes]:
 def write_frame(file: IO[bytes], frame: Frame) -> None:
     """Write a frame at the file's position."""
     lengths = frame.rows.lengths.astype(LENGTH_TYPE, copy=False)
-    sections = [lengths.data, frame.rows.ids.data, memoryview(json.dumps(frame.bad).encode())]
-    header = _HEADER.pack(frame.is_last, frame.line_count, *(section.nbytes for section in sections))
+    columns = frame.rows.columns
+    description = json.dumps(
+        [frame.bad, {name: column.dtype.str for name, column in columns.items()}]
+    ).encode()
+    sections = [memoryview(description), lengths.data, *(column.data for column in columns.values())]
+    sizes = len(description), lengths.nbytes, sum(column.nbytes for column in columns.values())
+    header = _HEADER.pack(frame.is_last, frame.line_count, *sizes)
     checksum = xxhash.xxh3_64(header)
     file.write(header)
     for section in sections:
@@ -56,12 +61,12 @@ def write_frame(file: IO[bytes], frame: Frame) -> None:
     file.flush()
 
 
-def read_frames(file: IO[bytes], id_type: np.dtype[Any]) -> Iterator[Frame]:
+def read_frames(file: IO[bytes]) -> Iterator[Frame]:
     """Yield the frames from the file's position as far as they are sound, and leave it after them."""
     file_size = os.fstat(file.fileno()).st_size
     while True:
         start = file.tell()
-        frame = _read_frame(file, file_size - start, id_type)
+        frame = _read_frame(file, file_size - start)
         if frame is None:
             file.seek(start)
             return
@@ -70,18 +75,23 @@ def read_frames(file: IO[bytes], id_type: np.dtype[Any]) -> Iterator[Frame]:
             return
 
 
-def _read_frame(file: IO[bytes], room: int, id_type: np.dtype[Any]) -> Frame | None:
+def _read_frame(file: IO[bytes], room: int) -> Frame | None:
     header = file.read(_HEADER.size)
     if len(header) < _HEADER.size:
         return None
     is_last, line_count, *sizes = _HEADER.unpack(header)
     if _HEADER.size + sum(sizes) + _CHECKSUM_SIZE > room:
         return None
-    lengths, ids, bad = sections = [file.read(size) for size in sizes]
+    description, lengths, data = sections = [file.read(size) for size in sizes]
     checksum = xxhash.xxh3_64(header)
     for section in sections:
         checksum.update(section)
     if file.read(_CHECKSUM_SIZE) != checksum.digest():
         return None
-    rows = TokenRows(np.frombuffer(ids, id_type), np.frombuffer(lengths, LENGTH_TYPE))
-    return Frame(rows, [BadRecord(*record) for record in json.loads(bad)], line_count, bool(is_last))
+    bad, types = json.loads(description)
+    row_lengths, columns, start = np.frombuffer(lengths, LENGTH_TYPE), {}, 0
+    for name, kind in types.items():
+        columns[name] = np.frombuffer(data, kind, int(row_lengths.sum()), start)
+        start += columns[name].nbytes
+    rows = TokenRows(columns, row_lengths)
+    return Frame(rows, [BadRecord(*record) for record in bad], line_count, bool(is_last))

@@ -19,7 +19,7 @@ from piecework.corpus.records import Block
 from piecework.errors import FileFormatError
 from piecework.packing.parts import LAST_FRAME, Frame, open_part, read_frames, write_frame
 from piecework.packing.text_encoder import text_encoder
-from piecework.packing.token_rows import TokenRows
+from piecework.packing.token_rows import IDS, TokenRows
 from piecework.packing.units import PackJob, Unit
 from piecework.tokenizer.tokenizer import Tokenizer
 
@@ -84,7 +84,7 @@ class _Runner:
     def _write_part(self, unit: Unit) -> None:
         with open_part(self._job.parts_folder / unit.part) as file:
             kept = 0
-            for frame in read_frames(file, np.dtype(self._job.id_type)):
+            for frame in read_frames(file):
                 if self._is_final(frame):
                     self._advance(unit.size or 0)
                     return
@@ -129,4 +129,4 @@ class _Runner:
         if end and (empty := lengths == 1).any():  # as in Megatron, an empty document gets no end token
             ids = np.delete(ids, encoded.bounds[:-1][empty])
             lengths[empty] = 0
-        return Frame(TokenRows(ids, lengths), bad, line_count)
+        return Frame(TokenRows({IDS: ids}, lengths), bad, line_count)

@@ -1,43 +1,76 @@
-"""The form in which ids pass from one step of packing to the next."""
+"""The form in which tokens pass from one step of packing to the next."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+IDS = "input_ids"
 LENGTH_TYPE = np.dtype("<i8")
+
+Column = NDArray[Any]
 
 
 class TokenRows(NamedTuple):
-    """Consecutive documents, or rows of a fixed length: their ids back to back, and the length of each."""
+    """Consecutive documents, or rows of a fixed length, back to back.
 
-    ids: NDArray[Any]
+    Each of the `columns` has an entry for every token, and `IDS` is among them.
+    """
+
+    columns: Mapping[str, Column]
     lengths: NDArray[np.int64]
 
     @staticmethod
     def join(pieces: list["TokenRows"]) -> "TokenRows":
         """Return one or more pieces as one."""
-        return TokenRows(*(np.concatenate(arrays) for arrays in zip(*pieces, strict=True)))
+        columns = {
+            name: np.concatenate([rows.columns[name] for rows in pieces]) for name in pieces[0].columns
+        }
+        return TokenRows(columns, np.concatenate([rows.lengths for rows in pieces]))
+
+    @property
+    def ids(self) -> Column:
+        """The column of token ids."""
+        return self.columns[IDS]
 
     @property
     def size(self) -> int:
         """The bytes that they take in memory."""
-        return self.ids.nbytes + self.lengths.nbytes
+        return sum(column.nbytes for column in self.columns.values()) + self.lengths.nbytes
 
     def bounds(self) -> NDArray[np.int64]:
         """Return where each row starts, and where the last ends."""
         return np.concatenate([np.zeros(1, LENGTH_TYPE), np.cumsum(self.lengths)])
 
+    def rearranged(self, change: Callable[[Column], Column], lengths: NDArray[np.int64]) -> "TokenRows":
+        """Return rows of these `lengths`, made by the same `change` to every column."""
+        return TokenRows({name: change(column) for name, column in self.columns.items()}, lengths)
+
     def cut(self, count: int) -> tuple["TokenRows", "TokenRows"]:
         """Return the first `count` rows, and the others."""
         end = int(self.lengths[:count].sum())
-        return TokenRows(self.ids[:end], self.lengths[:count]), TokenRows(
-            self.ids[end:], self.lengths[count:]
-        )
+        first = self.rearranged(lambda column: column[:end], self.lengths[:count])
+        return first, self.rearranged(lambda column: column[end:], self.lengths[count:])
 
     def where(self, chosen: NDArray[np.bool_]) -> "TokenRows":
         """Return the rows that a mask chooses."""
-        return TokenRows(self.ids[np.repeat(chosen, self.lengths)], self.lengths[chosen])
+        tokens = np.repeat(chosen, self.lengths)
+        return self.rearranged(lambda column: column[tokens], self.lengths[chosen])
+
+    def in_order(self, order: NDArray[np.intp]) -> "TokenRows":
+        """Return all rows in another order."""
+        starts, lengths = self.bounds()[order], self.lengths[order]
+
+        def gather(column: Column) -> Column:
+            gathered, width = np.empty_like(column), column.itemsize
+            source, target, end = column.data.cast("B"), gathered.data.cast("B"), 0
+            for start, size in zip((starts * width).data, (lengths * width).data, strict=True):
+                target[end : end + size] = source[start : start + size]
+                end += size
+            return gathered
+
+        return self.rearranged(gather, lengths)
 
 
 class Sink(Protocol):

@@ -12,7 +12,7 @@ import xxhash
 from piecework.extras import require
 from piecework.packing.manifest import STORED_TYPES, File, Settings, Shard, describe_file
 from piecework.packing.megatron import Lengths, index_chunks
-from piecework.packing.token_rows import LENGTH_TYPE, TokenRows
+from piecework.packing.token_rows import IDS, LENGTH_TYPE, TokenRows
 
 # Flushing as we go lets the disk work while the cores do.
 _FLUSH_SIZE = 64 << 20
@@ -139,7 +139,7 @@ class _Parquet(_Flat):
         self._arrow = require("pyarrow", "Writing Parquet", extra="corpus")
         parquet = require("pyarrow.parquet", "Writing Parquet", extra="corpus")
         column = self._arrow.list_(self._arrow.from_numpy_dtype(self._id_type))
-        self._schema = self._arrow.schema([("input_ids", column)])
+        self._schema = self._arrow.schema([(IDS, column)])
         self._writer = parquet.ParquetWriter(self._draft.file, self._schema)
         self._cleanup.callback(self._abandon)
         self._group: list[TokenRows] = []
