@@ -59,8 +59,9 @@ class EncodedBatch(Sequence[Encoding]):
         else:
             columns = native.arrays(plan.columns, tensors.allocator()) or native.lists(plan.columns)
         if options.length:
-            lengths = native.lengths(padded=not (batched and plan.follows_python))
-            columns["length"] = lengths[0] if alone and plan.follows_python else lengths
+            unpadded = plan.rules.length_is_before_padding
+            lengths = native.lengths(padded=not (batched and unpadded))
+            columns["length"] = lengths[0] if alone and unpadded else lengths
         if options.overflow:
             columns["overflow_to_sample_mapping"] = native.samples()
         return tensors.convert(columns, kind) if kind else columns

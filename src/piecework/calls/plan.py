@@ -41,8 +41,7 @@ class Plan:
         self.spellings = spellings
         self.options = options
         recipe = engine.recipe
-        # The originals that are written in Python differ from tokenizers in a few habits.
-        self.follows_python = recipe.conventions != "tokenizers"
+        self.rules = recipe.rules
         self.columns = {name: column for name, column in _COLUMNS.items() if getattr(options, name, True)}
         self._detail = _native.Detail.SPANS if options.offset_mapping else _native.Detail.IDS
         self._trimmer = spellings.trimmer if options.offset_mapping else None
@@ -50,7 +49,9 @@ class Plan:
         self._layout = _native.Layout(
             single=_parts(recipe, False, options.add_special_tokens),
             pair=_parts(recipe, True, options.add_special_tokens),
-            truncation=_native_truncation(cut, self.follows_python, options.overflow) if cut else None,
+            truncation=_native_truncation(cut, self.rules.odd_token_goes_to_first, options.overflow)
+            if cut
+            else None,
             padding=native_padding(pad) if pad else None,
             threads=default_threads(),
         )
@@ -132,7 +133,7 @@ def _parts(recipe: Recipe, is_pair: bool, add_special_tokens: bool) -> list[_nat
             raise FileFormatError(
                 f"The template asks for text {part.sequence}, but a call has texts 0 and 1."
             )
-        if recipe.conventions != "tokenizers":
+        if recipe.rules.type_ids_need_special_tokens:
             first = later = part.type_id if add_special_tokens else 0
         else:
             first = part.type_id

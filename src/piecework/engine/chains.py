@@ -56,7 +56,7 @@ class Chains:
     def __init__(self, recipe: Recipe, raw: list[Link], normalized: list[Link]) -> None:
         self._recipe = recipe
         self._raw = raw
-        if recipe.conventions == "tokenizers":
+        if recipe.rules.replaces_surrogates:
             self._raw = [Rewrite(_native.Substitute(_native.CharSet("D800-DFFF"), "\ufffd")), *raw]
         self._normalizing = steps_of_all(recipe.normalizers)
         self._normalized = normalized
@@ -124,11 +124,9 @@ class Chains:
                         self._kept(link), as_token if link.as_token else model, stage
                     )
                 case CutOut(texts, rules):
-                    python = self._recipe.conventions == "python"
-                    whitespace = char_set("python.whitespace" if python else "bert.whitespace")
-                    stage = _native.AddedTokens(
-                        texts, rules, whitespace, char_set("tokenizers.word"), not python, stage
-                    )
+                    habits, word = self._recipe.rules, char_set("tokenizers.word")
+                    whitespace, in_span = char_set(habits.whitespace), habits.spans_hold_stripped_whitespace
+                    stage = _native.AddedTokens(texts, rules, whitespace, word, in_span, stage)
                 case Cache():
                     stage = _native.Caching(stage)
         return stage

@@ -19,7 +19,7 @@ class Decoder:
     """Decodes the ids of one engine. It is immutable, so threads may share it.
 
     Ids are any iterable of integers; lists and NumPy rows are read fastest. An id without a token is dropped,
-    or under the "python" conventions gives the unknown token. `added` has the text of each added token.
+    or if the rules say so gives the unknown token. `added` has the text of each added token.
     `special_ids` are those that `skip_special_tokens` drops, by default the recipe's special tokens.
     """
 
@@ -37,9 +37,12 @@ class Decoder:
 
         skipped = set(_special_ids(recipe, vocab_table, added) if special_ids is None else special_ids)
         alone: set[int] = set()
-        if recipe.conventions == "python":
-            if (unknown := getattr(recipe.model, "unk_token", None)) is not None:
-                added = {**added, _ANY_UNKNOWN_ID: unknown}
+        if (
+            recipe.rules.unknown_id_gives_unk
+            and (unknown := getattr(recipe.model, "unk_token", None)) is not None
+        ):
+            added = {**added, _ANY_UNKNOWN_ID: unknown}
+        if recipe.rules.spaces_around_added_tokens:
             alone = {id_ for id_, text in added.items() if self._vocab_table.id_of(text) is None}
         overlay = {**{id_: self._model_token(id_) for id_ in skipped}, **added}
 
@@ -99,7 +102,7 @@ class Decoder:
 
 def _special_ids(recipe: Recipe, vocab_table: VocabTable, added: dict[int, str]) -> Iterator[int]:
     specials = [entry for entry in recipe.added_tokens if entry.special]
-    if recipe.conventions != "tokenizers":
+    if recipe.rules.skips != "by_text":
         yield from (entry.id for entry in specials)
         return
     # tokenizers goes by what an id shows, so a special token that its normaliser changes is not skipped.

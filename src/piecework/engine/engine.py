@@ -64,7 +64,11 @@ class Engine:
 
     def added_text(self, entry: AddedEntry) -> str:
         """Return what an added token matches, shows and decodes as."""
-        if entry.normalized and self.recipe.conventions != "python" and self.recipe.normalizers:
+        if (
+            entry.normalized
+            and not self.recipe.rules.added_tokens_match_normalized
+            and self.recipe.normalizers
+        ):
             return self.normalize(entry.content)
         return entry.content
 
@@ -92,7 +96,7 @@ class Engine:
         return Chains(self.recipe, *cut_outs), find_restarts(self.recipe, matched, self.normalize)
 
     def _is_matched_late(self, entry: AddedEntry) -> bool:
-        return entry.normalized or self.recipe.conventions == "python"
+        return entry.normalized or self.recipe.rules.added_tokens_match_normalized
 
 
 def _words_of(recipe: Recipe) -> _native.Encoder:

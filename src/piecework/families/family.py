@@ -66,7 +66,7 @@ class Family(Tokenizer):
 
     def _model_files(self, recipe: Recipe) -> dict[str, bytes]:
         files = self._vocabulary_files(recipe)
-        if recipe.conventions == "python":
+        if recipe.rules.writes_token_maps:
             files[names.SPECIAL_TOKENS] = json_bytes(self.special_tokens_map)
             if added := self.get_added_vocab():
                 files[names.ADDED_TOKENS] = json_bytes(added)

@@ -3,13 +3,12 @@
 Loading makes a `Recipe`, saving writes one, training derives one from another, and the engine runs it.
 """
 
-from typing import Literal
-
 from piecework.recipe.decoders import Decoder
 from piecework.recipe.models import Model
 from piecework.recipe.normalizers import Normalizer
 from piecework.recipe.pre_tokenizers import PreTokenizer
 from piecework.recipe.record import Record
+from piecework.recipe.rules import RULES, Conventions, Rules
 from piecework.recipe.template import Template
 
 
@@ -26,16 +25,7 @@ class AddedEntry(Record):
 
 
 class Recipe(Record):
-    """A tokenizer's stages. With `decoders` None, token strings are joined by spaces.
-
-    `conventions` names the kind of library whose habits apply:
-
-    - "tokenizers": a surrogate counts as U+FFFD. An added token is matched in the raw text or, if it is
-      `normalized`, in its normalised form in the normalised text. Whitespace that it strips is in its span.
-    - "python": surrogates reach the stages as they are. Every added token is matched as it is spelled,
-      after the normalisers. Whitespace is Python's, and what a token strips is not in its span.
-    - "tiktoken": as "tokenizers", but surrogates reach the stages.
-    """
+    """A tokenizer's stages. With `decoders` None, token strings are joined by spaces."""
 
     model: Model
     normalizers: tuple[Normalizer, ...] = ()
@@ -43,4 +33,9 @@ class Recipe(Record):
     added_tokens: tuple[AddedEntry, ...] = ()
     template: Template = Template()
     decoders: tuple[Decoder, ...] | None = None
-    conventions: Literal["tokenizers", "python", "tiktoken"] = "tokenizers"
+    conventions: Conventions = "tokenizers"
+
+    @property
+    def rules(self) -> Rules:
+        """The habits of the library that `conventions` names."""
+        return RULES[self.conventions]

@@ -120,9 +120,9 @@ class AddedTable:
         self.by_content: dict[str, AddedEntry] = {}
         self.by_id: dict[int, AddedEntry] = {}
         self._vocab_table = vocab_table
-        self._conventions = recipe.conventions
+        self._rules = recipe.rules
         self._beyond_model = 0
-        self._next_id = vocab_table.id_limit if recipe.conventions == "tiktoken" else len(vocab_table)
+        self._next_id = vocab_table.id_limit if self._rules.counts_gaps_between_ids else len(vocab_table)
         for entry in recipe.added_tokens:
             self._put(entry, self._known_id(entry.content) is None)
 
@@ -130,7 +130,9 @@ class AddedTable:
     def total(self) -> int:
         """The size of the whole vocabulary. tiktoken counts the gaps between its ids too."""
         return (
-            self._next_id if self._conventions == "tiktoken" else len(self._vocab_table) + self._beyond_model
+            self._next_id
+            if self._rules.counts_gaps_between_ids
+            else len(self._vocab_table) + self._beyond_model
         )
 
     def id_of(self, content: str) -> int | None:
@@ -149,11 +151,11 @@ class AddedTable:
         count = 0
         for fields in entries:
             known = self._known_id(fields["content"])
-            if self._conventions == "python" and known is not None and not fields["special"]:
+            if self._rules.adds_only_new_tokens and known is not None and not fields["special"]:
                 continue
             entry = AddedEntry(id=self._next_id if known is None else known, **fields)
             changed = known is None or entry != self.by_content.get(entry.content)
-            count += known is None if self._conventions == "python" else changed
+            count += known is None if self._rules.adds_only_new_tokens else changed
             self._put(entry, known is None)
         return count
 
@@ -165,10 +167,10 @@ class AddedTable:
             fields["content"].encode()
         except UnicodeEncodeError:
             raise UsageError(f"The token {fields['content']!a} holds a lone surrogate.") from None
-        if self._conventions == "python":
+        if self._rules.added_tokens_strip and (isinstance(token, str) or not fields["special"]):
+            fields.update(lstrip=True, rstrip=True)
+        if self._rules.added_tokens_match_normalized:
             fields["normalized"] = False
-            if isinstance(token, str) or not fields["special"]:
-                fields.update(lstrip=True, rstrip=True)
             if lowercase and not fields["special"]:
                 fields["content"] = fields["content"].lower()
         if len(fields["content"]) > LONGEST_ADDED_TOKEN:
@@ -180,8 +182,7 @@ class AddedTable:
     def _known_id(self, content: str) -> int | None:
         if entry := self.by_content.get(content):
             return entry.id
-        # tiktoken's token strings are base64, which "word" only seems to be.
-        return None if self._conventions == "tiktoken" else self._vocab_table.id_of(content)
+        return self._vocab_table.id_of(content) if self._rules.model_has_added_tokens else None
 
     def _put(self, entry: AddedEntry, is_new: bool) -> None:
         self._beyond_model += is_new

@@ -77,7 +77,7 @@ class DecodingMethods(TokenizerCore):
         if len(rows) == 0:
             return []
         if not is_batch(rows):  # transformers 5 takes a flat list for one row, and the originals for many.
-            rows = [rows] if self._stages.conventions == "tokenizers" else [[id_] for id_ in rows]
+            rows = [rows] if self._stages.rules.flat_ids_are_one_row else [[id_] for id_ in rows]
         batch: Iterable[Iterable[int]] = rows
         return self.decode(
             batch, skip_special_tokens, clean_up_tokenization_spaces, spaces_between_special_tokens
@@ -115,7 +115,7 @@ class DecodingMethods(TokenizerCore):
     def _decoder(self, skips_special_tokens: bool) -> Decoder:
         """The Python originals skip the tokens that have a role now, whatever they were added as."""
         engine = self._engine
-        if not skips_special_tokens or engine.recipe.conventions != "python":
+        if not skips_special_tokens or engine.recipe.rules.skips != "by_role":
             return engine.decoder
         key, made = (engine, self._roles, self._listed), self._decoder_of_roles
         if made is None or made[0] != key:

@@ -147,7 +147,7 @@ class EncodingMethods(IdListMethods):
         """
         keywords: dict[str, Any] = {"add_special_tokens": add_special_tokens, **options}
         is_list = isinstance(text, list | tuple) and not keywords.get("is_split_into_words")
-        if not is_list or self._recipe.conventions == "tokenizers":
+        if not is_list or not self._recipe.rules.takes_token_lists:
             return self._call(text, text_pair, keywords)
         keywords.pop("is_split_into_words", None)
         pair_ids = None if text_pair is None else self._as_ids(text_pair)
@@ -172,7 +172,7 @@ class EncodingMethods(IdListMethods):
             batched = batched or not plan.options.is_split_into_words or _holds_lists(text)
         if batched:
             samples = text if pair is None else _paired(text, pair)
-        elif pair is None or (not plan.follows_python and pair in ("", [], ())):
+        elif pair is None or (not plan.rules.empty_text_makes_a_pair and pair in ("", [], ())):
             samples = (text,)
         else:
             samples = ((text, pair),)

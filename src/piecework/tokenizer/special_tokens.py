@@ -116,7 +116,7 @@ class SpecialTokens(Vocabulary):
         tokens: list[Token] = []
         for key, value in special_tokens_dict.items():
             if key in LISTS:
-                kept = () if replace and (value or self._stages.conventions == "python") else listed
+                kept = () if replace and (value or self._stages.rules.map_has_additional_tokens) else listed
                 known = set(kept)
                 new = [token for token in _token_list(key, value) if str(token) not in known]
                 listed = (*kept, *map(str, new))
@@ -153,7 +153,7 @@ class SpecialTokens(Vocabulary):
     @property
     def special_tokens_map(self) -> dict[str, Any]:
         """Each role that is set, with its token."""
-        if self._stages.conventions == "python" and self._listed:
+        if self._stages.rules.map_has_additional_tokens and self._listed:
             return {**self._roles, "additional_special_tokens": list(self._listed)}
         return dict(self._roles)
 
@@ -161,7 +161,7 @@ class SpecialTokens(Vocabulary):
     def all_special_tokens(self) -> list[str]:
         """The tokens with a role, then the additional ones."""
         tokens = [*self._roles.values(), *self._listed]
-        if self._stages.conventions == "tiktoken":
+        if self._stages.rules.lists_tokens_without_role:
             tokens += [entry.content for entry in self._recipe.added_tokens if entry.special]
         return list(dict.fromkeys(tokens))
 

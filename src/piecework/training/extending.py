@@ -91,7 +91,7 @@ def _old_ids(job: TrainingJob) -> dict[str, int]:
         return dict(trainable.ids)
     outside = outside_tokens(job.recipe, trainable)
     ordinary = {entry.content for entry in job.recipe.added_tokens if not entry.special}.intersection(outside)
-    if ordinary and job.recipe.conventions == "python":
+    if ordinary and job.recipe.rules.adds_only_new_tokens:
         raise UnsupportedError(
             f"The files of {type(job.tokenizer).__name__} cannot hold new tokens after the added token "
             f"{min(ordinary)!r} without changing its id. Extend first, and add tokens afterwards."

@@ -31,7 +31,7 @@ def write_recipe(recipe: Recipe) -> bytes:
     import msgspec
 
     model = models.write_model(recipe.model)
-    if recipe.conventions != "tokenizers":
+    if not recipe.rules.fits_tokenizer_json:
         raise UnsupportedError(f"tokenizer.json cannot match added tokens the {recipe.conventions} way.")
     added = sorted(recipe.added_tokens, key=lambda entry: entry.id)
     ids = _added_ids((entry.content for entry in added), recipe.model)

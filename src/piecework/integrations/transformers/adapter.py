@@ -22,7 +22,7 @@ from piecework.tokenizer.tokenizer import Tokenizer
 
 def as_stock_tokenizer(tokenizer: Tokenizer) -> Any:
     """Return transformers' own class for the same pipeline, or None if tokenizer.json cannot describe it."""
-    if type(tokenizer) is not Tokenizer or tokenizer._recipe.conventions != "tokenizers":
+    if type(tokenizer) is not Tokenizer or not tokenizer._recipe.rules.fits_tokenizer_json:
         return None
     try:
         rust = tokenizers.Tokenizer.from_buffer(write_recipe(tokenizer._recipe))

@@ -62,7 +62,7 @@ class TokenizerCore(SpecialTokens, Settings):
             f"{id_}, but gets {self._added.id_of(content)}. The vocabulary has gained or lost lines, perhaps "
             "blank ones, or added_tokens.json or tokenizer_config.json is another model's."
         )
-        if self._stages.conventions != "tokenizers":
+        if not self._stages.rules.saved_ids_may_move:
             raise FileFormatError(message)
         warnings.warn(message, stacklevel=2)  # transformers goes on with the new id, and so must we.
 

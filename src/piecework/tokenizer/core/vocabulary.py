@@ -46,7 +46,7 @@ class Vocabulary:
     def _current_recipe(self) -> Recipe:
         added = sorted(self._added.by_content.values(), key=operator.attrgetter("id"))
         recipe = self._stages.replace(added_tokens=tuple(added))
-        if recipe.conventions != "python":
+        if not recipe.rules.added_tokens_match_normalized:
             return recipe
         keep = tuple(sorted(self._added.by_content))
         stages = (s.replace(keep=keep) if isinstance(s, Lowercase) else s for s in recipe.normalizers)
@@ -77,7 +77,7 @@ class Vocabulary:
     def get_added_vocab(self) -> dict[str, int]:
         """Return the added tokens with their ids."""
         entries: Sequence[AddedEntry] = self._recipe.added_tokens
-        if self._stages.conventions == "python":
+        if self._stages.rules.adds_only_new_tokens:
             entries = [entry for entry in entries if self._vocab_table.id_of(entry.content) is None]
         return {entry.content: entry.id for entry in entries}
 
@@ -147,7 +147,7 @@ class Vocabulary:
         if entry := self._added.by_id.get(id_):
             return self._engine.added_text(entry)
         token = self._vocab_table.token_of(id_) if 0 <= id_ < self._vocab_table.id_limit else None
-        return self._unknown_token() if token is None and self._stages.conventions == "python" else token
+        return self._unknown_token() if token is None and self._stages.rules.unknown_id_gives_unk else token
 
     def _unknown_token(self) -> str | None:
         raise NotImplementedError
