@@ -117,7 +117,7 @@ def test_overwriting_spares_the_files_of_another_output(gpt2, tiny, tmp_path):
 
 def test_a_newer_manifest_is_refused(tiny):
     tiny.with_suffix(".manifest.json").write_text('{"version": 2}')
-    with pytest.raises(UnsupportedError, match="version 2"):
+    with pytest.raises(UnsupportedError, match="format 2"):
         TokenDataset(tiny)
 
 

@@ -8,8 +8,8 @@ from support import small
 from support.texts import PROSE
 
 import piecework
-from piecework import files as text
-from piecework import jieba
+from piecework import files, jieba
+from piecework.recipe.record import Lazy
 
 CONFIG = {"model_max_length": 77, "pad_token": "的"}
 FILES = [
@@ -159,7 +159,7 @@ def test_another_encoding_is_reported_with_its_line(tmp_path):
 
 def test_a_file_past_the_limit_is_not_read(tmp_path):
     with (tmp_path / "vocab.txt").open("wb") as sparse:
-        sparse.truncate(text.MAX_FILE_SIZE + 1)
+        sparse.truncate(files.MAX_FILE_SIZE + 1)
     with pytest.raises(piecework.LimitError, match=r"vocab\.txt"):
         piecework.load(tmp_path, "bert")
 
@@ -172,8 +172,8 @@ def test_content_is_parsed_once_when_new_and_then_only_on_demand(tmp_path, monke
         parsed.append(file.name)
         return file.lines()
 
-    assert text.TextFile("first", b"a\nb").lazy("lines", parse).value == ["a", "b"]
-    second = text.TextFile("second", b"a\nb").lazy("lines", parse)
+    assert Lazy.read(files.TextFile("first", b"a\nb"), "lines", parse).value == ["a", "b"]
+    second = Lazy.read(files.TextFile("second", b"a\nb"), "lines", parse)
     assert parsed == ["first"]
     assert second.value == ["a", "b"]
 
