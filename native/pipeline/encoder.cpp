@@ -65,7 +65,7 @@ class BatchRun {
   }
 
  private:
-  // A task's rows have no leading bound, and a slice's row has a bound only where it ends.
+  // A task's rows have no leading bound, and a slice has no bound at all.
   struct Result {
     Rows rows;
     Progress progress;
@@ -80,7 +80,7 @@ class BatchRun {
         throw Error(Error::kLimit,
                     "Offsets take 32 bits, so a text may have at most 2,147,483,647 characters.");
       }
-      if (options_.threads > 1 && text.length > 2 * Encoder::kTaskLength && !stops_early()) {
+      if (text.length > 2 * Encoder::kTaskLength && !stops_early()) {
         for (std::size_t at = 0; at < text.length; at = tasks_.back().end) {
           tasks_.push_back(
               {{&text, 1}, at, restarts_.first_in(text, at + Encoder::kTaskLength, text.length)});
@@ -95,12 +95,14 @@ class BatchRun {
     }
   }
 
-  // Straight into the output. `encode_rows` slices a long text by itself.
+  // Straight into the output.
   void work_alone() {
     const WorkerPool::Lease worker(workers_);
     for (const Task& task : tasks_) {
       poll_interrupt();
-      if (task.begin == 0) encode_rows(task.texts, *worker, output_);
+      const std::size_t first = output_.ids.size();
+      const Progress progress = encode_task(task, *worker, output_);
+      if (task.is_slice()) join_slice(task, first, progress);
     }
   }
 
@@ -109,14 +111,8 @@ class BatchRun {
     Result result;
     for (std::size_t index; (index = next_task_++) < tasks_.size();) {
       poll_interrupt();
-      const Task& task = tasks_[index];
       clear(result.rows);
-      if (task.is_slice()) {
-        const Source slice = task.texts[0].slice(task.begin, task.end);
-        result.progress = worker->encode(chain_, slice, task.begin == 0, options_.detail, result.rows);
-      } else {
-        encode_rows(task.texts, *worker, result.rows);
-      }
+      result.progress = encode_task(tasks_[index], *worker, result.rows);
       hand_in(index, result);
     }
   }
@@ -142,21 +138,31 @@ class BatchRun {
 
   void append(const Task& task, Result& result) {
     Rows& rows = result.rows;
-    if (task.is_slice()) {
-      if (task.begin == 0) {
-        progress_ = {};
-        add_markers(options_.before, output_);
-      }
-      shift(rows, 0, progress_);
-      progress_ = progress_ + result.progress;
-    }
     const std::size_t first = output_.ids.size();
     output_.ids.append(rows.ids);
     output_.spans.append(rows.spans);
     output_.words.append(rows.words);
     for (auto& [token, text] : rows.spellings) output_.spellings.push_back({first + token, std::move(text)});
     for (const std::int64_t bound : rows.bounds) output_.bounds.push_back(first + bound);
-    if (task.is_slice() && task.end == task.texts[0].length) end_row(output_);
+    if (task.is_slice()) join_slice(task, first, result.progress);
+  }
+
+  // Makes the output's tokens from `first` on, which are one slice's, part of their text's row.
+  void join_slice(const Task& task, std::size_t first, Progress progress) {
+    if (task.begin == 0) progress_ = {};
+    shift(output_, first, progress_);
+    progress_ = progress_ + progress;
+    if (task.end == task.texts[0].length) end_row(output_);
+  }
+
+  Progress encode_task(const Task& task, Worker& worker, Rows& rows) const {
+    if (!task.is_slice()) {
+      encode_rows(task.texts, worker, rows);
+      return {};
+    }
+    if (task.begin == 0) add_markers(options_.before, rows);
+    const Source slice = task.texts[0].slice(task.begin, task.end);
+    return worker.encode(chain_, slice, task.begin == 0, options_.detail, rows);
   }
 
   void encode_rows(std::span<const Source> texts, Worker& worker, Rows& rows) const {
