@@ -16,11 +16,10 @@ std::vector<Merge> resolve(const MergeList& merges, const StringTable& vocab,
 class Bpe : public Model {
  public:
   // Null if cutting at seams would change this model's tokens.
-  const Seams* seams() const noexcept { return can_cut_ ? &seams_ : nullptr; }
+  virtual const Seams* seams() const noexcept { return &seams_; }
 
  protected:
-  explicit Bpe(Tables tables)
-      : tables_(std::move(tables)), merges_(tables_), seams_(tables_), can_cut_(tables_.value<bool>()) {}
+  explicit Bpe(Tables tables) : tables_(std::move(tables)), merges_(tables_), seams_(tables_) {}
 
   static void emit(std::span<const Symbol> symbols, std::string_view word, Job& job) {
     std::size_t begin = 0;
@@ -34,7 +33,6 @@ class Bpe : public Model {
   TableReader tables_;
   MergeTable merges_;
   Seams seams_;
-  bool can_cut_;
 };
 
 }  // namespace piecework

@@ -93,7 +93,6 @@ void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, U
   simd::ByteSet leads = simd::ByteSet::of(0xE3, 0xEF);
   leads.add(0xE0, 0xE1);
   Seams::build(sides, unmerged, leads, writer);
-  writer.value(true);  // it can always be cut at seams
   const ByteIds byte_ids = byte_ids_of(tokens);
   writer.array(byte_ids);
   writer.array(find_whole_chars(tokens, byte_ids, usable, table));

@@ -40,6 +40,7 @@ void CharBpe::build(const StringTable& vocab, const MergeList& merges, const Opt
 
 CharBpe::CharBpe(Tables tables, std::shared_ptr<const StringTable> vocab, Options options)
     : Bpe(std::move(tables)),
+      can_cut_(tables_.value<bool>()),
       vocab_(std::move(vocab)),
       options_(std::move(options)),
       unknown_(options_.unknown_token ? vocab_->find(*options_.unknown_token) : kNoId),

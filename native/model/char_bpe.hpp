@@ -19,10 +19,13 @@ class CharBpe final : public Bpe {
 
   CharBpe(Tables tables, std::shared_ptr<const StringTable> vocab, Options options);
 
+  const Seams* seams() const noexcept override { return can_cut_ ? &seams_ : nullptr; }
+
  protected:
   void encode_word(std::string_view word, Job& job) const override;
 
  private:
+  bool can_cut_;
   std::shared_ptr<const StringTable> vocab_;
   Options options_;
   Id unknown_;
