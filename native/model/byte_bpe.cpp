@@ -61,9 +61,7 @@ Vocab find_unmerged(const StringTable& tokens, const MergeTable& table) {
   for (std::size_t entry = 0; entry < tokens.size(); ++entry) {
     const std::string_view token = tokens.token_at(entry);
     if (token.size() > 64 || entry % 1024 == 0) poll_interrupt();
-    symbols.clear();
-    for (const char& byte : token) symbols.push_back({byte_ids[byte_at(&byte)], 0});
-    const auto merged = merge(table, symbols);
+    const auto merged = merge(table, spell_bytes(token, byte_ids, symbols));
     if (merged.size() > 1 || (merged.size() == 1 && merged[0].id != tokens.id_at(entry))) {
       unmerged.push_back({std::string(token), tokens.id_at(entry)});
     }

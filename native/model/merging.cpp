@@ -3,144 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/heap_merging.hpp"
+#include "model/scan_merging.hpp"
 
 namespace piecework {
 namespace {
-
-constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
-constexpr std::size_t kMostScanned = 62;  // with a guard on each side, a bit each in one word
-
-// A pair's rank and place. The least is merged first.
-using Priority = std::uint32_t;
-
-constexpr Priority priority_of(std::uint32_t rank, std::uint32_t place) noexcept { return rank << 6 | place; }
-std::uint32_t rank_of(Priority pair) noexcept { return pair >> 6; }
-std::uint32_t place_of(Priority pair) noexcept { return pair & 63; }
-
-constexpr Priority kNoPair = priority_of(kNoRank, 0);
-
-// Merges a short word, a step at a time. It finds the first pair by a scan, and a symbol's neighbours in a
-// mask of the living. Each method ends where it would wait for the table; `merge_by_scan` shows their order.
-class Scan {
- public:
-  void start(const MergeTable& merges, std::span<Symbol> symbols) noexcept {
-    symbols_ = symbols.data();
-    const std::uint32_t count = count_ = static_cast<std::uint32_t>(symbols.size());
-    living_ = low_bits(count + 1) << 1 | 1;
-    ids_[0] = ids_[count + 1] = kNoSymbol;
-    std::uint32_t all_bits = 0;
-    for (std::uint32_t i = 0; i < count; ++i) all_bits |= ids_[i + 1] = symbols[i].id;
-    if (all_bits < MergeTable::kGridSide) {
-      for (std::uint32_t i = 1; i < count; ++i) {
-        pairs_[i] = priority_of(merges.rank_in_grid(ids_[i], ids_[i + 1]), i);
-      }
-      unranked_ = 0;
-    } else {
-      for (std::uint32_t i = 1; i < count; ++i) merges.begin(lookups_[i], ids_[i], ids_[i + 1]);
-      unranked_ = count - 1;
-    }
-  }
-
-  void aim_all(const MergeTable& merges) noexcept {
-    for (MergeTable::Lookup& lookup : std::span(lookups_ + 1, unranked_)) merges.aim(lookup);
-  }
-
-  void aim(const MergeTable& merges) noexcept {
-    for (const int i : {0, 1}) merges.aim(lookups_[i]);
-  }
-
-  void rank_pairs() noexcept {
-    for (std::uint32_t i = 1, last = unranked_; i <= last; ++i) {
-      pairs_[i] = priority_of(lookups_[i].rank(), i);
-    }
-    std::fill_n(pairs_ + count_, kWidth, kNoPair);
-    lookups_[0] = lookups_[1] = {0, &kNoMerge};
-    changed_[0] = changed_[1] = last_rank_ = 0;
-  }
-
-  // False if nothing is left to merge.
-  PIECEWORK_ALWAYS_INLINE bool step(const MergeTable& merges, MergeOrder order) noexcept {
-    for (const int i : {0, 1}) pairs_[changed_[i]] = priority_of(lookups_[i].rank(), changed_[i]);
-    Priority best = first_pair();
-    if (order == MergeOrder::kInRounds && rank_of(best) < last_rank_) best = rest_of_round(best);
-    const std::uint32_t rank = last_rank_ = rank_of(best);
-    if (rank == kNoRank) return false;
-    const std::uint32_t left = place_of(best), right = after(left),
-                        before = 63 - std::countl_zero((living_ & low_bits(left)) | 1);
-    const Id result = ids_[left] = merges.result_of(rank);
-    living_ ^= std::uint64_t{1} << right;
-    pairs_[right] = kNoPair;
-    merges.begin(lookups_[0], ids_[changed_[0] = before], result);
-    merges.begin(lookups_[1], result, ids_[after(changed_[1] = left)]);
-    return true;
-  }
-
-  std::span<Symbol> finish() const noexcept {
-    std::size_t kept = 0;
-    for (std::uint32_t place = 1; place <= count_;) {
-      const std::uint32_t next = after(place);
-      symbols_[kept++] = {ids_[place], symbols_[next - 2].end};
-      place = next;
-    }
-    return {symbols_, kept};
-  }
-
- private:
-  static constexpr std::uint32_t kWidth = 16;  // most words take one round of the scan
-  static constexpr std::uint64_t kNoMerge = ~std::uint64_t{0};
-
-  std::uint32_t after(std::uint32_t place) const noexcept {
-    return std::countr_zero((living_ & ~std::uint64_t{1} << place) | std::uint64_t{1} << 63);
-  }
-
-  // As a tree, so that few comparisons wait for another.
-  template <std::size_t kCount>
-  static Priority least_of(const Priority* at) noexcept {
-    if constexpr (kCount == 1) {
-      return *at;
-    } else {
-      return std::min(least_of<kCount / 2>(at), least_of<kCount / 2>(at + kCount / 2));
-    }
-  }
-
-  Priority first_pair() const noexcept {
-    Priority least = least_of<kWidth>(pairs_ + 1);
-    for (std::uint32_t at = 1 + kWidth; at < count_; at += kWidth) {
-      least = std::min(least, least_of<kWidth>(pairs_ + at));
-    }
-    return least;
-  }
-
-  Priority rest_of_round(Priority otherwise) const noexcept {
-    const Priority* const end = pairs_ + count_;
-    const Priority* const next = std::ranges::find(pairs_ + 1, end, last_rank_, rank_of);
-    return next == end ? otherwise : *next;
-  }
-
-  Symbol* symbols_;
-  std::uint64_t living_;
-  std::uint32_t count_, unranked_, last_rank_;
-  std::uint32_t changed_[2];  // the places of the first two look-ups, once merging has begun
-  Priority pairs_[kMostScanned + kWidth];
-  Id ids_[kMostScanned + 2];
-  MergeTable::Lookup lookups_[kMostScanned];
-};
-
-std::span<Symbol> merge_by_scan(const MergeTable& merges, std::span<Symbol> symbols, MergeOrder order) {
-  Scan scan;
-  scan.start(merges, symbols);
-  scan.aim_all(merges);
-  scan.rank_pairs();
-  while (scan.step(merges, order)) scan.aim(merges);
-  return scan.finish();
-}
-
-std::span<Symbol> merge_whole(const MergeTable& merges, std::span<Symbol> symbols, MergeOrder order) {
-  if (symbols.size() < 2) return symbols;
-  return symbols.size() > kMostScanned ? merge_by_heap(merges, symbols, order)
-                                       : merge_by_scan(merges, symbols, order);
-}
 
 // Merges a copy of a stretch. It remembers the last one, since a long word is often one thing repeated.
 class Trial {
@@ -212,8 +78,8 @@ std::span<Symbol> merge(const MergeTable& merges, std::span<Symbol> symbols, Mer
 
 void merge_together(const MergeTable& shared, std::span<std::span<Symbol>> words) {
   const MergeTable merges = shared;  // a copy that no store can change stays in registers
-  Scan scans[kMostTogether];
-  Scan* active[kMostTogether];
+  Scan<MergeTable> scans[kMostTogether];
+  Scan<MergeTable>* active[kMostTogether];
   std::size_t count = 0;
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (words[i].size() < 2 || words[i].size() > kMostScanned) {
@@ -222,17 +88,17 @@ void merge_together(const MergeTable& shared, std::span<std::span<Symbol>> words
       (active[count++] = &scans[i])->start(merges, words[i]);
     }
   }
-  for (Scan* scan : std::span(active, count)) scan->aim_all(merges);
-  for (Scan* scan : std::span(active, count)) scan->rank_pairs();
+  for (auto* scan : std::span(active, count)) scan->aim_all(merges);
+  for (auto* scan : std::span(active, count)) scan->rank_pairs();
   while (count > 0) {
-    for (Scan* scan : std::span(active, std::exchange(count, 0))) {
+    for (auto* scan : std::span(active, std::exchange(count, 0))) {
       if (scan->step(merges, MergeOrder::kOneAtATime)) {
         active[count++] = scan;
       } else {
         words[scan - scans] = scan->finish();
       }
     }
-    for (Scan* scan : std::span(active, count)) scan->aim(merges);
+    for (auto* scan : std::span(active, count)) scan->aim(merges);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/heap_merging.hpp"
+#include "model/scan_merging.hpp"
 
 namespace piecework {
 namespace {
@@ -18,13 +18,24 @@ class GrowingMerges {
   void add(const Merge& merge) noexcept {
     const std::uint64_t pair = MergeTable::pair_of(merge.left, merge.right);
     slots_[place_of(pair)] = pair << 22 | static_cast<std::uint32_t>(merge.result);
+    if (std::max(merge.left, merge.right) < kGridSide)
+      grid_[merge.left * kGridSide + merge.right] = merge.result;
   }
+
+  // The table is small enough for a look-up to be done at once.
+  void begin(MergeTable::Lookup& lookup, Id left, Id right) const noexcept {
+    lookup.pair = MergeTable::pair_of(left, right);
+    lookup.slot = left == kNoSymbol || right == kNoSymbol ? &kEmpty : &slots_[place_of(lookup.pair)];
+  }
+  static void aim(MergeTable::Lookup&) noexcept {}
   std::uint32_t rank_of(Id left, Id right) const noexcept {
     return slots_[place_of(MergeTable::pair_of(left, right))] & kNoRank;
   }
+  std::uint32_t rank_in_grid(Id left, Id right) const noexcept { return grid_[left * kGridSide + right]; }
   static Id result_of(std::uint32_t rank) noexcept { return static_cast<Id>(rank); }
 
  private:
+  static constexpr Id kGridSide = MergeTable::kGridSide;
   static constexpr std::uint64_t kEmpty = ~std::uint64_t{0};
 
   std::size_t place_of(std::uint64_t pair) const noexcept {
@@ -35,28 +46,8 @@ class GrowingMerges {
   }
 
   std::vector<std::uint64_t> slots_;
+  std::vector<std::uint32_t> grid_ = std::vector(kGridSide * kGridSide, kNoRank);
 };
-
-constexpr std::size_t kMostScanned = 64;
-
-std::span<Symbol> merge_by_scan(const GrowingMerges& merges, std::span<Symbol> parts) {
-  std::uint32_t ranks[kMostScanned] = {};  // of each part with the next
-  std::size_t count = parts.size();
-  const auto rate = [&](std::size_t left) {
-    if (left < count - 1) ranks[left] = merges.rank_of(parts[left].id, parts[left + 1].id);
-  };
-  for (std::size_t i = 0; i < count; ++i) rate(i);
-  while (count > 2) {
-    const std::size_t left = std::min_element(ranks, ranks + count - 1) - ranks;
-    if (ranks[left] == kNoRank) break;
-    parts[left].id = merges.result_of(ranks[left]);
-    --count;
-    for (std::size_t i = left + 1; i < count; ++i) parts[i] = parts[i + 1], ranks[i - 1] = ranks[i];
-    rate(left - 1);
-    rate(left);
-  }
-  return parts.first(count);
-}
 
 }  // namespace
 
@@ -66,6 +57,12 @@ ByteIds byte_ids_of(const StringTable& tokens) {
     ids[byte] = tokens.find(std::string(1, static_cast<char>(byte)));
   }
   return ids;
+}
+
+std::span<Symbol> spell_bytes(std::string_view token, const ByteIds& byte_ids, std::vector<Symbol>& room) {
+  room.clear();
+  for (const char& byte : token) room.push_back({byte_ids[byte_at(&byte)], 0});
+  return room;
 }
 
 // Wherever the rule makes a token, nothing outside has touched its bytes. So it is always made by one merge:
@@ -83,10 +80,7 @@ RankedMerges merges_of_ranks(const StringTable& ranks) {
     const std::string_view token = ranks.token_at(entry);
     if (token.size() < 2) continue;
     if (token.size() > kMostScanned || entry % 1024 == 0) poll_interrupt();
-    bytes.clear();
-    for (const char& byte : token) bytes.push_back({byte_ids[byte_at(&byte)], 0});
-    const auto parts = bytes.size() > kMostScanned ? merge_by_heap(known, bytes, MergeOrder::kOneAtATime)
-                                                   : merge_by_scan(known, bytes);
+    const auto parts = merge_whole(known, spell_bytes(token, byte_ids, bytes), MergeOrder::kOneAtATime);
     if (parts.size() == 2) {
       known.add(found.merges.emplace_back(Merge{parts[0].id, parts[1].id, ranks.id_at(entry)}));
     } else {
