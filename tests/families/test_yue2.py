@@ -1,3 +1,4 @@
+import base64
 import unicodedata
 
 import numpy as np
@@ -7,15 +8,35 @@ from support import models
 from support.texts import HARD_TEXTS
 
 import piecework
-from piecework.recipe.patterns import QWEN
 
 ABC, END_ABC, MUSIC, END_MUSIC = 151847, 151848, 151851, 151852
+PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+SPECIAL_NAMES = [
+    *("<|endoftext|>", "<|im_start|>", "<|im_end|>", "<R>", "<S>", "<X>", "<mask>", "<sep>"),
+    *(f"<extra_{number}>" for number in range(196)),
+    *("<abc>", "</abc>", "<extra_198>", "<extra_199>"),
+]
+SPECIAL = {name: id_ for id_, name in enumerate(SPECIAL_NAMES, 151643)}
 
 
 @pytest.fixture(scope="module")
-def original(yue2):
-    special = yue2.get_added_vocab()
-    return tiktoken.Encoding("yue2", pat_str=QWEN, mergeable_ranks=dict(yue2.ranks), special_tokens=special)
+def ranks():
+    lines = (models.folder("yue2") / "qwen.tiktoken").read_bytes().splitlines()
+    return {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
+
+
+@pytest.fixture(scope="module")
+def original(ranks):
+    """tiktoken as YuE2 sets it up. Nothing in it comes from piecework."""
+    return tiktoken.Encoding("yue2", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens=SPECIAL)
+
+
+def test_the_vocabulary_is_the_originals(yue2, ranks):
+    assert dict(yue2.ranks) == ranks
+    assert yue2.get_added_vocab() == SPECIAL
 
 
 def test_ids_are_tiktokens_after_nfc(yue2, original):
