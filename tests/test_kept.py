@@ -15,8 +15,10 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import pyarrow.parquet
 import pytest
 import tokenizers
+import xxhash
 from support import models, small
 
 import piecework
@@ -32,6 +34,7 @@ PACKED = {
     "bin": {"format": "bin", "row_length": 4},
     "npy": {"format": "npy", "row_length": 4},
 }
+PARQUET = {"format": "parquet", "shard_size": 100, "validation": 0.3}
 
 
 def tokenizer(kind):
@@ -59,7 +62,8 @@ def segmenter():
 
 def packed(name):
     Path("in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in DOCUMENTS))
-    return piecework.pack(tokenizer("bert"), "in.jsonl", f"{name}/out", eod="[SEP]", **PACKED[name])
+    options = PARQUET if name == "parquet" else PACKED[name]
+    return piecework.pack(tokenizer("bert"), "in.jsonl", f"{name}/out", eod="[SEP]", **options)
 
 
 def dataset():
@@ -185,6 +189,35 @@ def test_token_files(check, name):
         return read(Path(name))
 
     check(f"token-files/{name}", partial(packed, name), store, read)
+
+
+def parquet_rows(folder):
+    """Return the rows of each file by split, which must be as the manifest says."""
+    manifest = msgspec.json.decode((folder / "out.manifest.json").read_bytes(), type=results.Manifest)
+    assert (manifest.settings.format, manifest.documents, manifest.tokens) == ("parquet", 24, 100)
+    rows = {}
+    for split, shards in manifest.splits.items():
+        for shard in shards:
+            (file,) = shard.files
+            content = (folder / file.name).read_bytes()
+            assert (file.size, file.xxh3_128) == (len(content), xxhash.xxh3_128_hexdigest(content))
+            column = pyarrow.parquet.read_table(folder / file.name)["input_ids"]
+            assert column.type.value_type == manifest.settings.dtype
+            ids = rows.setdefault(split, {})[file.name] = column.to_pylist()
+            assert (shard.rows, shard.tokens) == (len(ids), sum(map(len, ids)))
+    return rows
+
+
+def test_parquet_files(check, tmp_path_factory, monkeypatch):
+    def store(_, path):
+        shutil.copytree("parquet", path, ignore=shutil.ignore_patterns("*.lock"))
+        return parquet_rows(Path("parquet"))
+
+    check("token-files/parquet", partial(packed, "parquet"), store, parquet_rows)
+
+    monkeypatch.chdir(tmp_path_factory.mktemp("again"))
+    packed("parquet")
+    assert parquet_rows(Path("parquet")) == parquet_rows(KEPT / "token-files/parquet")
 
 
 @pytest.mark.parametrize("name", PICKLED)
