@@ -5,6 +5,7 @@ import contextlib
 from support.engines import IDS, SPANS, WORDS, reduced, rows_of
 
 from piecework import PieceworkError
+from piecework.tokenizer.state import state_of
 
 SAMPLE = "Hello, the ferry's  42 cafés\n今天天气非常好。<s>ab[MASK] 🌊o\u0308"
 
@@ -39,8 +40,8 @@ def check_tokenizer(tokenizer):
     tokens = tokenizer.convert_ids_to_tokens(ids)
     own_text = "".join(filter(None, tokens))[:200]
     uses = [
-        lambda: check_encoding(tokenizer._engine.encoder(False), [SAMPLE, own_text]),
-        lambda: check_decoding(tokenizer._engine.decoder, ids),
+        lambda: check_encoding(state_of(tokenizer).engine.encoder(False), [SAMPLE, own_text]),
+        lambda: check_decoding(state_of(tokenizer).engine.decoder, ids),
         lambda: tokenizer.decode(tokenizer.encode(SAMPLE), skip_special_tokens=True),
         lambda: tokenizer(SAMPLE, "a b", truncation=True, max_length=9, return_offsets_mapping=True).tokens(),
     ]

@@ -13,6 +13,8 @@ from typing import Literal, get_args, get_origin
 
 import pytest
 
+from piecework.tokenizer.state import state_of
+
 PICKLES = sorted((Path(__file__).parent / "kept" / "recipes").glob("*.pickle"))
 TEXT = " Hello,, ﬁ Café\x07 12 天气好 x<a> b <a>c "
 
@@ -91,7 +93,9 @@ def held(value):
 
 
 def test_every_record_field_and_choice_is_in_some_pickle():
-    recipes = tuple(each._recipe for path in PICKLES for each in pickle.loads(path.read_bytes()).values())
+    recipes = tuple(
+        state_of(each).recipe for path in PICKLES for each in pickle.loads(path.read_bytes()).values()
+    )
     wanted = set(possible(type(recipes[0])))
     assert len(wanted) > 150
     assert wanted - set(held(recipes)) == set()

@@ -6,7 +6,7 @@ import sys
 import pytest
 from support.engines import run_python
 
-from piecework.arguments import thread_count
+from piecework.threads import thread_count
 
 if sys.platform != "linux":
     pytest.skip("needs Linux's caps on a process", allow_module_level=True)

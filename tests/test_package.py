@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+from support import small
 
 import piecework
 from piecework.extras import require
@@ -46,30 +47,71 @@ def test_a_path_of_the_wrong_type_is_refused_alike_everywhere(bert):
 
 LAYERS = [
     {"errors", "_native"},
-    {"cache", "extras", "interface"},
+    {"arguments", "cache", "extras", "stored", "unicode"},
+    {"files", "threads"},
     {"recipe"},
+    {"patterns"},
     {"engine", "formats"},
-    {"calls"},
-    {"tokenizer", "jieba"},
+    {"corpus", "calls"},
+    {"jieba", "chunking", "chat"},
+    {"tokenizer"},
     {"families"},
-    {"corpus", "vocabulary", "integrations"},
+    {"loading"},
+    {"tiktoken", "integrations", "training", "packing"},
     {"cli"},
     {"__main__", "results"},
 ]
+ROOT = Path(piecework.__file__).parent
+
+
+def modules():
+    """Yield the part of the package that each module is in, its path there, and its syntax tree."""
+    for file in sorted({*ROOT.rglob("*.py")} - {ROOT / "__init__.py"}):
+        path = file.relative_to(ROOT)
+        yield path.with_suffix("").parts[0], path.as_posix(), ast.parse(file.read_bytes())
+
+
+def parts_imported(node):
+    if not isinstance(node, ast.ImportFrom) or not node.module.startswith("piecework"):
+        return []
+    return node.module.split(".")[1:2] or [name.name for name in node.names]
 
 
 def test_imports_run_one_way():
-    """Only the convenience methods of `Tokenizer` reach upward."""
     level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
-    root, upward = Path(piecework.__file__).parent, set()
-    for file in {*root.rglob("*.py")} - {root / "__init__.py"}:
-        own = file.relative_to(root).with_suffix("").parts[0]
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("piecework."):
-                other = node.module.split(".")[1]
-                if other != own and level[other] >= level[own]:
-                    upward.add(file.relative_to(root).as_posix())
-    assert upward == {"tokenizer/tokenizer.py"}
+    upward = {
+        (path, other)
+        for own, path, tree in modules()
+        for node in ast.walk(tree)
+        for other in parts_imported(node)
+        if other != own and level[other] >= level[own]
+    }
+    # from_pretrained, to_transformers and train_new_from_iterator
+    assert upward == {("tokenizer/tokenizer.py", other) for other in ("loading", "integrations", "training")}
+
+
+def test_no_other_package_touches_a_tokenizers_private_members():
+    classes = piecework.Tokenizer, piecework.PegasusChineseTokenizer
+    private = {name for cls in classes for name in dir(cls) if name[0] == "_" and name[1] != "_"} | {"_state"}
+    touched = [
+        f"{path}:{node.lineno}"
+        for own, path, tree in modules()
+        if own not in ("tokenizer", "families")
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and node.attr in private and ast.unparse(node.value) != "self"
+    ]
+    assert not touched
+
+
+def test_a_call_passes_through_few_files(tmp_path):
+    tokenizer, files = small.load(tmp_path, "bert"), set()
+    tokenizer("hello")
+    sys.setprofile(lambda frame, event, _: event == "call" and files.add(frame.f_code.co_filename))
+    try:
+        tokenizer("hello")
+    finally:
+        sys.setprofile(None)
+    assert 0 < len(files) <= 5, files
 
 
 def test_no_modules_import_one_another_in_a_circle():

@@ -9,6 +9,7 @@ import piecework
 from piecework.recipe import Recipe
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import NormalForm
+from piecework.tokenizer.state import state_of
 from racing.entrants import JIEBA, Model
 from racing.measure import FIRST_TEXT
 
@@ -34,7 +35,9 @@ def prepare(source: str, family: str | None, tokenizer_json: Path | None, folder
         file = folder / "tokenizer.json"
         file.write_text(json.dumps(document, ensure_ascii=False, separators=(",", ":")), encoding="utf-8")
     ranks = (
-        _write_ranks(tokenizer._recipe, folder) if isinstance(tokenizer._recipe.model, RankedBpe) else None
+        _write_ranks(state_of(tokenizer).recipe, folder)
+        if isinstance(state_of(tokenizer).recipe.model, RankedBpe)
+        else None
     )
     return Model(source, family, file and str(file), ranks)
 

@@ -12,6 +12,7 @@ from support.texts import PROSE
 from fuzz.checks import SAMPLE, check_encoding
 from fuzz.inputs import choice_of, text_of
 from piecework import Tokenizer
+from piecework.tokenizer.state import state_of
 
 _FAMILIES = ("yue2", "speech2text2", "roformer", "pegasus", "gpt2", "roberta", "bert")
 
@@ -35,7 +36,7 @@ def run(folder, pipeline, size, text):
     size = choice_of(size, range(1, 257))
     if size == 256:  # long enough to be sliced, and shared among threads
         text *= 70_000 // (len(text) + 1)
-    encoder = tokenizer._engine.encoder(size % 8 == 7)
+    encoder = state_of(tokenizer).engine.encoder(size % 8 == 7)
     rows = check_encoding(encoder, [text])
     [ids] = reduced(rows, IDS)
     assert [(id_,) for id_ in encoder.encode(text)] == ids and encoder.count(text) == len(ids)

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from piecework.calls.batch_encoding import CharSpan, TokenSpan
     from piecework.calls.encoding import Encoding
     from piecework.chunking import Chunk
-    from piecework.engine.stream import TextStream
+    from piecework.engine.decoding import TextStream
     from piecework.families.ranked_encoding import RankedEncoding
     from piecework.families.yue2_prompts import Music, Score
     from piecework.packing.manifest import File, Input, Manifest, Settings, Shard
@@ -48,7 +48,7 @@ _HOMES = {
     "Score": "families.yue2_prompts",
     "Settings": "packing.manifest",
     "Shard": "packing.manifest",
-    "TextStream": "engine.stream",
+    "TextStream": "engine.decoding",
     "TokenSpan": "calls.batch_encoding",
 }
 _ONLY_FOR_PICKLES = {

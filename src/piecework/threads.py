@@ -1,10 +1,14 @@
-"""How many threads to use when the caller does not say."""
+"""How many threads to use."""
 
 import contextlib
 import functools
 import os
 from collections.abc import Iterator
 from pathlib import Path
+
+from piecework.arguments import whole_number
+
+_MOST_THREADS = 1024
 
 
 def default_threads() -> int:
@@ -36,3 +40,8 @@ def quotas(root: Path, membership: str) -> Iterator[int]:
                 quota, period = map(int, text.split())
                 if quota > 0:
                     yield -(-quota // period)
+
+
+def thread_count(threads: object) -> int:
+    """Return how many threads a `threads` argument asks for. None means one a core."""
+    return min(default_threads() if threads is None else whole_number("threads", threads, 1), _MOST_THREADS)

@@ -7,6 +7,7 @@ from support import models
 from support.texts import PROSE
 
 from piecework import LimitError, UsageError
+from piecework.tokenizer.state import state_of
 
 LONG = "\n".join(PROSE) * 60
 
@@ -43,7 +44,7 @@ def test_pairs_share_the_room_as_their_originals_do(tokenizer, sizes, room):
     texts = [LONG[:size] for size in sizes]
     first, second = (bare(tokenizer, text) for text in texts)
     lengths = [len(first), len(second)]
-    loses_ties = int(lengths[0] > lengths[1]) if tokenizer._recipe.conventions == "tokenizers" else 1
+    loses_ties = int(lengths[0] > lengths[1]) if state_of(tokenizer).recipe.conventions == "tokenizers" else 1
     while sum(lengths) > room:
         lengths[loses_ties if lengths[0] == lengths[1] else int(lengths[1] > lengths[0])] -= 1
     side = tokenizer.truncation_side

@@ -13,6 +13,7 @@ from piecework import jieba
 from piecework.engine import Engine
 from piecework.engine.dictionary import IDEOGRAPHS, read_jieba_file
 from piecework.recipe import Recipe, pre_tokenizers
+from piecework.tokenizer.state import state_of
 
 TOTALS = {"jieba": 60_101_967, "rjieba": 60_101_964}
 dialects = pytest.mark.parametrize("dialect", TOTALS)
@@ -20,7 +21,7 @@ dialects = pytest.mark.parametrize("dialect", TOTALS)
 
 @functools.cache
 def engine_of(dialect):
-    model = models.load("bert-chinese")._recipe.model
+    model = state_of(models.load("bert-chinese")).recipe.model
     return Engine(Recipe(model, pre_tokenizers=(pre_tokenizers.Jieba(dialect),)))
 
 

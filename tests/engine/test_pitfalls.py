@@ -7,6 +7,7 @@ from piecework.engine import Engine
 from piecework.recipe import AddedEntry
 from piecework.recipe.normalizers import NormalForm, Replace
 from piecework.recipe.template import Marker, Template, TextSlot, TrimOffsets
+from piecework.tokenizer.state import state_of, with_recipe
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,9 @@ def test_surrogates_from_a_pdf(yue2, gpt2):
 
 def test_marks_are_ordered_by_the_unicode_version_of_each_original(yue2):
     assert yue2.encode("x\u0315\u1df9") == [87, 157, 115, 117, 136, 243]
-    as_tokenizers = yue2._with_recipe(yue2._recipe.replace(normalizers=(NormalForm("NFC", "tokenizers"),)))
+    as_tokenizers = with_recipe(
+        yue2, state_of(yue2).recipe.replace(normalizers=(NormalForm("NFC", "tokenizers"),))
+    )
     assert as_tokenizers.encode("x\u0315\u1df9") == [87, 136, 243, 157, 115, 117]
 
 
@@ -44,11 +47,11 @@ def test_a_document_may_mention_a_special_token(gpt2, yue2):
 @pytest.mark.parametrize("text", [None, b"bytes", 7])
 def test_only_a_str_is_text(text, gpt2):
     with pytest.raises(InputTypeError):
-        Engine(gpt2._recipe).encoder(False).encode(text)
+        Engine(state_of(gpt2).recipe).encoder(False).encode(text)
 
 
 def test_normalisers_cannot_blow_a_text_up(gpt2):
-    recipe = gpt2._recipe.replace(normalizers=(Replace("a", "a" * 10),) * 12)
+    recipe = state_of(gpt2).recipe.replace(normalizers=(Replace("a", "a" * 10),) * 12)
     with pytest.raises(LimitError, match="grow"):
         Engine(recipe).encoder(False).encode("a")
 
@@ -63,4 +66,4 @@ def test_normalisers_cannot_blow_a_text_up(gpt2):
 )
 def test_huge_ids_in_a_stored_recipe_are_refused(stages, gpt2):
     with pytest.raises(LimitError, match=r"2\*\*"):
-        Engine(gpt2._recipe.replace(**stages))
+        Engine(state_of(gpt2).recipe.replace(**stages))

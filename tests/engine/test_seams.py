@@ -15,6 +15,7 @@ from piecework.formats.tiktoken import recipe_of
 from piecework.recipe import patterns
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.record import Lazy
+from piecework.tokenizer.state import state_of
 
 SCRIPTS = {
     "chinese": (0x4E00, 0x9FFF),
@@ -53,7 +54,7 @@ def texts(request, ranks):
 def test_qwen_ranks(yue2, qwen, texts):
     for text in texts:
         assert yue2.encoding.encode_ordinary(text) == qwen.encode_ordinary(text), text
-    assert_fast_equals_plain(yue2._recipe, texts)
+    assert_fast_equals_plain(state_of(yue2).recipe, texts)
 
 
 @pytest.mark.usefixtures("no_table_cache")
@@ -88,4 +89,4 @@ def test_vocabularies_whose_tokens_split_characters(pair, texts):
     for text in texts:
         expected = reference.encode(text, add_special_tokens=False).ids
         assert tokenizer.encode(text, add_special_tokens=False) == expected, text
-    assert_fast_equals_plain(tokenizer._recipe, texts)
+    assert_fast_equals_plain(state_of(tokenizer).recipe, texts)

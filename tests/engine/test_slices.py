@@ -10,6 +10,7 @@ from support.pipelines import random_document, random_text, recipe_of, seeds
 from piecework.engine import Engine
 from piecework.recipe import AddedEntry
 from piecework.recipe.normalizers import BertNormalizer, NormalForm
+from piecework.tokenizer.state import state_of
 
 REAL = [*models.FAMILIES, "gpt2", "bert-chinese", "roberta", "t5", "xlm-roberta"]
 
@@ -40,13 +41,13 @@ def test_random_pipelines(seed):
 @pytest.mark.parametrize("name", REAL)
 def test_real_models(name, tokenizer_of):
     texts = [random_text(random.Random(seed), 60) for seed in seeds(30)]
-    assert_fast_equals_plain(tokenizer_of(name)._recipe, texts)
-    assert_stops_early_exactly(tokenizer_of(name)._recipe, texts)
+    assert_fast_equals_plain(state_of(tokenizer_of(name)).recipe, texts)
+    assert_stops_early_exactly(state_of(tokenizer_of(name)).recipe, texts)
 
 
 @pytest.mark.parametrize("name", REAL)
 def test_threads_share_long_texts_and_short_ones(name, tokenizer_of):
-    rng, recipe = random.Random(0), tokenizer_of(name)._recipe
+    rng, recipe = random.Random(0), state_of(tokenizer_of(name)).recipe
     short = [random_text(rng, 20) for _ in range(500)]
     texts = ["", *short[:50], "".join(short * 2), "", *short]
     encoder, plain = Engine(recipe).encoder(False), plain_rows(recipe, texts)
@@ -60,7 +61,7 @@ def test_threads_share_long_texts_and_short_ones(name, tokenizer_of):
 @pytest.mark.parametrize("name", REAL)
 @pytest.mark.parametrize("from_end", [False, True])
 def test_most_of_a_long_text_is_left_unread(name, from_end, tokenizer_of):
-    encoder = Engine(tokenizer_of(name)._recipe).encoder(False)
+    encoder = Engine(state_of(tokenizer_of(name)).recipe).encoder(False)
     [row] = rows_of(encoder, ["the ferry leaves " * 1000], IDS, enough=10, from_end=from_end)
     assert 10 <= len(row) < 200
 
@@ -77,5 +78,5 @@ def test_most_of_a_long_text_is_left_unread(name, from_end, tokenizer_of):
 )
 def test_no_slice_ends_inside_what_an_added_token_takes(normalizer, content, flags, text, bert):
     added = AddedEntry(content, len(bert), normalized=True, **flags)
-    recipe = bert._recipe.replace(normalizers=(normalizer,), added_tokens=(added,))
+    recipe = state_of(bert).recipe.replace(normalizers=(normalizer,), added_tokens=(added,))
     assert_stops_early_exactly(recipe, [text * 100])

@@ -31,7 +31,7 @@ def reduced(rows, detail):
 
 def plain_rows(recipe, texts):
     """Encode each text whole, on the chain that takes no short cut."""
-    with mock.patch("piecework.engine.engine.find_restarts", return_value=_native.Restarts()):
+    with mock.patch("piecework.engine.find_restarts", return_value=_native.Restarts()):
         return rows_of(Engine(recipe).encoder(False), texts, WORDS)
 
 

@@ -10,12 +10,11 @@ import typer
 
 import piecework
 from piecework import cli
-from piecework.formats.hub import HUB_OPTIONS
 from piecework.formats.stored_recipe import _FORMS, _form, _plain
-from piecework.loading import FAMILIES
+from piecework.loading.hub import HUB_OPTIONS
+from piecework.loading.table import FAMILIES
 from piecework.tokenizer import keywords
-from piecework.tokenizer.pipeline_options import STAGE_OPTIONS, TEMPLATE_OPTIONS
-from piecework.tokenizer.settings import SETTINGS
+from piecework.tokenizer.settings import SETTINGS, STAGE_OPTIONS, TEMPLATE_OPTIONS
 
 MODULES = (piecework, piecework.jieba, piecework.results)
 _PROTOCOLS = ("__call__", "__getitem__", "__iter__", "__len__")

@@ -10,6 +10,7 @@ from support.texts import PROSE, hard_texts
 
 from piecework import InputTypeError, UsageError
 from piecework.chunking import Chunker
+from piecework.tokenizer.state import state_of
 
 
 def texts(chunks):
@@ -84,7 +85,7 @@ def test_every_chunk_of_prose_overlaps_the_one_before(family):
 )
 @pytest.mark.parametrize("name", ["yue2", "roformer"])
 def test_a_long_run_is_encoded_only_a_few_times_over(tokenizer_of, name, unit):
-    encoder, counted = tokenizer_of(name)._engine.encoder(False), []
+    encoder, counted = state_of(tokenizer_of(name)).engine.encoder(False), []
 
     class Counting:
         encode_rows = encoder.encode_rows

@@ -13,6 +13,7 @@ from support.texts import HARD_TEXTS
 
 import piecework
 from piecework import InputTypeError, UsageError
+from piecework.tokenizer.state import state_of
 
 
 @pytest.mark.filterwarnings("ignore:clean_up_tokenization_spaces")
@@ -55,7 +56,7 @@ def test_decoding_leaves_nothing_in_a_pickle():
 
 def test_a_long_row_equals_the_plain_path(family):
     ids = random.Random(0).choices(range(len(family) + 5), k=50_000)
-    plain = family._engine.decoder.decode(ids, clean_up=True, plainly=True)
+    plain = state_of(family).engine.decoder.decode(ids, clean_up=True, plainly=True)
     assert family.decode(ids, clean_up_tokenization_spaces=True) == plain
 
 
@@ -94,7 +95,7 @@ def test_batches(gpt2):
 
 @pytest.mark.parametrize("id_", [-1, -100, 10**6, 2**31, 2**32 + 5, 2**63, 2**70, -(2**63)])
 def test_an_id_out_of_range_is_unknown(family, id_):
-    expected = "<unk>" if family._recipe.conventions == "python" else ""
+    expected = "<unk>" if state_of(family).recipe.conventions == "python" else ""
     assert family.decode([id_]) == family.decode(np.array([id_]), skip_special_tokens=True) == expected
 
 

@@ -18,6 +18,7 @@ from piecework import AddedToken
 from piecework.cache import digest
 from piecework.recipe.normalizers import Nmt
 from piecework.recipe.record import Lazy
+from piecework.tokenizer.state import state_of, with_recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore:Added tokens get the ids")
 
@@ -139,7 +140,7 @@ def test_a_save_that_fails_leaves_all_as_it_was(folders, tmp_path, monkeypatch):
 
 def test_what_a_familys_files_cannot_hold_is_refused(folders, tmp_path):
     tokenizer = piecework.load(folders["roformer"], "roformer")
-    recipe, vocab = tokenizer._recipe, tokenizer.get_vocab()
+    recipe, vocab = state_of(tokenizer).recipe, tokenizer.get_vocab()
     broken_line = recipe.model.replace(vocab=Lazy.of({**vocab, "x ": len(vocab)}))
     far_token = recipe.added_tokens[0].replace(content="far", id=900)
     for changes, message in [
@@ -148,7 +149,7 @@ def test_what_a_familys_files_cannot_hold_is_refused(folders, tmp_path):
         ({"added_tokens": (*recipe.added_tokens, far_token)}, "'far' the id 900"),
     ]:
         with pytest.raises(piecework.UnsupportedError, match=message):
-            tokenizer._with_recipe(recipe.replace(**changes)).save_pretrained(tmp_path / "saved")
+            with_recipe(tokenizer, recipe.replace(**changes)).save_pretrained(tmp_path / "saved")
     with pytest.raises(piecework.UnsupportedError, match="hf upload"):
         tokenizer.save_pretrained(tmp_path / "saved", push_to_hub=True)
     assert not (tmp_path / "saved").exists()
@@ -156,9 +157,9 @@ def test_what_a_familys_files_cannot_hold_is_refused(folders, tmp_path):
 
 def test_another_vocabulary_is_saved_from_the_recipe(folders, tmp_path):
     tokenizer = piecework.load(folders["pegasus"], "pegasus", model_max_length=9)
-    model = tokenizer._recipe.model
+    model = state_of(tokenizer).recipe.model
     grown = model.replace(vocab=Lazy.of({**model.vocab.value, "渡轮": len(tokenizer)}))
-    tokenizer._with_recipe(tokenizer._recipe.replace(model=grown)).save_pretrained(tmp_path)
+    with_recipe(tokenizer, state_of(tokenizer).recipe.replace(model=grown)).save_pretrained(tmp_path)
     loaded = piecework.load(tmp_path)
     assert (loaded.tokenize("渡轮"), loaded.model_max_length) == (["渡轮"], 9)
 

@@ -8,6 +8,7 @@ from support.training import BLANK_MODELS, blank, documents
 
 from piecework import UsageError, extend, prune, train
 from piecework.recipe.record import Lazy
+from piecework.tokenizer.state import state_of, with_recipe
 
 CORPUS = [*documents(60), *PROSE]
 
@@ -41,8 +42,8 @@ def test_a_token_keeps_the_way_that_is_really_taken_to_it():
     tokenizer = blank("characters")
     vocab = {token: id for id, token in enumerate(["<?>", "a", "b", "c", "bc", "ab", "abc"])}
     merges = [("b", "c"), ("a", "b"), ("a", "bc"), ("ab", "c")]
-    model = tokenizer._recipe.model.replace(vocab=Lazy.of(vocab), merges=Lazy.of(merges))
-    result = prune(tokenizer._with_recipe(tokenizer._recipe.replace(model=model)), ["abc"])
+    model = state_of(tokenizer).recipe.model.replace(vocab=Lazy.of(vocab), merges=Lazy.of(merges))
+    result = prune(with_recipe(tokenizer, state_of(tokenizer).recipe.replace(model=model)), ["abc"])
     assert result.id_map == {0: 0, 1: 1, 2: 2, 3: 3, 4: 4, 6: 5}
     assert result.tokenizer.tokenize("abc") == ["abc"]
 
@@ -50,8 +51,8 @@ def test_a_token_keeps_the_way_that_is_really_taken_to_it():
 def test_a_merge_whose_result_is_unknown_stays():
     tokenizer = blank("fairseq")
     vocab = Lazy.of({"<?>": 0, "a@@": 1, "b@@": 2, "c": 3, "d": 4})
-    model = tokenizer._recipe.model.replace(vocab=vocab, merges=Lazy.of([("a", "b")]))
-    result = prune(tokenizer._with_recipe(tokenizer._recipe.replace(model=model)), ["abc"])
+    model = state_of(tokenizer).recipe.model.replace(vocab=vocab, merges=Lazy.of([("a", "b")]))
+    result = prune(with_recipe(tokenizer, state_of(tokenizer).recipe.replace(model=model)), ["abc"])
     assert result.tokenizer.encode("abc d") == [0, 3, 0]
 
 

@@ -9,6 +9,7 @@ from support.training import blank, documents
 
 import piecework
 from piecework import InputTypeError, UnsupportedError, UsageError, train
+from piecework.tokenizer.state import state_of
 
 AFFIXES = {
     "characters": {},
@@ -30,9 +31,8 @@ def assert_equals_reference(kind, words, merge_count, longest=256):
     alphabet = alphabet_of(words, **AFFIXES[kind])
     tokens, merges = bpe_training.train(words, alphabet, merge_count, longest=longest, **AFFIXES[kind])
     texts = [f"{word} " * count for word, count in words.items()]
-    model = train(
-        blank(kind), texts, len(tokens), held_out=(), max_token_length=longest
-    ).tokenizer._recipe.model
+    trained = train(blank(kind), texts, len(tokens), held_out=(), max_token_length=longest).tokenizer
+    model = state_of(trained).recipe.model
     assert model.vocab.value == {token: id for id, token in enumerate(tokens)}
     if kind != "wordpiece":
         assert list(model.merges.value) == merges
@@ -109,7 +109,7 @@ def clauses():
 @pytest.mark.parametrize("memory_mb", [16, 2048])
 def test_threads_do_not_change_the_result(gpt2, clauses, memory_mb):
     one, many = (train(gpt2, clauses, 600, threads=threads, memory_mb=memory_mb) for threads in (1, 5))
-    assert one.tokenizer._recipe == many.tokenizer._recipe
+    assert state_of(one.tokenizer).recipe == state_of(many.tokenizer).recipe
     assert bool(one.report.notes) == (memory_mb == 16)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import UserDict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, get_args
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 from piecework.arguments import choice
 from piecework.calls import tensors
 from piecework.calls.encoding import Encoding
-from piecework.calls.options import TensorKind
+from piecework.calls.plan import TensorKind
 from piecework.errors import UsageError
 from piecework.stored import pickled_parts, public
 
@@ -91,8 +92,6 @@ class BatchEncoding(UserDict[str, Any]):
     def to(self, device: Any, *, non_blocking: bool = False) -> BatchEncoding:
         """Move the tensors to a device, in place. A dtype is ignored with a warning: ids must stay whole."""
         if type(device).__name__ == "dtype":
-            import warnings
-
             warnings.warn(f"Token ids are not cast to {device}.", stacklevel=2)
             return self
         for name, column in self.data.items():
@@ -188,3 +187,8 @@ class BatchEncoding(UserDict[str, Any]):
     def _locate_token(self, first: int, second: int | None) -> tuple[Encoding, int]:
         row, token = self._locate(first, second)
         return row, token + len(row) if token < 0 else token
+
+
+def rows_of(batch: BatchEncoding) -> Sequence[Encoding] | None:
+    """Return a batch's `encodings` without making each of them."""
+    return batch._encodings

@@ -7,13 +7,14 @@ call's engine, and encodes again in more detail on first use.
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, overload
 
 from piecework import _native
 from piecework.calls import tensors
 from piecework.calls.encoding import Encoding
 from piecework.calls.plan import Plan, Sample
+from piecework.errors import InputTypeError, UsageError
 
 _FIELDS = {
     "word_ids": _native.Column.WORDS,
@@ -114,10 +115,10 @@ class EncodedBatch(Sequence[Encoding]):
         return self._having(column).row({"": column}, row)[""]
 
     def _tokens(self, row: int) -> list[str]:
-        spellings = self._plan.spellings
+        strings = self._plan.engine.token_strings
         ids = self._column(_native.Column.IDS, row)
-        tokens = spellings.tokens_of(ids)
-        if not spellings.respelled_ids.isdisjoint(ids):
+        tokens = strings.tokens_of(ids)
+        if not strings.respelled_ids.isdisjoint(ids):
             for position, spelling in self._having(_native.Column.WORDS).spellings(row).items():
                 tokens[position] = spelling
         return tokens
@@ -141,3 +142,36 @@ class EncodedBatch(Sequence[Encoding]):
     def _rows_of(self, sample: int) -> slice:
         numbers = self._sample_numbers()
         return slice(bisect_left(numbers, sample), bisect_right(numbers, sample))
+
+
+def samples_of(plan: Plan, text: Any, pair: Any, batched: bool) -> tuple[Sequence[Sample], bool]:
+    """Return the samples in a call's two arguments, and whether they are a batch."""
+    if type(text) is not str and not isinstance(text, str):
+        text = as_list(text)
+        holds_lists = bool(text) and isinstance(text[0], list | tuple)
+        batched = batched or not plan.options.is_split_into_words or holds_lists
+    if batched:
+        return text if pair is None else _paired(text, pair), True
+    if pair is None or (not plan.rules.empty_text_makes_a_pair and pair in ("", [], ())):
+        return (text,), False
+    return ((text, pair),), False
+
+
+def as_list(texts: Any) -> Sequence[Any]:
+    """Return a list or tuple as it is, and an array or a data frame's column as a list."""
+    if isinstance(texts, (list, tuple)):
+        return texts
+    if texts is None:
+        raise UsageError("There is nothing to encode: pass text, or text_target.")
+    if isinstance(texts, str | bytes | Mapping) or not hasattr(texts, "__getitem__"):
+        raise InputTypeError(f"Expected a text or a list of texts, not {type(texts).__name__}.")
+    return texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)
+
+
+def _paired(texts: Sequence[Any], pairs: Any) -> list[tuple[Any, Any]]:
+    if isinstance(pairs, str):
+        raise InputTypeError("With a batch of texts, text_pair must be a list of as many texts, not a str.")
+    pairs = as_list(pairs)
+    if len(pairs) != len(texts):
+        raise UsageError(f"text has {len(texts)} entries, but text_pair has {len(pairs)}.")
+    return list(zip(texts, pairs, strict=True))

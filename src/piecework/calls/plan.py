@@ -1,16 +1,12 @@
-"""Compile a call's options for an engine, once, so that the call itself is one step into native code."""
-
-from __future__ import annotations
+"""What a call asks for, compiled once for an engine, so that the call itself is one step into native code."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from piecework import _native
-from piecework.calls.options import CallOptions, Padding, Truncation
 from piecework.engine import Engine
-from piecework.engine.token_strings import TokenStrings
-from piecework.errors import FileFormatError, InputTypeError, LimitError, UsageError
+from piecework.errors import FileFormatError, InputTypeError, LimitError
 from piecework.recipe import Recipe
 from piecework.recipe.template import Marker, TextSlot
 from piecework.threads import default_threads
@@ -27,29 +23,72 @@ _MOST_PADDED = 1 << 24
 _BEYOND_ANY_TEXT = 1 << 48
 _MARKER = -1
 
-T = TypeVar("T")
 Text = str | Sequence[str]
 Sample = Text | Sequence[Text]
 """A text or a pair of texts. With `is_split_into_words`, a text is a list of words."""
+
+Side = Literal["right", "left"]
+Strategy = Literal["longest_first", "only_first", "only_second"]
+TensorKind = Literal["np", "pt", "pd"]
+
+
+class Truncation(NamedTuple):
+    """Cut rows to `max_length`, the template's tokens included. Windows overlap by `stride`."""
+
+    max_length: int
+    strategy: Strategy = "longest_first"
+    side: Side = "right"
+    stride: int = 0
+
+
+class Padding(NamedTuple):
+    """Fill rows up to `length` or, if that is None, to the longest; either is rounded up to `multiple`."""
+
+    id: int
+    length: int | None = None
+    multiple: int = 1
+    side: Side = "right"
+    type_id: int = 0
+
+
+class CallOptions(NamedTuple):
+    """All that decides a call's result, besides the engine and the texts.
+
+    With `overflow`, what truncation cuts goes to further rows. The last six fields ask for columns beside
+    `input_ids`.
+    """
+
+    add_special_tokens: bool = True
+    split_special_tokens: bool = False
+    is_split_into_words: bool = False
+    truncation: Truncation | None = None
+    padding: Padding | None = None
+    overflow: bool = False
+    tensors: TensorKind | None = None
+    token_type_ids: bool = False
+    attention_mask: bool = False
+    special_tokens_mask: bool = False
+    offset_mapping: bool = False
+    position_ids: bool = False
+    length: bool = False
 
 
 class Plan:
     """One kind of call. It is immutable, so threads may share it."""
 
-    def __init__(self, engine: Engine, spellings: TokenStrings, options: CallOptions) -> None:
-        self._engine = engine
-        self.spellings = spellings
+    def __init__(self, engine: Engine, options: CallOptions) -> None:
+        self.engine = engine
         self.options = options
         recipe = engine.recipe
         self.rules = recipe.rules
         self.columns = {name: column for name, column in _COLUMNS.items() if getattr(options, name, True)}
         self._detail = _native.Detail.SPANS if options.offset_mapping else _native.Detail.IDS
-        self._trimmer = spellings.trimmer if options.offset_mapping else None
+        self._trimmer = engine.token_strings.trimmer if options.offset_mapping else None
         cut, pad = options.truncation, options.padding
         self._layout = _native.Layout(
             single=_parts(recipe, False, options.add_special_tokens),
             pair=_parts(recipe, True, options.add_special_tokens),
-            truncation=_native_truncation(cut, self.rules.odd_token_goes_to_first, options.overflow)
+            truncation=native_truncation(cut, self.rules.odd_token_goes_to_first, options.overflow)
             if cut
             else None,
             padding=native_padding(pad) if pad else None,
@@ -58,12 +97,12 @@ class Plan:
 
     @cached_property
     def _encoder(self) -> _native.Encoder:
-        return self._engine.encoder(self.options.split_special_tokens)
+        return self.engine.encoder(self.options.split_special_tokens)
 
     @cached_property
-    def with_overflow(self) -> Plan:
+    def with_overflow(self) -> "Plan":
         """The same call, but with further rows for what truncation cuts."""
-        return Plan(self._engine, self.spellings, self.options._replace(overflow=True))
+        return Plan(self.engine, self.options._replace(overflow=True))
 
     def run(self, samples: _native.Samples) -> _native.Batch:
         """Encode samples in as much detail as the options ask for."""
@@ -72,7 +111,7 @@ class Plan:
     def run_in_detail(self, samples: _native.Samples, words: bool) -> _native.Batch:
         """Encode samples again, with offsets and perhaps with words, which take several times as long."""
         detail = _native.Detail.WORDS if words else _native.Detail.SPANS
-        return self._layout.encode(self._encoder, samples, detail, self.spellings.trimmer)
+        return self._layout.encode(self._encoder, samples, detail, self.engine.token_strings.trimmer)
 
     def arrange(self, ids: Any, pair_ids: Any = None) -> dict[str, Any]:
         """Return the columns for the ids of a text or a pair."""
@@ -83,29 +122,8 @@ class Plan:
         return batch.row(self.columns, 0)
 
 
-def cut_lists(
-    first: list[T], second: list[T] | None, cut: Truncation
-) -> tuple[list[T], list[T] | None, list[T]]:
-    """Cut lists that are too long as transformers' Python classes do. Return them, and the overflow."""
-    if second is None and cut.strategy == "only_second":
-        raise UsageError("Only the second text may be cut, but there is none. Use 'longest_first'.")
-    lists = first, second or []
-    kept = _native_truncation(cut, odd_to_first=True).keep([len(items) for items in lists], cut.max_length)
-
-    def parted(index: int) -> tuple[list[T], list[T]]:
-        items, overlap = lists[index], min(cut.stride, kept[index])
-        if cut.side == "left":
-            start = len(items) - kept[index]
-            return items[start:], items[: start + overlap]
-        return items[: kept[index]], items[kept[index] - overlap :]
-
-    (first, first_rest), (second_kept, second_rest) = parted(0), parted(1)
-    if second is None:
-        return first, None, first_rest
-    return first, second_kept, {"only_first": first_rest, "only_second": second_rest}.get(cut.strategy, [])
-
-
-def _native_truncation(cut: Truncation, odd_to_first: bool, overflow: bool = False) -> _native.Truncation:
+def native_truncation(cut: Truncation, odd_to_first: bool, overflow: bool = False) -> _native.Truncation:
+    """Translate `cut`. `odd_to_first` and `overflow` are as in `Rules` and `CallOptions`."""
     return _native.Truncation(
         max_length=min(cut.max_length, _BEYOND_ANY_TEXT),
         strategy=_native.Truncation.Strategy[cut.strategy.upper()],

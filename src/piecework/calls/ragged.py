@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, overload
 
@@ -9,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from piecework import _native
-from piecework.errors import InputTypeError, UsageError
+from piecework.engine import Engine
+from piecework.errors import InputTypeError, UnsupportedError, UsageError
 from piecework.extras import require
 from piecework.stored import public
 
@@ -61,9 +63,33 @@ class Ragged(Sequence[NDArray[np.int32]]):
         return pyarrow.LargeListArray.from_arrays(pyarrow.array(self.bounds), pyarrow.array(self.ids))
 
 
-def ragged_of(parts: list[_native.Rows], offsets: bool) -> Ragged:
-    """Return the engine's rows as one `Ragged`. A single part is not copied."""
-    return _joined([Ragged(rows.ids, rows.bounds, rows.spans if offsets else None) for rows in parts])
+def encode_whole(
+    engine: Engine,
+    texts: Any,
+    add_special_tokens: bool,
+    split_special_tokens: bool,
+    offsets: bool,
+    threads: int,
+) -> Ragged:
+    """Encode whole texts, back to back. The engine's arrays are not copied unless Arrow's come in chunks."""
+    frame = engine.frame if add_special_tokens else ((), ())
+    if frame is None:
+        raise UnsupportedError(
+            "This model's template does not hold its text exactly once. "
+            "Call the tokenizer instead, or pass add_special_tokens=False."
+        )
+    before, after = frame
+    parts = []
+    for part in native_texts(texts):
+        encoder = engine.encoder(split_special_tokens)
+        encode = partial(encoder.encode_rows, part, threads=threads, before=before, after=after)
+        rows = encode(_native.Detail.SPANS if offsets else _native.Detail.IDS)
+        if offsets and (trimmer := engine.token_strings.trimmer):
+            if trimmer.needs_spellings(rows):
+                rows = encode(_native.Detail.WORDS)
+            trimmer.trim(rows, len(before))
+        parts.append(Ragged(rows.ids, rows.bounds, rows.spans if offsets else None))
+    return _joined(parts)
 
 
 def _joined(parts: list[Ragged]) -> Ragged:

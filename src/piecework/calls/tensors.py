@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from piecework import _native
+from piecework.calls.plan import TensorKind
 from piecework.errors import UsageError
 from piecework.extras import require
-
-if TYPE_CHECKING:
-    from piecework.calls.options import TensorKind
 
 _LIBRARIES: dict[TensorKind, str] = {"np": "numpy", "pt": "torch", "pd": "paddle"}
 _CONSTRUCTORS = {"np": "asarray", "pt": "tensor", "pd": "to_tensor"}

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from piecework.chat.sandbox import literals
+from piecework.chat.segments import Segment, text_of
 from piecework.engine import Engine
 from piecework.errors import UsageError
 
@@ -48,25 +49,28 @@ class ControlTokenGuard:
         self._encode = encode
         self._encode_bare: Encode = Engine(engine.recipe.replace(added_tokens=())).encoder(False).encode
 
-    def encode(self, inputs: dict[str, Any], render: Callable[[dict[str, Any]], str]) -> list[int]:
+    def encode(self, inputs: dict[str, Any], render: Callable[[dict[str, Any]], list[Segment]]) -> list[int]:
         """Return the ids of what `render` makes of the untrusted `inputs`."""
         usual = {name: _fence(value, self._tokens, keys=False) for name, value in inputs.items()}
         strict = {name: _fence(value, self._starts, keys=True) for name, value in inputs.items()}
-        ids = self._encode_fenced(render(usual))
+        ids = self._encode_segments(self._unfenced(render(usual)))
         if strict == usual:
             return ids
-        strict_ids = self._encode_fenced(render(strict))
+        strict_ids = self._encode_segments(self._unfenced(render(strict)))
         return ids if self._controls_in(ids) == self._controls_in(strict_ids) else strict_ids
 
     def _controls_in(self, ids: list[int]) -> list[int]:
         return [token for token in ids if token in self._ids]
 
-    def _encode_fenced(self, chat: str) -> list[int]:
+    def _unfenced(self, segments: list[Segment]) -> list[Segment]:
         """A fence that the template has parted from its twin still breaks the text."""
-        first, *rest = self._fenced.split(chat)
-        ids = self._encode(first)
-        for fenced, text in zip(rest[::2], rest[1::2], strict=True):
-            ids += self._as_text(fenced or "") + _continuing(self._encode, text)
+        parts = self._fenced.split(text_of(segments))
+        return [Segment(part or "", from_message=place % 2 == 1) for place, part in enumerate(parts)]
+
+    def _encode_segments(self, segments: list[Segment]) -> list[int]:
+        ids = self._encode(segments[0].text)
+        for text, from_message, _ in segments[1:]:
+            ids += self._as_text(text) if from_message else _continuing(self._encode, text)
         return ids
 
     def _as_text(self, text: str) -> list[int]:
@@ -75,9 +79,8 @@ class ControlTokenGuard:
             return ids
         if len(text) == 1:
             raise UsageError(f"{text!r} cannot be written as plain text: its only token is a control token.")
-        return [
-            token for character in text for token in self._as_text(character)
-        ]  # the model itself knows it
+        # The model itself knows it.
+        return [token for character in text for token in self._as_text(character)]
 
 
 def _continuing(encode: Encode, text: str) -> list[int]:

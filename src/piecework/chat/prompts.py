@@ -1,11 +1,12 @@
-"""Turn conversations into the plain data that a template may see, and that into text."""
+"""Turn conversations into the plain data that a template may see, and that into segments."""
 
 import dataclasses
 import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from piecework.chat.sandbox import Rendering, render
+from piecework.chat.sandbox import render
+from piecework.chat.segments import Segment, text_of
 from piecework.chat.tools import tool_schema
 from piecework.errors import InputTypeError, UsageError
 
@@ -77,21 +78,20 @@ def plain_documents(documents: Iterable[Any] | None) -> Any:
     return plain(listed)
 
 
-def render_prompt(template: str, variables: dict[str, Any], continued_field: str | None) -> Rendering:
+def render_prompt(template: str, variables: dict[str, Any], continued_field: str | None) -> list[Segment]:
     """Run a template. With `continued_field`, the text stops where that field of the last message does."""
     if continued_field is None:
         return render(template, variables)
     *earlier, last = plain(variables["messages"]) or [{}]
     ending = _tag_ending(last, continued_field, template)
-    rendering = render(template, variables | {"messages": [*earlier, last]})
-    before, tag, after = rendering.text.rpartition(_CUT_HERE)
-    if not tag or ending.strip() not in rendering.text:
+    text = text_of(render(template, variables | {"messages": [*earlier, last]}))
+    before, tag, after = text.rpartition(_CUT_HERE)
+    if not tag or ending.strip() not in text:
         raise UsageError(
             "continue_final_message cannot work: the chat template drops or changes that message."
         )
     # A template that trims the space after the tag would have trimmed the message too.
-    rendering.text = before if after.startswith(" ") else before.rstrip()
-    return rendering
+    return [Segment(before if after.startswith(" ") else before.rstrip())]
 
 
 def _tag_ending(message: Message, field: str, template: str) -> str:

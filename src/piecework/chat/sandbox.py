@@ -17,6 +17,7 @@ from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
 from piecework.chat.budget import Budget
+from piecework.chat.segments import Segment, segments_of
 from piecework.errors import LimitError, PieceworkError, UsageError
 
 MAX_TEMPLATE_LENGTH = 1 << 18
@@ -26,23 +27,22 @@ class ChatTemplateError(UsageError, jinja2.TemplateError):
     """A template is faulty, or rejects the conversation."""
 
 
-class Rendering:
-    """The output of a template, and the spans of its `{% generation %}` blocks."""
+class _Rendering:
+    """How far a template has come, and the spans of its `{% generation %}` blocks."""
 
     def __init__(self, variables: dict[str, Any]) -> None:
         self.budget = Budget(variables)
-        self.text = ""
         self.length = 0
         self.generated: list[tuple[int, int]] = []
 
 
-_current: ContextVar[Rendering] = ContextVar("rendering")
+_current: ContextVar[_Rendering] = ContextVar("rendering")
 
 
-def render(source: str, variables: dict[str, Any]) -> Rendering:
+def render(source: str, variables: dict[str, Any]) -> list[Segment]:
     """Run a template on plain data."""
     template = _compile(source)[0]
-    rendering = Rendering(variables)
+    rendering = _Rendering(variables)
     previous = _current.set(rendering)
     try:
         parts = []
@@ -58,8 +58,7 @@ def render(source: str, variables: dict[str, Any]) -> Rendering:
         raise ChatTemplateError(f"The chat template failed: {type(error).__name__}: {error}") from error
     finally:
         _current.reset(previous)
-    rendering.text = "".join(parts)
-    return rendering
+    return segments_of("".join(parts), rendering.generated)
 
 
 def literals(source: str) -> frozenset[str]:

@@ -1,6 +1,126 @@
 """Turns a recipe into native stages, and runs them."""
 
-from piecework.engine.engine import Engine
-from piecework.engine.vocab_table import VocabTable
+from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-__all__ = ["Engine", "VocabTable"]
+from piecework import _native
+from piecework.engine.chains import Chains, CutOut, Link
+from piecework.engine.limits import check_limits
+from piecework.engine.restarts import find_restarts
+from piecework.engine.token_strings import TokenStrings
+from piecework.engine.vocab_table import VocabTable
+from piecework.recipe import AddedEntry, Recipe
+from piecework.recipe.template import Marker
+
+if TYPE_CHECKING:
+    from piecework.engine.decoding import Decoder
+
+
+class Engine:
+    """Immutable, so threads may share it. Each part is built on first use, from tables that are shared."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        check_limits(recipe)
+        self.recipe = recipe
+        self.frame = _frame(recipe)
+        self.encoders: dict[bool, _native.Encoder] = {}
+
+    @cached_property
+    def vocab_table(self) -> VocabTable:
+        """The model's own tokens."""
+        return VocabTable(self.recipe.model)
+
+    @cached_property
+    def decoder(self) -> "Decoder":
+        """Turns ids and tokens back into text."""
+        return self.decoder_skipping(None)
+
+    def decoder_skipping(self, special_ids: Collection[int] | None) -> "Decoder":
+        """Return a new decoder for which these ids, rather than the recipe's, are the special ones."""
+        from piecework.engine.decoding import Decoder
+
+        return Decoder(self.recipe, self.vocab_table, self._added_texts, special_ids)
+
+    @cached_property
+    def token_strings(self) -> TokenStrings:
+        """How the tokens are written."""
+        return TokenStrings(self.recipe, self.vocab_table, self._added_texts)
+
+    def encoder(self, split_special_tokens: bool) -> _native.Encoder:
+        """Return the encoder. With `split_special_tokens`, special tokens in text stay text."""
+        if split_special_tokens not in self.encoders:
+            chains, restarts = self._chains(split_special_tokens)
+            self.encoders[split_special_tokens] = _native.Encoder(*chains.fast_and_plain(), restarts)
+        return self.encoders[split_special_tokens]
+
+    def word_encoder(self, split_special_tokens: bool = False) -> _native.Encoder:
+        """Return an encoder that stops at the words between added tokens. Byte-level words stay raw bytes."""
+        chains, restarts = self._chains(split_special_tokens)
+        words = chains.words(spelled=False)
+        return _native.Encoder(words, words, restarts)
+
+    def normalize(self, text: str) -> str:
+        """Apply the normalisers."""
+        return self._normalizer.joined_words(text)
+
+    def split(self, text: str) -> list[tuple[str, tuple[int, int]]]:
+        """Return the words that the model would see, with their spans. Added tokens are not cut out."""
+        rows = self._pre_tokenizer.encode_rows(_native.Texts([text]), _native.Detail.WORDS)
+        return list(zip(rows.spellings.values(), map(tuple, rows.spans.tolist()), strict=True))
+
+    def added_text(self, entry: AddedEntry) -> str:
+        """Return what an added token matches, shows and decodes as."""
+        if (
+            entry.normalized
+            and not self.recipe.rules.added_tokens_match_normalized
+            and self.recipe.normalizers
+        ):
+            return self.normalize(entry.content)
+        return entry.content
+
+    @cached_property
+    def _added_texts(self) -> dict[int, str]:
+        return {entry.id: self.added_text(entry) for entry in self.recipe.added_tokens}
+
+    @cached_property
+    def _normalizer(self) -> _native.Encoder:
+        return _words_of(self.recipe.replace(pre_tokenizers=()))
+
+    @cached_property
+    def _pre_tokenizer(self) -> _native.Encoder:
+        return _words_of(self.recipe)
+
+    def _chains(self, split_special_tokens: bool) -> tuple[Chains, _native.Restarts]:
+        cut_outs: tuple[list[Link], list[Link]] = [], []
+        matched: list[tuple[str, AddedEntry]] = []
+        for late, links in enumerate(cut_outs):
+            entries = [entry for entry in self.recipe.added_tokens if self._is_matched_late(entry) == late]
+            ids = [_native.NO_ID if split_special_tokens and entry.special else entry.id for entry in entries]
+            if any(id_ != _native.NO_ID for id_ in ids):
+                texts = [self.added_text(entry) for entry in entries]
+                rules = [
+                    (id_, e.lstrip, e.rstrip, e.single_word) for id_, e in zip(ids, entries, strict=True)
+                ]
+                links.append(CutOut(texts, rules))
+                matched += zip(texts, entries, strict=True)
+        return Chains(self.recipe, *cut_outs), find_restarts(self.recipe, matched, self.normalize)
+
+    def _is_matched_late(self, entry: AddedEntry) -> bool:
+        return entry.normalized or self.recipe.rules.added_tokens_match_normalized
+
+
+def _frame(recipe: Recipe) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+    """Return the ids before a single text and after it, if the template is that simple."""
+    sides: list[list[int]] = [[]]
+    for part in recipe.template.single:
+        if isinstance(part, Marker):
+            sides[-1].append(part.id)
+        else:
+            sides.append([])
+    return (tuple(sides[0]), tuple(sides[1])) if len(sides) == 2 else None
+
+
+def _words_of(recipe: Recipe) -> _native.Encoder:
+    words = Chains(recipe, [], []).words(spelled=True)
+    return _native.Encoder(words, words, _native.Restarts())

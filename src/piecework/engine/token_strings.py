@@ -1,10 +1,11 @@
 """The strings of an engine's tokens, and the trimming of offsets that depends on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from piecework import _native
-from piecework.engine import Engine
+from piecework.engine.vocab_table import VocabTable
+from piecework.recipe import Recipe
 from piecework.unicode import spelled_out
 
 _BYTE_LEVEL_SPACE = "Ġ"
@@ -13,11 +14,11 @@ _BYTE_LEVEL_SPACE = "Ġ"
 class _ById(dict[int, str]):
     """Each id's string, or "" if it has none. Where an added token has a model's id, it is the model's."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._vocab_table = engine.vocab_table
-        for entry in engine.recipe.added_tokens:
-            is_own = self._vocab_table.token_of(entry.id) == entry.content
-            self[entry.id] = entry.content if is_own else engine.added_text(entry)
+    def __init__(self, recipe: Recipe, vocab_table: VocabTable, added: Mapping[int, str]) -> None:
+        self._vocab_table = vocab_table
+        for entry in recipe.added_tokens:
+            is_own = vocab_table.token_of(entry.id) == entry.content
+            self[entry.id] = entry.content if is_own else added[entry.id]
 
     def __missing__(self, id_: int) -> str:
         token = self[id_] = self._vocab_table.token_of(id_) or ""
@@ -25,26 +26,26 @@ class _ById(dict[int, str]):
 
 
 class TokenStrings:
-    """Each part is built on first use."""
+    """`added` has the text that each added token shows. Each part is built on first use."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, recipe: Recipe, vocab_table: VocabTable, added: Mapping[int, str]) -> None:
+        self._recipe, self._vocab_table, self._added = recipe, vocab_table, added
 
     def tokens_of(self, ids: Iterable[int]) -> list[str]:
         """Return each id's string, or "" for an id that has none."""
-        return list(map(self._token_strings.__getitem__, ids))
+        return list(map(self._by_id.__getitem__, ids))
 
     @cached_property
     def respelled_ids(self) -> frozenset[int]:
         """The ids that may show as another string: the unknown token, and some added tokens."""
-        recipe = self._engine.recipe
+        recipe = self._recipe
         unknown = getattr(recipe.model, "unk_token", None)
         ids = {
             getattr(recipe.model, "unk_id", None),
-            self._engine.vocab_table.id_of(unknown) if unknown else None,
+            self._vocab_table.id_of(unknown) if unknown else None,
         }
         for entry in recipe.added_tokens:
-            is_respelled = self._engine.added_text(entry) != self._token_strings[entry.id]
+            is_respelled = self._added[entry.id] != self._by_id[entry.id]
             if entry.lstrip or entry.rstrip or entry.content == unknown or is_respelled:
                 ids.add(entry.id)
         return frozenset(id_ for id_ in ids if id_ is not None)
@@ -52,11 +53,12 @@ class TokenStrings:
     @cached_property
     def trimmer(self) -> _native.Trimmer | None:
         """What trims offsets, if the template does that."""
-        trims = self._engine.recipe.template.trims
+        trims = self._recipe.template.trims
         if not trims:
             return None
-        strings = _ById(self._engine)  # not the shared one, which would keep the whole vocabulary
-        limit = max(self._engine.vocab_table.id_limit, max(strings, default=0) + 1)
+        # Not the shared one, which would keep the whole vocabulary.
+        strings = _ById(self._recipe, self._vocab_table, self._added)
+        limit = max(self._vocab_table.id_limit, max(strings, default=0) + 1)
         return _native.Trimmer(
             [strings[id_] for id_ in range(limit)],
             sorted(self.respelled_ids),
@@ -65,5 +67,5 @@ class TokenStrings:
         )
 
     @cached_property
-    def _token_strings(self) -> _ById:
-        return _ById(self._engine)
+    def _by_id(self) -> _ById:
+        return _ById(self._recipe, self._vocab_table, self._added)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from piecework.arguments import checked_flag
 from piecework.errors import PieceworkError, UsageError
 from piecework.formats.config import SAVED_TOKENS, Config
 from piecework.tokenizer.added_tokens import as_token
-from piecework.tokenizer.pipeline_options import STAGE_OPTIONS, TEMPLATE_OPTIONS, checked_flag
-from piecework.tokenizer.settings import SETTINGS, checked_setting
+from piecework.tokenizer.settings import SETTINGS, STAGE_OPTIONS, TEMPLATE_OPTIONS, checked_setting
 from piecework.tokenizer.special_tokens import LISTS, ROLES
 
 _FLAGS = (*STAGE_OPTIONS, *TEMPLATE_OPTIONS, "do_basic_tokenize")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from piecework.arguments import checked_flag
 from piecework.engine import Engine
 from piecework.errors import InputTypeError, UnsupportedError, UsageError
+from piecework.families import Family
 from piecework.families.configuration import checked_entry
-from piecework.families.family import Family
 from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
@@ -26,8 +26,9 @@ from piecework.recipe.record import Lazy
 from piecework.recipe.template import Template, TextSlot
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token, as_token
-from piecework.tokenizer.pipeline_options import FixedOption, checked_flag
+from piecework.tokenizer.attributes import Derived, FixedOption
 from piecework.tokenizer.special_tokens import ROLES
+from piecework.tokenizer.state import TokenizerState, Traits
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -40,8 +41,12 @@ _FILE_NAMES = {
     "mask_token_sent": "[unused2]",
 }
 """The entries of vocab.txt that are renamed to the constructor's tokens, in the original's order."""
-_NEVER_SKIPPED_ID = 2
 _MAX_OFFSET = 1_000_000
+
+
+def _template(state: TokenizerState) -> Template:
+    end = state.marker("eos_token")
+    return Template((TextSlot(0), end), (TextSlot(0), TextSlot(1, type_id=1), end.replace(type_id=1)))
 
 
 @public("piecework")
@@ -57,7 +62,7 @@ class PegasusChineseTokenizer(Family):
     resource_files_names: ClassVar = vocab_files_names
     clean_up_tokenization_spaces = True
     _class_name = "PegasusChineseTokenizer"
-    _takes_paddle_keywords = True
+    _traits = Traits(takes_paddle_keywords=True, never_skipped_ids=(2,), template_for_new_eos=_template)
     _option_names = (
         *("do_lower_case", "do_basic_tokenize", "never_split", "tokenize_chinese_chars", "strip_accents"),
         *("mask_token_sent", "offset"),
@@ -118,53 +123,25 @@ class PegasusChineseTokenizer(Family):
         kwargs.update(renamed, sep_token=sep_token, cls_token=cls_token, additional_special_tokens=listed)
         self._build(WordPiece(vocab, options["unk_token"]), options, kwargs)
 
-    def _recipe_of(self, model: Any) -> Recipe:
-        lowercases = self.do_lower_case and self.do_basic_tokenize
+    def _recipe_of(self, model: Any, options: Mapping[str, Any]) -> Recipe:
+        lowercases = options["do_lower_case"] and options["do_basic_tokenize"]
         return Recipe(
             model,
             normalizers=(Lowercase("python"),) if lowercases else (),
-            pre_tokenizers=(Jieba("jieba"), KeepWords(), *self._steps_for_unknown_words()),
+            pre_tokenizers=(Jieba("jieba"), KeepWords(), *_steps_for_unknown_words(options)),
             decoders=(ChineseDecoder(),),
             conventions="python",
         )
 
-    def _steps_for_unknown_words(self) -> Iterator[PreTokenizer]:
-        at_whitespace = SplitAt("python.whitespace", "removed")
-        if not self.do_basic_tokenize:
-            yield at_whitespace
-            return
-        keep = [KeepWords(tuple(self.never_split))] if self.never_split else []
-        yield Clean("pegasus.removed", "pegasus.space")
-        if self.tokenize_chinese_chars:
-            yield Pad("pegasus.ideograph")
-        yield at_whitespace
-        yield from keep
-        if self.do_lower_case if self.strip_accents is None else self.strip_accents:
-            yield NormalForm("NFD", "python")
-            yield Clean("pegasus.accent")
-        yield SplitAt("pegasus.isolated", "isolated")
-        yield from keep
-
     def _template(self) -> Template:
-        end = self._marker("eos_token")
-        return Template((TextSlot(0), end), (TextSlot(0), TextSlot(1, type_id=1), end.replace(type_id=1)))
+        return _template(self._state)
 
-    def _assign(self, role: str, token: str | None) -> None:
-        """As in PaddleNLP, a text ends with whatever token has the role now."""
-        ends_text = role == "eos_token" and self.add_eos_token and self._added.id_of(token or "") is not None
-        super()._assign(role, token)
-        if ends_text:
-            self._change_stages(template=self._template())
-
-    def _skipped_ids(self) -> frozenset[int]:
-        return super()._skipped_ids() - {_NEVER_SKIPPED_ID}
-
-    @cached_property
+    @Derived
     def vocab(self) -> Mapping[str, int]:
         """The tokens of the vocabulary file, renamed, with their ids."""
-        return MappingProxyType(self._vocab_table.as_dict())
+        return MappingProxyType(self._state.vocab_table.as_dict())
 
-    @cached_property
+    @Derived
     def ids_to_tokens(self) -> Mapping[int, str]:
         """The inverse of `vocab`."""
         return MappingProxyType({id_: token for token, id_ in self.vocab.items()})
@@ -173,9 +150,11 @@ class PegasusChineseTokenizer(Family):
         """Return jieba's words, with the HMM off."""
         return [word for word, _ in self._word_engine.split(text)]
 
-    @cached_property
+    @Derived
     def _word_engine(self) -> Engine:
-        return Engine(Recipe(self._stages.model, pre_tokenizers=(Jieba("jieba"),), conventions="python"))
+        return Engine(
+            Recipe(self._state.stages.model, pre_tokenizers=(Jieba("jieba"),), conventions="python")
+        )
 
     @classmethod
     def _from_folder(cls, folder: ModelFolder, config: Config, options: dict[str, Any]) -> Self:
@@ -186,7 +165,7 @@ class PegasusChineseTokenizer(Family):
             for key, value in config.special_tokens.items()
             if key in (*ROLES, "additional_special_tokens") and key not in options
         }
-        known = tokenizer._added.by_content if config.lists_added_tokens else {}
+        known = tokenizer._state.added.by_content if config.lists_added_tokens else {}
         for key, value in later.items():
             if value is not None and all(
                 str(t) in known for t in (value if isinstance(value, list) else [value])
@@ -200,17 +179,21 @@ class PegasusChineseTokenizer(Family):
 
     def _forget_former_special_tokens(self) -> None:
         """PaddleNLP cuts out only those tokens of the vocabulary that are special once it has loaded."""
-        cut_out, recipe = {*self.all_special_tokens, *self.get_added_vocab()}, self._recipe
-        kept = tuple(entry for entry in recipe.added_tokens if entry.content in cut_out)
-        self._take_recipe(recipe.replace(added_tokens=kept))
+        cut_out, state = {*self.all_special_tokens, *self.get_added_vocab()}, self._state
+        kept = tuple(entry for entry in state.recipe.added_tokens if entry.content in cut_out)
+        self._state = state.with_recipe(state.recipe.replace(added_tokens=kept))
+        self._state.other_config = state.other_config
 
-    def _format_config(self, recipe: Recipe) -> dict[str, Any]:
-        """The list is in special_tokens_map.json. Here, the constructor would fill it up."""
-        return {**super()._format_config(recipe), "additional_special_tokens": None}
+    def _saved_form(self) -> tuple[dict[str, bytes], dict[str, Any]]:
+        """The list is in special_tokens_map.json. In the configuration, the constructor would fill it up."""
+        files, config = super()._saved_form()
+        return files, {**config, "additional_special_tokens": None}
 
-    def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
-        model, renames = recipe.model, _renames(self._options)
-        if not isinstance(model, WordPiece) or model != WordPiece(model.vocab, self._options["unk_token"]):
+    def _vocabulary_files(self) -> dict[str, bytes]:
+        model, renames = self._state.stages.model, _renames(self._state.options)
+        if not isinstance(model, WordPiece) or model != WordPiece(
+            model.vocab, self._state.options["unk_token"]
+        ):
             raise UnsupportedError("Pegasus's vocab.txt holds only a WordPiece model with BERT's options.")
         vocab = model.vocab.peek()
         for old, new in renames.items():
@@ -221,6 +204,24 @@ class PegasusChineseTokenizer(Family):
         old_names = {new: old for old, new in renames.items()}
         written = {old_names.get(token, token): id_ for token, id_ in vocab.items()}
         return {names.VOCAB_TXT: vocab_files.write_vocab_txt(written, lambda file: _read_vocab(file, {}))}
+
+
+def _steps_for_unknown_words(options: Mapping[str, Any]) -> Iterator[PreTokenizer]:
+    at_whitespace = SplitAt("python.whitespace", "removed")
+    if not options["do_basic_tokenize"]:
+        yield at_whitespace
+        return
+    keep = [KeepWords(tuple(options["never_split"]))] if options["never_split"] else []
+    yield Clean("pegasus.removed", "pegasus.space")
+    if options["tokenize_chinese_chars"]:
+        yield Pad("pegasus.ideograph")
+    yield at_whitespace
+    yield from keep
+    if options["do_lower_case"] if options["strip_accents"] is None else options["strip_accents"]:
+        yield NormalForm("NFD", "python")
+        yield Clean("pegasus.accent")
+    yield SplitAt("pegasus.isolated", "isolated")
+    yield from keep
 
 
 def _renames(options: Mapping[str, Any]) -> dict[str, str]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Literal
 
-from piecework.engine.ids import as_sequence
+from piecework.arguments import as_sequence
 from piecework.errors import UnknownIdError, UsageError
 from piecework.stored import public
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 Names = Literal["all"] | Collection[str]
@@ -54,7 +55,7 @@ class RankedEncoding:
     def decode_bytes(self, tokens: Iterable[int]) -> bytes:
         """Return the bytes of ids."""
         ids = as_sequence(tokens)
-        data = self._tokenizer._engine.decoder.decode_bytes(ids)
+        data = state_of(self._tokenizer).engine.decoder.decode_bytes(ids)
         for id_ in set(ids):
             if self._tokenizer.convert_ids_to_tokens(int(id_)) is None:
                 raise UnknownIdError(f"No token has the id {id_}.")

@@ -6,23 +6,22 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from piecework.arguments import checked_flag
 from piecework.errors import UnsupportedError, UsageError
-from piecework.families.family import Family
+from piecework.families import Family
 from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
 from piecework.formats.folder import ModelFolder
-from piecework.formats.templates import bert_template
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import WordPieceDecoder
 from piecework.recipe.models import Vocab, WordPiece
 from piecework.recipe.normalizers import BertNormalizer, Pad
 from piecework.recipe.pre_tokenizers import Jieba, KeepWords, WhitespaceSplit
 from piecework.recipe.record import Lazy
-from piecework.recipe.template import Template
+from piecework.recipe.template import Template, bert_template
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token, as_token, describe
-from piecework.tokenizer.pipeline_options import checked_flag
 from piecework.unicode import spelled_out
 
 
@@ -83,11 +82,13 @@ class RoFormerTokenizer(Family):
         )
         self._build(WordPiece(content, unknown), options, kwargs)
 
-    def _recipe_of(self, model: Any) -> Recipe:
+    def _recipe_of(self, model: Any, options: Mapping[str, Any]) -> Recipe:
         normalizer = BertNormalizer(
-            handle_chinese_chars=False, strip_accents=self.strip_accents, lowercase=self.do_lower_case
+            handle_chinese_chars=False,
+            strip_accents=options["strip_accents"],
+            lowercase=options["do_lower_case"],
         )
-        ideographs = (Pad("bert.ideograph"),) if self.tokenize_chinese_chars else ()
+        ideographs = (Pad("bert.ideograph"),) if options["tokenize_chinese_chars"] else ()
         return Recipe(
             model,
             normalizers=(normalizer,),
@@ -96,7 +97,7 @@ class RoFormerTokenizer(Family):
         )
 
     def _template(self) -> Template:
-        return bert_template(self._marker("cls_token"), self._marker("sep_token"))
+        return bert_template(self._state.marker("cls_token"), self._state.marker("sep_token"))
 
     @classmethod
     def _file_arguments(cls, folder: ModelFolder) -> dict[str, Any]:
@@ -104,9 +105,9 @@ class RoFormerTokenizer(Family):
             return {"tokenizer_file": folder.path(names.TOKENIZER)}
         return super()._file_arguments(folder)
 
-    def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
+    def _vocabulary_files(self) -> dict[str, bytes]:
         """No tokenizer.json is written: it has no pre-tokenizer for jieba, and would give other ids."""
-        model = recipe.model
+        model = self._state.stages.model
         if not isinstance(model, WordPiece) or model != WordPiece(model.vocab, str(self.unk_token)):
             raise UnsupportedError("RoFormer's vocab.txt holds only BERT's WordPiece, with this unk_token.")
         content = vocab_files.write_vocab_txt(

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any, ClassVar
 
+from piecework.arguments import checked_flag
 from piecework.errors import UnsupportedError
-from piecework.families.family import Family
+from piecework.families import Family
 from piecework.files import TextFile, json_bytes
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
@@ -22,7 +22,7 @@ from piecework.recipe.pre_tokenizers import SplitAt
 from piecework.recipe.record import Lazy
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token, as_token
-from piecework.tokenizer.pipeline_options import checked_flag
+from piecework.tokenizer.attributes import Derived
 from piecework.tokenizer.tokenizer import Tokenizer
 
 
@@ -65,29 +65,29 @@ class Speech2Text2Tokenizer(Family):
         options = {"do_lower_case": checked_flag("do_lower_case", do_lower_case)}
         self._build(FairseqBpe(vocab, merges, str(as_token(unk_token))), options, kwargs)
 
-    def _recipe_of(self, model: Any) -> Recipe:
+    def _recipe_of(self, model: Any, options: Mapping[str, Any]) -> Recipe:
         return Recipe(
             model,
-            normalizers=(Lowercase("python"),) if self.do_lower_case else (),
+            normalizers=(Lowercase("python"),) if options["do_lower_case"] else (),
             pre_tokenizers=(SplitAt("python.whitespace", "removed"),),
             decoders=(FairseqDecoder(),),
             conventions="python",
         )
 
-    @cached_property
+    @Derived
     def encoder(self) -> Mapping[str, int]:
         """The tokens of the vocabulary file, with their ids."""
-        return MappingProxyType(self._vocab_table.as_dict())
+        return MappingProxyType(self._state.vocab_table.as_dict())
 
-    @cached_property
+    @Derived
     def decoder(self) -> Mapping[int, str]:
         """The inverse of `encoder`."""
         return MappingProxyType({id_: token for token, id_ in self.encoder.items()})
 
-    @cached_property
+    @Derived
     def bpe_ranks(self) -> Mapping[tuple[str, str], int] | None:
         """The rank of each merge, or None if the tokenizer only decodes."""
-        merges = _model_of(self._stages).merges
+        merges = _model_of(self._state.stages).merges
         if merges is None:
             return None
         return MappingProxyType({pair: rank for rank, pair in enumerate(merges.peek())})
@@ -96,16 +96,16 @@ class Speech2Text2Tokenizer(Family):
         """Return the tokens of one word, joined by spaces: "morgen" gives "mor@@ gen"."""
         return " ".join(self._one_word.tokenize(token))
 
-    @cached_property
+    @Derived
     def _one_word(self) -> Tokenizer:
-        return Tokenizer(Recipe(self._stages.model, conventions="python"), unk_token=self.unk_token)
+        return Tokenizer(Recipe(self._state.stages.model, conventions="python"), unk_token=self.unk_token)
 
     @classmethod
     def _file_arguments(cls, folder: ModelFolder) -> dict[str, Any]:
         return {**super()._file_arguments(folder), "merges_file": folder.paths.get(names.MERGES)}
 
-    def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
-        model = _model_of(recipe)
+    def _vocabulary_files(self) -> dict[str, bytes]:
+        model = _model_of(self._state.stages)
         files = {names.VOCAB_JSON: json_bytes(dict(model.vocab.peek()))}
         if model.merges is not None:
             files[names.MERGES] = vocab_files.write_merges(model.merges.peek(), header=False)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from piecework.engine import VocabTable
+from piecework.engine.vocab_table import VocabTable
 from piecework.errors import UnsupportedError
-from piecework.families.family import Family
+from piecework.families import Family, yue2_prompts
+from piecework.families.ranked_encoding import RankedEncoding
+from piecework.families.yue2_prompts import Music, Score
 from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import tiktoken
@@ -19,12 +19,10 @@ from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import NormalForm
 from piecework.stored import public
-from piecework.tokenizer.added_tokens import Token
+from piecework.tokenizer.added_tokens import AddedTable
+from piecework.tokenizer.attributes import Derived
+from piecework.tokenizer.state import Traits
 from piecework.tokenizer.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from piecework.families.ranked_encoding import RankedEncoding
-    from piecework.families.yue2_prompts import Music, Score
 
 SPECIAL_NAMES = (
     *("<|endoftext|>", "<|im_start|>", "<|im_end|>", "<R>", "<S>", "<X>", "<mask>", "<sep>"),
@@ -32,6 +30,11 @@ SPECIAL_NAMES = (
     *("<abc>", "</abc>", "<extra_198>", "<extra_199>"),
 )
 _MUSIC_IDS = 2 + 32768  # two markers and the codec's codes, after the special tokens
+
+
+def _music_ids(added: AddedTable) -> range:
+    start = added.by_content[SPECIAL_NAMES[0]].id + len(SPECIAL_NAMES)
+    return range(start, start + _MUSIC_IDS)
 
 
 @public("piecework")
@@ -46,6 +49,7 @@ class YuE2Tokenizer(Family):
     model_input_names = ["input_ids"]  # noqa: RUF012
     split_special_tokens = True
     _class_name = "YuE2Tokenizer"
+    _traits = Traits(reserved_ids=_music_ids)
     _option_names = ("expected_vocab_size",)
 
     def __init__(
@@ -64,7 +68,7 @@ class YuE2Tokenizer(Family):
         self.vocab_file = file.name
         self._build(model, {}, kwargs)
 
-    def _recipe_of(self, model: Any) -> Recipe:
+    def _recipe_of(self, model: Any, options: Mapping[str, Any]) -> Recipe:
         ids = enumerate(SPECIAL_NAMES, _first_special_id(VocabTable(model)))
         recipe = tiktoken.recipe_of(
             model, patterns.QWEN, tuple(AddedEntry(name, id_, True) for id_, name in ids)
@@ -74,41 +78,24 @@ class YuE2Tokenizer(Family):
     @property
     def expected_vocab_size(self) -> int:
         """The number of ordinary tokens before the special ones."""
-        return self._added.by_content[SPECIAL_NAMES[0]].id
+        return self._state.added.by_content[SPECIAL_NAMES[0]].id
 
-    @property
-    def _reserved_ids(self) -> range:
-        start = self.expected_vocab_size + len(SPECIAL_NAMES)
-        return range(start, start + _MUSIC_IDS)
-
-    @cached_property
+    @Derived
     def ranks(self) -> Mapping[bytes, int]:
         """The id of each ordinary token, by its bytes."""
-        return MappingProxyType(_model_of(self._stages).ranks.peek())
+        return MappingProxyType(_model_of(self._state.stages).ranks.peek())
 
-    @cached_property
+    @Derived
     def encoding(self) -> RankedEncoding:
         """The ranks and special tokens behind tiktoken's interface. It does not normalise."""
-        from piecework.families.ranked_encoding import RankedEncoding
-
-        own = self._recipe_of(self._stages.model)
+        own = self._recipe_of(self._state.stages.model, {})
         without_nfc = own.replace(normalizers=own.normalizers[1:])
         return RankedEncoding(Tokenizer(without_nfc, split_special_tokens=True))
-
-    def _add(self, tokens: Sequence[Token], special: bool, lowercase: bool = False) -> int:
-        size = len(self)
-        count = super()._add(tokens, special, lowercase)
-        if len(self) > size and size in self._reserved_ids:
-            message = "Added tokens get the ids after the special ones, which the YuE2 model uses for music."
-            warnings.warn(message, stacklevel=3)
-        return count
 
     def score_prompt(
         self, style: str, lyrics: str, mode: str = "full", *, max_new_tokens: int = 4096
     ) -> list[int]:
         """Return the prompt that asks for a score. `mode` is "full" (with chords) or "melody"."""
-        from piecework.families import yue2_prompts
-
         return yue2_prompts.score_prompt(self, style, lyrics, mode, max_new_tokens)
 
     def music_prompt(
@@ -124,37 +111,30 @@ class YuE2Tokenizer(Family):
 
         `score` is ABC text, or the ids that the model wrote. Mode "off" takes none, and the others need one.
         """
-        from piecework.families import yue2_prompts
-
         return yue2_prompts.music_prompt(self, style, lyrics, mode, score, max_new_tokens)
 
     def negative_prompt(
         self, mode: str = "full", score: str | Iterable[int] | None = None, *, max_new_tokens: int = 9000
     ) -> list[int]:
         """Return `music_prompt` without style and lyrics, for classifier-free guidance."""
-        from piecework.families import yue2_prompts
-
         return yue2_prompts.negative_prompt(self, mode, score, max_new_tokens)
 
     def parse_score(self, ids: Iterable[int]) -> Score:
         """Read the ids that the model wrote after a `score_prompt`: `.ids`, `.text` and `.truncated`."""
-        from piecework.families import yue2_prompts
-
         return yue2_prompts.parse_score(self, ids)
 
     def parse_music(self, ids: Iterable[int]) -> Music:
         """Read the ids that the model wrote after a `music_prompt`: `.codes` and `.truncated`."""
-        from piecework.families import yue2_prompts
-
         return yue2_prompts.parse_music(ids)
 
-    def _format_config(self, recipe: Recipe) -> dict[str, Any]:
-        return {**super()._format_config(recipe), "expected_vocab_size": self.expected_vocab_size}
+    def _saved_form(self) -> tuple[dict[str, bytes], dict[str, Any]]:
+        files, config = super()._saved_form()
+        return files, {**config, "expected_vocab_size": self.expected_vocab_size}
 
-    def _vocabulary_files(self, recipe: Recipe) -> dict[str, bytes]:
-        if not _has_room(self._vocab_table):
+    def _vocabulary_files(self) -> dict[str, bytes]:
+        if not _has_room(self._state.vocab_table):
             raise UnsupportedError("YuE2's qwen.tiktoken cannot hold ranks with these gaps.")
-        return {names.QWEN_RANKS: tiktoken.write_ranks(_model_of(recipe).ranks.peek())}
+        return {names.QWEN_RANKS: tiktoken.write_ranks(_model_of(self._state.stages).ranks.peek())}
 
 
 def _first_special_id(vocab_table: VocabTable) -> int:

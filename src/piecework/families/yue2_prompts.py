@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from piecework.errors import InputTypeError, UsageError
 from piecework.stored import public
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 TEXT_IDS = range(151643)
@@ -96,7 +97,7 @@ def _head(tokenizer: Tokenizer, style: str, lyrics: str, mode: str) -> list[int]
 
 
 def _encode(tokenizer: Tokenizer, text: str) -> list[int]:
-    if tokenizer._reserved_ids.start != MUSIC_START:
+    if state_of(tokenizer).reserved_ids.start != MUSIC_START:
         raise UsageError(f"YuE2's prompts need its own vocabulary of {len(TEXT_IDS):,} tokens.")
     ids = tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
     return _as_text(tokenizer, ids, "a prompt's text, where an added token would be read as music")
@@ -139,7 +140,7 @@ def _up_to(end: int, output: Iterable[int]) -> tuple[list[int], bool]:
 
 def _as_text(tokenizer: Tokenizer, ids: list[int], place: str) -> list[int]:
     """The tokens that `extend` adds follow the codec's."""
-    return _within([TEXT_IDS, range(CODEC_IDS.stop, tokenizer._vocab_table.id_limit)], ids, place)
+    return _within([TEXT_IDS, range(CODEC_IDS.stop, state_of(tokenizer).vocab_table.id_limit)], ids, place)
 
 
 def _within(allowed: list[range], ids: list[int], place: str) -> list[int]:

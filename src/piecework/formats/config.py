@@ -1,6 +1,7 @@
 """tokenizer_config.json and the small files beside it, in their old layouts and new."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from piecework.errors import UsageError
@@ -10,6 +11,9 @@ from piecework.formats.folder import ModelFolder
 from piecework.formats.vocab_files import MAX_ID
 from piecework.stored import check_version
 
+PLAIN_CLASS = "PreTrainedTokenizerFast"
+"""The class under which transformers runs a tokenizer.json as it is written."""
+RANKS_CLASS = "TiktokenTokenizer"
 SAVED_TOKENS = "added_tokens_decoder"
 _VERSION_KEY, _VERSION = "piecework_format", 1
 """How the files of a folder that we save are to be read. A folder without the entry is read as 1."""
@@ -35,13 +39,15 @@ class Config:
         if templates := self._chat_templates():
             self.entries["chat_template"] = templates["default"] if [*templates] == ["default"] else templates
 
+    @cached_property
     def class_name(self) -> str | None:
-        """Return the tokenizer's class without "Fast", if one is named."""
+        """The tokenizer's class without "Fast", if one is named."""
         name = self.entries.get("tokenizer_class") or self._object(names.MODEL_CONFIG).get("tokenizer_class")
         return name.removesuffix("Fast") if isinstance(name, str) else None
 
+    @cached_property
     def model_type(self) -> str | None:
-        """Return the `model_type` of config.json, if there is one."""
+        """The `model_type` of config.json, if there is one."""
         name = self._object(names.MODEL_CONFIG).get("model_type")
         return name if isinstance(name, str) else None
 

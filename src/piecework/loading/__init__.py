@@ -1,33 +1,23 @@
-"""Find a model's files and tell their family. A wrong guess would give wrong ids, so none is made."""
+"""Find a model's files, and hand them to the reader of their format."""
 
 import os
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
-from piecework.errors import InputTypeError, MissingFileError, UnsupportedError, UsageError
-from piecework.families.family import Family
-from piecework.formats import folder as names
+from piecework.errors import InputTypeError, MissingFileError, UsageError
+from piecework.families import Family, from_folder
 from piecework.formats.config import Config
-from piecework.formats.folder import ModelFolder
-from piecework.formats.hub import HUB_OPTIONS, download
-from piecework.loading.classes import known_class
+from piecework.formats.folder import MORE_CHAT_TEMPLATES, ModelFolder
+from piecework.loading.hub import HUB_OPTIONS, download
+from piecework.loading.table import FAMILIES, FAMILY_CLASSES, FORMATS, Format, Request, format_of
 from piecework.stored import public
-from piecework.tokenizer.saving import RANKS_CLASS
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T", bound=Tokenizer)
 
-_OWN_CLASSES = {
-    "yue2": "YuE2Tokenizer",
-    "speech2text2": "Speech2Text2Tokenizer",
-    "roformer": "RoFormerTokenizer",
-    "pegasus": "PegasusChineseTokenizer",
-}
-_PLAIN_FILES = {"bert": names.VOCAB_TXT, "gpt2": names.VOCAB_JSON, "roberta": names.VOCAB_JSON}
-FAMILIES = (*_OWN_CLASSES, *_PLAIN_FILES, "tiktoken")
-_MODEL_TYPES = {"roformer": "roformer", "speech_to_text_2": "speech2text2"}
-_CHOICES = {names.VOCAB_TXT: "bert, roformer, pegasus", names.VOCAB_JSON: "gpt2, roberta, speech2text2"}
+_USUAL_NAMES = tuple(dict.fromkeys(row.vocabulary for row in FORMATS))
+_SUFFIXES = {row.suffix: row.vocabulary for row in FORMATS if row.suffix}
 _WITHOUT_EFFECT = ("use_fast", "trust_remote_code", "resume_download")
 """Keywords of `AutoTokenizer.from_pretrained`. There is one engine, and it never runs a model's code."""
 
@@ -50,32 +40,26 @@ def load(source: str | os.PathLike[str], family: str | None = None, **options: A
 def load_as(cls: type[T], source: str | os.PathLike[str], options: dict[str, Any]) -> T:
     """Load as `cls`. For `Tokenizer` itself, that is the class of the family."""
     family = options.pop("family", None)
-    if family is not None and family not in FAMILIES:
+    if family is not None and family not in tuple(FAMILIES):
         raise UsageError(f"There is no family {family!r}. Choose from {', '.join(FAMILIES)}.")
     if issubclass(cls, Family):
-        family = next(name for name, class_name in _OWN_CLASSES.items() if class_name == cls._class_name)
-    folder = _find(source, family, options)
+        ancestors = [base.__name__ for base in cls.__mro__ if base.__module__ == "piecework"]
+        family = next(name for name, class_name in FAMILY_CLASSES.items() if class_name in ancestors)
+    asked = FAMILIES.get(family)
+    folder = _find(source, asked, options)
     options.setdefault("name_or_path", folder.name)
-    config = Config(folder)
-    asked_for = family
-    family = family or _family_of(folder, config, options)
-    if family in _OWN_CLASSES:
-        if not issubclass(cls, Family):
-            cls = getattr(import_module(f"piecework.families.{family}"), _OWN_CLASSES[family])
-        assert issubclass(cls, Family)
-        return cls._from_folder(folder, config, options)
-    if family == "tiktoken":
-        from piecework.loading.ranks import from_ranks
-
-        return from_ranks(cls, folder, config, options)
-    from piecework.loading import general
-
-    if family is None or names.TOKENIZER in folder:
-        return general.from_tokenizer_file(cls, folder, config, options, asked_for)
-    return general.from_plain_files(cls, folder, config, options, family)
+    request = Request(folder, Config(folder), options, family)
+    module, _, name = (asked or format_of(request)).reader.partition(":")
+    reader = getattr(import_module(f"piecework.{module}"), name)
+    if isinstance(reader, type):
+        own_class: Any = cls if issubclass(cls, Family) else reader
+        tokenizer: T = from_folder(own_class, folder, request.config, options)
+    else:
+        tokenizer = reader(cls, request)
+    return tokenizer
 
 
-def _find(source: str | os.PathLike[str], family: str | None, options: dict[str, Any]) -> ModelFolder:
+def _find(source: str | os.PathLike[str], asked: Format | None, options: dict[str, Any]) -> ModelFolder:
     """Return the model's files, and take the options that say where they are out of `options`."""
     if not isinstance(source, str | os.PathLike):
         raise InputTypeError(
@@ -90,53 +74,41 @@ def _find(source: str | os.PathLike[str], family: str | None, options: dict[str,
     if not name:
         raise MissingFileError("The model's name is empty.")
     if os.path.isdir(path):  # noqa: PTH112 (Path's own raises for a name that is too long)
-        return ModelFolder.of_folder(name, path / subfolder)
+        return _folder(name, _listing(path / subfolder))
     if os.path.exists(path):  # noqa: PTH110
-        return ModelFolder.of_file(name, path, json_is_vocab=family in ("speech2text2", "gpt2", "roberta"))
-    if not isinstance(source, str) or path.suffix in (".json", ".txt", ".tiktoken"):
+        return _folder(name, _around(path, asked), path)
+    if not isinstance(source, str) or path.suffix in _SUFFIXES:
         raise MissingFileError(f"There is no file or folder {name}.")
-    return ModelFolder.of_folder(name, download(name, subfolder, **hub_options))
+    patterns = dict.fromkeys(file for row in FORMATS for file in (row.vocabulary, *row.other_files))
+    return _folder(name, _listing(download(name, subfolder, patterns, **hub_options)))
 
 
-def _family_of(folder: ModelFolder, config: Config, options: dict[str, Any]) -> str | None:
-    """Return the family by the first evidence that applies, or None for a tokenizer.json as written."""
-    class_name, model_type = config.class_name(), config.model_type()
-    for family, own_class in _OWN_CLASSES.items():
-        if class_name == own_class:
-            return family
-    is_pegasus = model_type == "pegasus" or class_name == "PegasusTokenizer"
-    if is_pegasus and names.VOCAB_TXT in folder and names.SENTENCEPIECE not in folder:
-        return "pegasus"
-    if class_name is None and model_type in _MODEL_TYPES:
-        return _MODEL_TYPES[model_type]
-    names_pattern = "pattern" in options or "encoding" in options
-    if class_name is None and names.QWEN_RANKS in folder and not names_pattern:
-        return "yue2"
-    if names.TOKENIZER in folder and not names_pattern:
-        return None
-    known = known_class(class_name or model_type)
-    if known and known.family and _PLAIN_FILES[known.family] in folder:
-        return known.family
-    if names_pattern or class_name == RANKS_CLASS or any(name.endswith(".tiktoken") for name in folder.paths):
-        return "tiktoken"
-    raise _undecided(folder, class_name)
+def _folder(name: str, paths: dict[str, Path], chosen_file: Path | None = None) -> ModelFolder:
+    return ModelFolder(name, paths, sorted(filter(_is_vocabulary, paths)), chosen_file)
 
 
-def _undecided(folder: ModelFolder, class_name: str | None) -> Exception:
-    for file, choices in _CHOICES.items():
-        if file in folder:
-            doubt = f"its class, {class_name}, is not known" if class_name else "nothing says which"
-            return UsageError(
-                f"{folder.path(file)} could belong to tokenizers that give different ids, and {doubt}. "
-                f"Give family= (--family on the command line) as one of: {choices}."
-            )
-    if any(name.endswith(".model") for name in folder.paths):
-        return UnsupportedError(
-            f"{folder.name} has a .model file but no tokenizer.json. For SentencePiece, transformers' "
-            "save_pretrained writes one. For tiktoken's ranks, give the file's path and pattern=."
-        )
-    if folder.chosen_file:
-        return UsageError(
-            f"{folder.name} is no known kind of file. Give family= as one of: {', '.join(FAMILIES)}."
-        )
-    return MissingFileError(f"{folder.name} has no tokenizer.json, vocab.txt, vocab.json or .tiktoken file.")
+def _is_vocabulary(name: str) -> bool:
+    return name in _USUAL_NAMES or name.endswith((".tiktoken", ".model"))
+
+
+def _listing(folder: Path, prefix: str = "") -> dict[str, Path]:
+    """Return the files in `folder` whose names start with `prefix`, by the rest of their names."""
+    try:
+        paths = {path.name: path for path in folder.iterdir()}
+        if templates := paths.get(MORE_CHAT_TEMPLATES):
+            paths |= {f"{prefix}{templates.name}/{path.name}": path for path in templates.glob("*.jinja")}
+    except OSError as error:
+        raise MissingFileError(f"{folder} cannot be read: {error.strerror}.") from None
+    return {key.removeprefix(prefix): path for key, path in paths.items() if key.startswith(prefix)}
+
+
+def _around(file: Path, asked: Format | None) -> dict[str, Path]:
+    """Take `file` as the vocabulary. Under a usual name, with any prefix, its companions count too."""
+    for usual in _USUAL_NAMES:
+        if file.name == usual or file.name.endswith(f"-{usual}"):
+            beside = _listing(file.parent, file.name.removesuffix(usual))
+            return {**{key: path for key, path in beside.items() if not _is_vocabulary(key)}, usual: file}
+    suffix = file.suffix.lower()
+    if asked and suffix and asked.vocabulary.endswith(suffix):
+        return {asked.vocabulary: file}
+    return {_SUFFIXES.get(suffix, file.name): file}

@@ -1,19 +1,20 @@
 """Models that need no class of their own: a tokenizer.json, or the plain files of BERT, GPT-2 and RoBERTa."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypeVar
 
-from piecework.engine import VocabTable
+from piecework.arguments import checked_flag
+from piecework.engine.vocab_table import VocabTable
 from piecework.errors import PieceworkError, UnsupportedError, UsageError
 from piecework.families.configuration import keywords_of
 from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import vocab_files
-from piecework.formats.config import Config
-from piecework.formats.folder import ModelFolder
-from piecework.formats.templates import bert_template, roberta_template
+from piecework.formats.config import PLAIN_CLASS
 from piecework.formats.tokenizer_json import TokenizerFile
 from piecework.loading.classes import KnownClass, known_class
+from piecework.loading.table import Request
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import ByteLevelDecoder, ReplaceDecoder, WordPieceDecoder
 from piecework.recipe.models import Bpe, WordPiece
@@ -21,16 +22,10 @@ from piecework.recipe.normalizers import BertNormalizer
 from piecework.recipe.patterns import Regex
 from piecework.recipe.pre_tokenizers import BertSplit, ByteLevel
 from piecework.recipe.record import Lazy
-from piecework.recipe.template import Template, TrimOffsets
-from piecework.tokenizer.pipeline_options import (
-    STAGE_OPTIONS,
-    TEMPLATE_OPTIONS,
-    checked_flag,
-    stage_options,
-    with_stage_options,
-)
-from piecework.tokenizer.saving import PLAIN_CLASS
+from piecework.recipe.template import Template, TrimOffsets, bert_template, roberta_template
+from piecework.tokenizer.settings import STAGE_OPTIONS, TEMPLATE_OPTIONS, stage_options, with_stage_options
 from piecework.tokenizer.special_tokens import ROLES
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T", bound=Tokenizer)
@@ -39,14 +34,13 @@ _AS_WRITTEN = (PLAIN_CLASS.removesuffix("Fast"), "TokenizersBackend")
 _OUTER_WHITESPACE = Regex(r"\A[\s\x1c-\x1f]+|[\s\x1c-\x1f]+\z")  # what `str.strip` takes
 
 
-def from_tokenizer_file(
-    cls: type[T], folder: ModelFolder, config: Config, options: dict[str, Any], family: str | None = None
-) -> T:
+def read_tokenizer_file(cls: type[T], request: Request) -> T:
     """Load a tokenizer.json as it is written. Its template outranks the configuration's `add_bos_token`."""
+    folder, config, options = request.folder, request.config, request.options
     file = folder.read(names.TOKENIZER)
     written = TokenizerFile(file)
-    class_name = config.class_name()
-    known = known_class(family or class_name or config.model_type())
+    class_name = config.class_name
+    known = known_class(request.family or class_name or config.model_type)
     keywords, other = keywords_of(config, options, _configurable(written.recipe, class_name, known))
     recipe = _decoding_word_ends(written.recipe) if known and known.decodes_word_ends else written.recipe
     defaults = _roles_that_exist(recipe, {**written.defaults, **(known.defaults if known else {})})
@@ -79,11 +73,12 @@ def _decoding_word_ends(recipe: Recipe) -> Recipe:
     return recipe.replace(decoders=(ByteLevelDecoder(), *ends))
 
 
-def from_plain_files(
-    cls: type[T], folder: ModelFolder, config: Config, options: dict[str, Any], family: str
-) -> T:
+def _read_plain_files(family: str, cls: type[T], request: Request) -> T:
     """Load vocab.txt as the family "bert", or vocab.json and merges.txt as "gpt2" or "roberta"."""
-    known = known_class(config.class_name() or config.model_type())
+    folder, config, options = request.folder, request.config, request.options
+    if names.TOKENIZER in folder:
+        return read_tokenizer_file(cls, request)
+    known = known_class(config.class_name or config.model_type)
     if known is None or known.family != family:
         known = known_class(family)
     assert known is not None
@@ -102,6 +97,11 @@ def from_plain_files(
     tokenizer = assemble(cls, recipe, keywords, options, family)
     tokenizer.vocab_file = file.name
     return finished(tokenizer, file, other)
+
+
+read_bert = partial(_read_plain_files, "bert")
+read_gpt2 = partial(_read_plain_files, "gpt2")
+read_roberta = partial(_read_plain_files, "roberta")
 
 
 def _bert_recipe(file: TextFile, unknown: str) -> Recipe:
@@ -157,8 +157,9 @@ def assemble(
     )
     if family in ("bert", "roberta"):
         make = bert_template if family == "bert" else roberta_template
-        template = make(tokenizer._marker("cls_token"), tokenizer._marker("sep_token"))
-        tokenizer._change_stages(template=template.replace(trims=tokenizer._stages.template.trims))
+        state = state_of(tokenizer)
+        template = make(state.marker("cls_token"), state.marker("sep_token"))
+        state.change_stages(template=template.replace(trims=state.stages.template.trims))
     for name, value in flags.items():
         if name in TEMPLATE_OPTIONS and (family in (None, "gpt2") or name in asked):
             setattr(tokenizer, name, value)
@@ -169,9 +170,9 @@ def assemble(
 
 def finished(tokenizer: T, file: TextFile, other_config: dict[str, Any]) -> T:
     """Compile now, so that a pattern or a table that cannot run fails the load and names its file."""
-    tokenizer._other_config = other_config
+    state_of(tokenizer).other_config = other_config
     try:
-        tokenizer._engine.encoder(tokenizer.split_special_tokens)
+        state_of(tokenizer).engine.encoder(tokenizer.split_special_tokens)
     except PieceworkError as error:
         raise type(error)(f"{file.name}: {error}") from None
     return tokenizer

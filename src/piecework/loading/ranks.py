@@ -4,26 +4,28 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from piecework.engine import VocabTable
+from piecework.engine.vocab_table import VocabTable
 from piecework.errors import InputTypeError, MissingFileError, UsageError
 from piecework.families.configuration import keywords_of
 from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import tiktoken
-from piecework.formats.config import SAVED_TOKENS, Config
+from piecework.formats.config import SAVED_TOKENS
 from piecework.formats.folder import ModelFolder
 from piecework.formats.vocab_files import MAX_ID
 from piecework.loading.general import assemble, finished
+from piecework.loading.table import Request
 from piecework.recipe import AddedEntry
 from piecework.tokenizer.added_tokens import AddedToken, describe
-from piecework.tokenizer.pipeline_options import TEMPLATE_OPTIONS
+from piecework.tokenizer.settings import TEMPLATE_OPTIONS
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T", bound=Tokenizer)
 
 
-def from_ranks(cls: type[T], folder: ModelFolder, config: Config, options: dict[str, Any]) -> T:
+def read_ranks(cls: type[T], request: Request) -> T:
     """Load ranks. `pattern` and `special_tokens` win over those of `encoding` or the file's name."""
+    folder, config, options = request.folder, request.config, request.options
     path = _path_of_ranks(folder)
     file = TextFile.read(path)
     model = tiktoken.read_model(file)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from piecework.arguments import thread_count, whole_number
+from piecework.arguments import whole_number
 from piecework.corpus import Inputs, ReadOptions
 from piecework.corpus.records import InputFormat, OnError, TextUnit, check_choice
 from piecework.corpus.sources import Source, find_sources
@@ -37,6 +37,8 @@ from piecework.packing.thread_runner import Advance, run_on_threads
 from piecework.packing.units import PackJob, Unit, plan_units
 from piecework.packing.workspace import Workspace
 from piecework.stored import public
+from piecework.threads import thread_count
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 MAX_DOCUMENT_SIZE = 64_000_000
@@ -153,11 +155,11 @@ def _settings(tokenizer: Tokenizer, format: str, eod: bool | str, **options: obj
     check_choice("format", format, OutputFormat)
     if format == "parquet":
         require("pyarrow", "Writing Parquet", extra="corpus")
-    recipe = tokenizer._recipe
+    recipe = state_of(tokenizer).recipe
     id_limit = max(
         [
             len(tokenizer),
-            tokenizer._engine.vocab_table.id_limit,
+            state_of(tokenizer).engine.vocab_table.id_limit,
             *(entry.id + 1 for entry in recipe.added_tokens),
         ]
     )

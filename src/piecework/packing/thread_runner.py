@@ -21,6 +21,7 @@ from piecework.packing.parts import LAST_FRAME, Frame, open_part, read_frames, w
 from piecework.packing.text_encoder import text_encoder
 from piecework.packing.token_rows import IDS, TokenRows
 from piecework.packing.units import PackJob, Unit
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -67,7 +68,7 @@ class _Runner:
     def __init__(self, tokenizer: Tokenizer, job: PackJob, threads: int, advance: Advance) -> None:
         self.stopping = threading.Event()
         self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
-        self._encoder = text_encoder(tokenizer._recipe)
+        self._encoder = text_encoder(state_of(tokenizer).recipe)
         self._job = job
         self._threads = threads
         self._advance = advance

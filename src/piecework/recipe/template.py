@@ -1,5 +1,7 @@
 """What surrounds the ids of one text or of a pair."""
 
+from collections.abc import Callable
+
 from piecework.recipe.record import Record
 
 
@@ -35,3 +37,28 @@ class Template(Record):
     pair: tuple[TextSlot | Marker, ...] = (TextSlot(0), TextSlot(1, type_id=1))
     trims: tuple[TrimOffsets, ...] = ()
     types_overflow: bool = False
+
+    def marker_count(self, pair: bool) -> int:
+        """Return how many tokens it puts around one text, or around a pair."""
+        return sum(isinstance(part, Marker) for part in (self.pair if pair else self.single))
+
+
+def bert_template(cls: Marker, sep: Marker) -> Template:
+    """Return `cls A sep`, and for a pair then `B sep` with the type id 1."""
+    single = (cls, TextSlot(0), sep)
+    return Template(single, (*single, TextSlot(1, type_id=1), sep.replace(type_id=1)))
+
+
+def roberta_template(cls: Marker, sep: Marker) -> Template:
+    """Return `cls A sep`, and for a pair then `sep B sep`, all with the type id 0."""
+    single = (cls, TextSlot(0), sep)
+    return Template(single, (*single, sep, TextSlot(1), sep), types_overflow=True)
+
+
+def with_markers(template: Template, change: Callable[[Marker], Marker]) -> Template:
+    """Return the template with each of its markers changed."""
+    single, pair = (
+        tuple(change(part) if isinstance(part, Marker) else part for part in parts)
+        for parts in (template.single, template.pair)
+    )
+    return template.replace(single=single, pair=pair)

@@ -1,1 +1,1 @@
-"""What users call. `tokenizer.Tokenizer` is assembled from one class a file."""
+"""What users call. `tokenizer.Tokenizer` is one class, which holds a `state.TokenizerState`."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from piecework.engine import VocabTable
 from piecework.engine.limits import LONGEST_ADDED_TOKEN
+from piecework.engine.vocab_table import VocabTable
 from piecework.errors import InputTypeError, LimitError, UsageError
 from piecework.recipe import AddedEntry, Recipe
 from piecework.stored import public

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from piecework.arguments import choice, whole_number
-from piecework.calls.options import CallOptions, Padding, Side, Strategy, TensorKind, Truncation
+from piecework.calls.plan import CallOptions, Padding, Plan, Side, Strategy, TensorKind, Truncation
 from piecework.errors import InputTypeError, UsageError
+from piecework.tokenizer.settings import Settings
+from piecework.tokenizer.state import TokenizerState
 
-if TYPE_CHECKING:
-    from piecework.tokenizer.core import TokenizerCore
-
+_MOST_PLANS = 256
 _NO_LIMIT = 10**20  # a `model_max_length` above this stands for none
 
 
@@ -65,7 +65,37 @@ _KNOWN = {
 _PADDLE = {"max_seq_len", "return_position_ids", "return_dict"}
 
 
-def refuse_unknown(keywords: Iterable[str], method: KeywordsOf, with_paddle: bool) -> None:
+def plan_for(
+    tokenizer: Settings, state: TokenizerState, method: KeywordsOf, keywords: Mapping[str, Any]
+) -> Plan:
+    """Return the plan for a call. Keywords are read only if they or the settings are new."""
+    plans = state.plans
+    key: tuple[object, ...] | None = (
+        method,
+        tokenizer.padding_side,
+        tokenizer.truncation_side,
+        tokenizer.model_max_length,
+        tokenizer.split_special_tokens,
+        tokenizer.pad_token_type_id,
+        *tokenizer.model_input_names,
+        *keywords.items(),
+    )
+    try:
+        return plans[key]
+    except KeyError:
+        pass
+    except TypeError:  # a value cannot be hashed
+        key = None
+    _refuse_unknown(keywords, method, state.traits.takes_paddle_keywords)
+    plan = Plan(state.engine, _options(tokenizer, state, keywords))
+    if len(plans) > _MOST_PLANS:
+        plans.clear()
+    if key is not None:
+        plans[key] = plan
+    return plan
+
+
+def _refuse_unknown(keywords: Iterable[str], method: KeywordsOf, with_paddle: bool) -> None:
     """Raise for the first keyword that the method does not know, and name the nearest that it does."""
     known = sorted(_KNOWN[method] if with_paddle else _KNOWN[method] - _PADDLE)
     for name in keywords:
@@ -77,7 +107,7 @@ def refuse_unknown(keywords: Iterable[str], method: KeywordsOf, with_paddle: boo
             raise InputTypeError(f"Unknown keyword {name!r}. {advice}")
 
 
-def read_keywords(tokenizer: TokenizerCore, keywords: Mapping[str, Any]) -> CallOptions:
+def _options(tokenizer: Settings, state: TokenizerState, keywords: Mapping[str, Any]) -> CallOptions:
     """Return what known `keywords` mean for this tokenizer, whose settings fill in for those left out."""
 
     def flag(name: str, default: bool = False) -> bool:
@@ -91,7 +121,7 @@ def read_keywords(tokenizer: TokenizerCore, keywords: Mapping[str, Any]) -> Call
     if limit is None and tokenizer.model_max_length <= _NO_LIMIT:
         limit = int(tokenizer.model_max_length)
     truncation = _truncation(tokenizer, keywords, limit, implied=max_length is not None)
-    padding = _padding(tokenizer, keywords, limit)
+    padding = _padding(tokenizer, state, keywords, limit)
     if truncation and padding and truncation.max_length % padding.multiple:
         raise UsageError(
             f"max_length={truncation.max_length} is not a multiple of pad_to_multiple_of={padding.multiple}, "
@@ -140,7 +170,7 @@ def _max_length(keywords: Mapping[str, Any]) -> int | None:
 
 
 def _truncation(
-    tokenizer: TokenizerCore, keywords: Mapping[str, Any], limit: int | None, implied: bool
+    tokenizer: Settings, keywords: Mapping[str, Any], limit: int | None, implied: bool
 ) -> Truncation | None:
     strategy = keywords.get("truncation")
     if strategy is None:
@@ -156,7 +186,9 @@ def _truncation(
     )
 
 
-def _padding(tokenizer: TokenizerCore, keywords: Mapping[str, Any], limit: int | None) -> Padding | None:
+def _padding(
+    tokenizer: Settings, state: TokenizerState, keywords: Mapping[str, Any], limit: int | None
+) -> Padding | None:
     strategy = keywords.get("padding")
     if strategy is None or isinstance(strategy, bool):
         strategy = "longest" if strategy else "do_not_pad"
@@ -165,16 +197,16 @@ def _padding(tokenizer: TokenizerCore, keywords: Mapping[str, Any], limit: int |
     multiple = whole_number("pad_to_multiple_of", keywords.get("pad_to_multiple_of") or 1, least=1)
     if strategy == "do_not_pad" or (strategy == "max_length" and limit is None):
         return None
-    if tokenizer.pad_token_id is None:
-        first = next(iter(tokenizer.all_special_tokens), "TOKEN")
-        example = "tokenizer.eos_token" if tokenizer.eos_token else repr(first)
+    if (pad_id := state.role_id("pad_token")) is None:
+        first = next(iter(state.all_special_tokens()), "TOKEN")
+        example = "tokenizer.eos_token" if "eos_token" in state.special.roles else repr(first)
         raise UsageError(
             "Padding needs a pad token, and this tokenizer has none. Choose one with "
             f"`tokenizer.pad_token = {example}`, or add one with "
             "`tokenizer.add_special_tokens({'pad_token': '[PAD]'})`."
         )
     return Padding(
-        tokenizer.pad_token_id,
+        pad_id,
         limit if strategy == "max_length" else None,
         multiple,
         side,

@@ -1,9 +1,15 @@
-"""The plain attributes that give calls their defaults."""
+"""The attributes that give calls their defaults, and the options that are really properties of stages."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from piecework.errors import UsageError
+from piecework.recipe import Recipe
+from piecework.recipe.decoders import FuseDecoder, MetaspaceDecoder, StripDecoder
+from piecework.recipe.normalizers import BertNormalizer, Prepend
+from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace
+from piecework.recipe.record import Record
+from piecework.recipe.template import TrimOffsets
 
 NO_MAX_LENGTH = int(1e30)
 """What `model_max_length` reads when a model has none, as in transformers."""
@@ -33,31 +39,39 @@ SETTINGS: dict[str, Rule] = {
     "sanitize_control_tokens": _FLAG,
 }
 
+R = TypeVar("R", bound=Record)
 
-class Settings:
-    """Attributes that can be given to a constructor or set later. A class's own values are its defaults."""
+_BERT_FIELDS = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+}
+STAGE_OPTIONS = (*_BERT_FIELDS, "add_prefix_space", "trim_offsets")
+TEMPLATE_OPTIONS = ("add_bos_token", "add_eos_token")
+_STRIP_PREFIX = StripDecoder(" ", 1, 0)
 
-    model_max_length: int = NO_MAX_LENGTH
-    padding_side: str = "right"
-    truncation_side: str = "right"
-    model_input_names: list[str] = ["input_ids", "attention_mask"]  # noqa: RUF012 (instances get a copy)
-    split_special_tokens: bool = False
-    clean_up_tokenization_spaces: bool = False
-    chat_template: str | dict[str, str] | None = None
-    chat_control_tokens: list[str] | None = None
-    sanitize_control_tokens: bool = False
-    name_or_path: str = ""
-    vocab_file: str | None = None
 
-    def _take_settings(self, keywords: dict[str, Any]) -> None:
-        """Set the settings among `keywords`, and remove them from it."""
-        self.name_or_path = str(keywords.pop("name_or_path", ""))
-        for name in SETTINGS:
-            value = keywords.pop(name, None)
-            setattr(self, name, checked_setting(name, getattr(self, name) if value is None else value))
+class Settings(Protocol):
+    """A tokenizer's plain attributes. Its class's own values are the defaults."""
 
-    def _settings(self) -> dict[str, Any]:
-        return {name: checked_setting(name, getattr(self, name)) for name in SETTINGS}
+    model_max_length: int
+    padding_side: str
+    truncation_side: str
+    model_input_names: list[str]
+    split_special_tokens: bool
+    pad_token_type_id: int
+
+
+def take_settings(tokenizer: object, keywords: dict[str, Any]) -> None:
+    """Set the settings among `keywords`, and remove them from it. The others keep their defaults."""
+    for name in SETTINGS:
+        value = keywords.pop(name, None)
+        setattr(tokenizer, name, checked_setting(name, getattr(tokenizer, name) if value is None else value))
+
+
+def settings_of(tokenizer: object) -> dict[str, Any]:
+    """Return the settings as plain data."""
+    return {name: checked_setting(name, getattr(tokenizer, name)) for name in SETTINGS}
 
 
 def checked_setting(name: str, value: Any) -> Any:
@@ -74,3 +88,62 @@ def checked_setting(name: str, value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     return list(value) if isinstance(value, list | tuple) else value
+
+
+def stage_options(recipe: Recipe) -> dict[str, bool | None]:
+    """Return the options that apply to a recipe's stages, with their values."""
+    options: dict[str, bool | None] = {}
+    for stage in (*recipe.normalizers, *recipe.pre_tokenizers):
+        if isinstance(stage, BertNormalizer):
+            options |= {name: getattr(stage, field) for name, field in _BERT_FIELDS.items()}
+        elif isinstance(stage, ByteLevel):
+            options["add_prefix_space"] = options.get("add_prefix_space") or stage.add_prefix_space
+            options["trim_offsets"] = bool(recipe.template.trims)
+        elif isinstance(stage, Metaspace):
+            options["add_prefix_space"] = options.get("add_prefix_space") or stage.prepend_scheme != "never"
+        elif stage == Prepend("▁"):
+            options["add_prefix_space"] = True
+    return options
+
+
+def with_stage_options(recipe: Recipe, options: Mapping[str, bool | None]) -> Recipe:
+    """Return `recipe` with some of its `stage_options` changed."""
+    present = stage_options(recipe)
+    for name, value in options.items():
+        if value == present[name]:
+            continue
+        if name in _BERT_FIELDS:
+            recipe = recipe.replace(
+                normalizers=_edited(recipe.normalizers, BertNormalizer, _BERT_FIELDS[name], value)
+            )
+        elif name == "add_prefix_space":
+            recipe = _with_prefix_space(recipe, bool(value))
+        else:
+            trims = (TrimOffsets(bool(stage_options(recipe)["add_prefix_space"])),) if value else ()
+            recipe = recipe.replace(template=recipe.template.replace(trims=trims))
+    return recipe
+
+
+def _with_prefix_space(recipe: Recipe, adds: bool) -> Recipe:
+    """Llama's kind, which does not split, has the space before a text only and not after each added token."""
+    is_llama = any(isinstance(stage, Metaspace) and not stage.split for stage in recipe.pre_tokenizers)
+    scheme = "never" if not adds else "first" if is_llama else "always"
+    pre_tokenizers = _edited(recipe.pre_tokenizers, ByteLevel, "add_prefix_space", adds)
+    normalizers = tuple(stage for stage in recipe.normalizers if stage != Prepend("▁"))
+    decoders = recipe.decoders and _edited(recipe.decoders, MetaspaceDecoder, "prepend_scheme", scheme)
+    if decoders and not adds:
+        decoders = tuple(stage for stage in decoders if stage != _STRIP_PREFIX)
+    elif decoders and is_llama and decoders[-1] == FuseDecoder():
+        decoders = (*decoders, _STRIP_PREFIX)
+    return recipe.replace(
+        normalizers=normalizers,
+        pre_tokenizers=_edited(pre_tokenizers, Metaspace, "prepend_scheme", scheme),
+        template=recipe.template.replace(
+            trims=_edited(recipe.template.trims, TrimOffsets, "add_prefix_space", adds)
+        ),
+        decoders=decoders,
+    )
+
+
+def _edited(stages: tuple[R, ...], kind: type, field: str, value: object) -> tuple[R, ...]:
+    return tuple(stage.replace(**{field: value}) if isinstance(stage, kind) else stage for stage in stages)

@@ -15,6 +15,7 @@ from piecework.engine.models import unknown_id
 from piecework.errors import UnsupportedError, UsageError
 from piecework.recipe.models import FairseqBpe, WordPiece
 from piecework.stored import public
+from piecework.tokenizer.state import state_of, with_recipe
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJob, checked_size
 from piecework.training.merging import Candidate, propose
@@ -70,8 +71,11 @@ def extend(
                 "Ask for fewer, or give more text."
             )
 
-        first_id = max([*ids.values(), *named_tokens(recipe).values(), tokenizer._reserved_ids.stop - 1]) + 1
-        if reserved := tokenizer._reserved_ids:
+        first_id = (
+            max([*ids.values(), *named_tokens(recipe).values(), state_of(tokenizer).reserved_ids.stop - 1])
+            + 1
+        )
+        if reserved := state_of(tokenizer).reserved_ids:
             job.notes.append(
                 f"New ids start at {first_id}, and the model keeps {reserved.start} to {reserved.stop - 1}. "
                 f"piecework and tiktoken load the result. The original {type(tokenizer).__name__} cannot: "
@@ -79,7 +83,7 @@ def extend(
             )
         new_ids = {candidate.symbol: id for id, candidate in enumerate(new, first_id)}
         merges = [*trainable.merges, *(candidate.pair for candidate in new if candidate.pair)]
-        extended = tokenizer._with_recipe(recipe.replace(model=trainable.model(ids | new_ids, merges)))
+        extended = with_recipe(tokenizer, recipe.replace(model=trainable.model(ids | new_ids, merges)))
         spellings = {id: spelled[symbol] for symbol, id in new_ids.items()}
         return Result(extended, make_report(job, extended), spellings=spellings)
 

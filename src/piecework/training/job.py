@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from piecework import _native
-from piecework.arguments import thread_count, whole_number
+from piecework.arguments import whole_number
 from piecework.errors import InputTypeError, UsageError
+from piecework.threads import thread_count
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.holdout import Holdout
 from piecework.training.trainable_model import trainable_model_of
@@ -47,7 +49,7 @@ class TrainingJob(contextlib.ExitStack):
         super().__init__()
         if not isinstance(tokenizer, Tokenizer):
             raise InputTypeError(f"Expected a tokenizer from piecework.load, not {type(tokenizer).__name__}.")
-        self.tokenizer, self.recipe = tokenizer, tokenizer._recipe
+        self.tokenizer, self.recipe = tokenizer, state_of(tokenizer).recipe
         self.threads = thread_count(threads)
         self.min_frequency = checked_size("min_frequency", min_frequency)
         self.max_token_length = checked_size("max_token_length", max_token_length)

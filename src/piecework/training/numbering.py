@@ -1,9 +1,9 @@
 """Give ids to a changed vocabulary, and to the added tokens and template markers that go with it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from piecework.recipe import Recipe
-from piecework.recipe.template import Marker, Template
+from piecework.recipe.template import Marker, with_markers
 from piecework.training.trainable_model import Pair, TrainableModel
 
 
@@ -42,12 +42,3 @@ def renumbered(
         added_tokens=tuple(entry.replace(id=id_of(entry.content)) for entry in recipe.added_tokens),
         template=with_markers(recipe.template, lambda marker: marker.replace(id=id_of(marker.token))),
     )
-
-
-def with_markers(template: Template, change: Callable[[Marker], Marker]) -> Template:
-    """Return the template with each of its markers changed."""
-    single, pair = (
-        tuple(change(part) if isinstance(part, Marker) else part for part in parts)
-        for parts in (template.single, template.pair)
-    )
-    return template.replace(single=single, pair=pair)

@@ -14,6 +14,7 @@ from piecework.engine import Engine
 from piecework.errors import UsageError
 from piecework.recipe import Recipe
 from piecework.stored import public
+from piecework.tokenizer.state import state_of, with_recipe
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.job import NO_WORDS, Texts, TrainingJob, batches, checked_size
 from piecework.training.numbering import fixed_symbols, named_tokens, outside_tokens, renumbered
@@ -58,14 +59,14 @@ def prune(
             raise UsageError(NO_WORDS)
         kept = _choose(job, fixed, uses, room, parts)
         recipe = _recipe_of(job, kept)
-        pruned = trial = tokenizer._with_recipe(recipe)
+        pruned = trial = with_recipe(tokenizer, recipe)
         if dropped := len(uses.keys() - kept):
             job.notes.append(
                 f"{dropped:,} tokens that the corpus uses did not fit, so some of its ids change."
             )
         if job.holdout.texts:
             uses -= _count_uses(job, job.holdout.texts.elements())
-            trial = tokenizer._with_recipe(_recipe_of(job, _choose(job, fixed, uses, room, parts)))
+            trial = with_recipe(tokenizer, _recipe_of(job, _choose(job, fixed, uses, room, parts)))
             job.notes.append(
                 "The result covers the held-out text too. The figures are of a trial without it."
             )
@@ -80,7 +81,7 @@ def _noting_held_out(job: TrainingJob) -> Iterator[str]:
 
 def _count_uses(job: TrainingJob, texts: Iterable[str]) -> Counter[str]:
     """Symbols without an id count too: were their merges dropped, the corpus would be cut otherwise."""
-    trainable, engine = job.trainable, job.tokenizer._engine
+    trainable, engine = job.trainable, state_of(job.tokenizer).engine
     id_limit = max([*trainable.ids.values(), *named_tokens(job.recipe).values()]) + 1
     unlisted = {symbol: id for id, symbol in enumerate(trainable.unlisted(), id_limit)}
     ids = {**trainable.ids, **unlisted}
@@ -129,7 +130,7 @@ def _recipe_of(job: TrainingJob, kept: set[str]) -> Recipe:
 
 def _id_map(job: TrainingJob, kept: set[str], pruned: Tokenizer) -> dict[int, int]:
     id_map = {job.trainable.ids[symbol]: id for id, symbol in enumerate(_in_order(job, kept))}
-    new_ids = named_tokens(pruned._recipe)
+    new_ids = named_tokens(state_of(pruned).recipe)
     id_map.update((id, new_ids[token]) for token, id in named_tokens(job.recipe).items())
-    id_map.update(zip(job.tokenizer._reserved_ids, pruned._reserved_ids, strict=True))
+    id_map.update(zip(state_of(job.tokenizer).reserved_ids, state_of(pruned).reserved_ids, strict=True))
     return id_map

@@ -6,6 +6,7 @@ import numpy as np
 
 from piecework.engine.models import unknown_id
 from piecework.stored import public
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.job import TrainingJob, batches
 
@@ -56,7 +57,7 @@ def make_report(job: TrainingJob, fitted: Tokenizer, trial: Tokenizer | None = N
     def measure(tokenizer: Tokenizer, vocab_size: int) -> Measure:
         if not size:
             return Measure(vocab_size, 0, None, None)
-        engine = tokenizer._engine
+        engine = state_of(tokenizer).engine
         tokens = unknown = 0
         for batch in batches(job.held_out):
             ids = engine.encoder(tokenizer.split_special_tokens).encode_rows(batch, threads=job.threads).ids

@@ -6,12 +6,15 @@ from itertools import islice
 from typing import Any, TypeVar, cast
 
 from piecework.errors import InputTypeError, UsageError
+from piecework.recipe.template import with_markers
 from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token
+from piecework.tokenizer.special_tokens import SpecialTokens
+from piecework.tokenizer.state import state_of, with_recipe
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJob, checked_size
 from piecework.training.merging import propose
-from piecework.training.numbering import fixed_symbols, outside_tokens, renumbered, with_markers
+from piecework.training.numbering import fixed_symbols, outside_tokens, renumbered
 from piecework.training.report import make_report
 from piecework.training.result import Result
 from piecework.training.trainable_model import trainable_model_of
@@ -85,7 +88,7 @@ def train(
             )
         symbols += [candidate.symbol for candidate in new]
         merges = [candidate.pair for candidate in new if candidate.pair]
-        trained = tokenizer._with_recipe(renumbered(recipe, trainable, symbols, merges))
+        trained = with_recipe(tokenizer, renumbered(recipe, trainable, symbols, merges))
         return Result(trained, make_report(job, trained))
 
 
@@ -130,14 +133,14 @@ def train_new_from_iterator(
         del options["min_frequency"]
     start = _renamed(tokenizer, special_tokens_map) if special_tokens_map else tokenizer
     if new_special_tokens:
-        start = start._with_recipe(start._recipe)
+        start = with_recipe(start, state_of(start).recipe)
         start.add_special_tokens({"additional_special_tokens": list(new_special_tokens)}, False)
     return cast(TokenizerT, train(start, text_iterator, vocab_size, held_out=(), **options).tokenizer)
 
 
 def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
     """Return the tokenizer with other names for special tokens, and no more of its vocabulary than those."""
-    recipe = tokenizer._recipe
+    recipe = state_of(tokenizer).recipe
     trainable = trainable_model_of(recipe)
 
     def rename(token: str) -> str:
@@ -154,9 +157,8 @@ def _renamed(tokenizer: TokenizerT, names: Mapping[str, str]) -> TokenizerT:
     if unknown := getattr(model, "unk_token", None):
         model = model.replace(unk_token=rename(unknown))
     template = with_markers(recipe.template, lambda marker: marker.replace(token=rename(marker.token)))
-    renamed = tokenizer._with_recipe(recipe.replace(model=model, added_tokens=entries, template=template))
-    roles = {role: token for role, token in tokenizer.special_tokens_map.items() if isinstance(token, str)}
-    for role, token in roles.items():
-        renamed._assign(role, rename(token))
-    renamed.additional_special_tokens = list(map(rename, tokenizer.additional_special_tokens))
+    renamed = with_recipe(tokenizer, recipe.replace(model=model, added_tokens=entries, template=template))
+    special = state_of(tokenizer).special
+    roles = {role: rename(token) for role, token in special.roles.items()}
+    state_of(renamed).set_special(SpecialTokens(roles, tuple(map(rename, special.listed))))
     return renamed

@@ -5,10 +5,9 @@ from itertools import islice
 from typing import Any
 
 from piecework.errors import LimitError
-from piecework.formats.templates import bert_template, roberta_template
 from piecework.formats.tokenizer_json.fields import Node, sequence
 from piecework.formats.vocab_files import MAX_ID
-from piecework.recipe.template import Marker, Template, TextSlot, TrimOffsets
+from piecework.recipe.template import Marker, Template, TextSlot, TrimOffsets, bert_template, roberta_template
 
 _Part = TextSlot | Marker
 _MOST_PARTS = 1024

@@ -10,26 +10,31 @@ import tokenizers
 from transformers import BatchEncoding, PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from piecework.calls import batch_encoding
+from piecework.calls.batch_encoding import rows_of
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import write_recipe
 from piecework.integrations.transformers.decode_stream import StreamSource, make_relay
+from piecework.loading import load
 from piecework.recipe import Recipe
 from piecework.stored import public
-from piecework.tokenizer.settings import SETTINGS
+from piecework.tokenizer.settings import SETTINGS, settings_of
 from piecework.tokenizer.special_tokens import LISTS, ROLES
+from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 
 def as_stock_tokenizer(tokenizer: Tokenizer) -> Any:
     """Return transformers' own class for the same pipeline, or None if tokenizer.json cannot describe it."""
-    if type(tokenizer) is not Tokenizer or not tokenizer._recipe.rules.fits_tokenizer_json:
+    if type(tokenizer) is not Tokenizer or not state_of(tokenizer).recipe.rules.fits_tokenizer_json:
         return None
     try:
-        rust = tokenizers.Tokenizer.from_buffer(write_recipe(tokenizer._recipe))
+        rust = tokenizers.Tokenizer.from_buffer(write_recipe(state_of(tokenizer).recipe))
     except UnsupportedError:
         return None
-    special = tokenizer._special_tokens()
-    settings = {name: value for name, value in (tokenizer._settings() | special).items() if value is not None}
+    special = state_of(tokenizer).special.as_keywords()
+    settings = {
+        name: value for name, value in (settings_of(tokenizer) | special).items() if value is not None
+    }
     if not special["extra_special_tokens"]:
         del settings["extra_special_tokens"]
     stock = PreTrainedTokenizerFast(tokenizer_object=rust, name_or_path=tokenizer.name_or_path, **settings)
@@ -50,7 +55,7 @@ class _DecodingBackend(StreamSource):
         super().__init__()
         self._tokenizer = tokenizer
         self._relay: tuple[Recipe, Any] | None = None
-        prefix = getattr(tokenizer._recipe.model, "continuing_prefix", None)
+        prefix = getattr(state_of(tokenizer).recipe.model, "continuing_prefix", None)
         self.model = SimpleNamespace(continuing_subword_prefix=prefix)
 
     def decode(self, ids: list[int], skip_special_tokens: bool = True) -> str:
@@ -58,10 +63,10 @@ class _DecodingBackend(StreamSource):
 
     def relay(self) -> Any:
         tokenizer = self._tokenizer
-        if self._relay is None or self._relay[0] is not tokenizer._recipe:
+        if self._relay is None or self._relay[0] is not state_of(tokenizer).recipe:
             self._relay = (
-                tokenizer._recipe,
-                make_relay(tokenizer._engine, tokenizer.all_special_ids, tokenizer.decode),
+                state_of(tokenizer).recipe,
+                make_relay(state_of(tokenizer).engine, tokenizer.all_special_ids, tokenizer.decode),
             )
         return self._relay[1]
 
@@ -74,7 +79,7 @@ def _method(name: str) -> Callable[..., Any]:
     def method(self: "PieceworkTokenizer", /, *args: Any, **keywords: Any) -> Any:
         result = getattr(self._inner, name)(*args, **keywords)
         if isinstance(result, batch_encoding.BatchEncoding):
-            return BatchEncoding(result.data, result._encodings)
+            return BatchEncoding(result.data, rows_of(result))
         return result
 
     return method
@@ -135,8 +140,6 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
     @classmethod
     def from_pretrained(cls, name_or_path: str, **options: Any) -> "PieceworkTokenizer":
         """Load a tokenizer as `piecework.load` does."""
-        from piecework.loading import load
-
         return cls(load(name_or_path, **options))
 
 

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer as RustTokenizer
 from piecework.arguments import choice, whole_number
 from piecework.calls.encoded_batch import EncodedBatch
 from piecework.calls.encoding import Encoding
-from piecework.calls.options import CallOptions, Padding, Side, Strategy, Truncation
+from piecework.calls.plan import CallOptions, Padding, Side, Strategy, Truncation
 from piecework.errors import UnsupportedError
 from piecework.integrations.transformers.decode_stream import StreamSource
 from piecework.integrations.transformers.watcher import BackendWatcher

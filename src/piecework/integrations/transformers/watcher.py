@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Hashable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 from piecework.cache import digest
-from piecework.calls import Caller
+from piecework.calls.plan import Plan
 from piecework.engine import Engine
 from piecework.engine.decoding import Decoder
 from piecework.errors import UnsupportedError
@@ -27,14 +27,16 @@ _MODEL_SETTINGS = (
     "max_input_chars_per_word",
     "unk_token",
 )
+_MOST_PLANS = 256
 _MOST_VERSIONS = 16
 
 
-class Compiled(Caller):
+class Compiled:
     """The engine for one state of a Rust tokenizer, with all that is only good for that state."""
 
     def __init__(self, recipe: Recipe, decodes_as_added: bool) -> None:
-        super().__init__(Engine(recipe))
+        self.engine = Engine(recipe)
+        self.plan = lru_cache(_MOST_PLANS)(partial(Plan, self.engine))
         self._decodes_as_added = decodes_as_added
         self.fast_paths: dict[Hashable, Any] = {}
 

@@ -1,15 +1,57 @@
-"""Pad rows that are already encoded, as a data collator does."""
+"""Truncate, wrap and pad ids that are already at hand, as a data collator does."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from piecework.calls import tensors
 from piecework.calls.batch_encoding import BatchEncoding
-from piecework.calls.options import CallOptions, Padding
-from piecework.calls.plan import native_padding
+from piecework.calls.plan import CallOptions, Padding, Plan, Truncation, native_padding, native_truncation
 from piecework.errors import InputTypeError, UsageError
 
+T = TypeVar("T")
 Encoded = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+def cut_lists(
+    first: list[T], second: list[T] | None, cut: Truncation
+) -> tuple[list[T], list[T] | None, list[T]]:
+    """Cut lists that are too long as transformers' Python classes do. Return them, and the overflow."""
+    if second is None and cut.strategy == "only_second":
+        raise UsageError("Only the second text may be cut, but there is none. Use 'longest_first'.")
+    lists = first, second or []
+    kept = native_truncation(cut, odd_to_first=True).keep([len(items) for items in lists], cut.max_length)
+
+    def parted(index: int) -> tuple[list[T], list[T]]:
+        items, overlap = lists[index], min(cut.stride, kept[index])
+        if cut.side == "left":
+            start = len(items) - kept[index]
+            return items[start:], items[: start + overlap]
+        return items[: kept[index]], items[kept[index] - overlap :]
+
+    (first, first_rest), (second_kept, second_rest) = parted(0), parted(1)
+    if second is None:
+        return first, None, first_rest
+    return first, second_kept, {"only_first": first_rest, "only_second": second_rest}.get(cut.strategy, [])
+
+
+def prepare_ids(plan: Plan, ids: Sequence[int], pair_ids: Sequence[int] | None) -> dict[str, Any]:
+    """Return the columns for the ids of one text or two. What is cut comes as a list, not as windows."""
+    asked = plan.options
+    first, second = list(ids), None if pair_ids is None else list(pair_ids)
+    excess, overflow = 0, list[int]()
+    if cut := asked.truncation:
+        if asked.overflow and second is not None and cut.strategy == "longest_first":
+            raise UsageError("A pair's overflow needs truncation='only_first' or 'only_second'.")
+        markers = plan.engine.recipe.template.marker_count(second is not None) * asked.add_special_tokens
+        if excess := max(0, len(first) + len(second or ()) + markers - cut.max_length):
+            room = max(0, cut.max_length - markers)
+            first, second, overflow = cut_lists(first, second, cut._replace(max_length=room))
+    columns = plan.arrange(first, second)
+    if asked.overflow:
+        columns.update(overflowing_tokens=overflow, num_truncated_tokens=excess)
+    if asked.length:
+        columns["length"] = len(columns["input_ids"])
+    return columns
 
 
 def pad_encoded(encoded: Encoded, main: str, options: CallOptions) -> BatchEncoding:

@@ -1,5 +1,6 @@
 """Fetch a model's tokenizer files, and nothing else of it, from the Hugging Face hub."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,10 @@ _DECISIVE = (
     f"{folder.MORE_CHAT_TEMPLATES}/*.jinja",
 )
 """Files whose absence would go unnoticed, and change the result."""
-_WANTED = (*_DECISIVE, *folder.VOCABULARIES, folder.MERGES, folder.SENTENCEPIECE, "*.tiktoken")
 
 
-def download(repository: str, subfolder: str, **options: Any) -> Path:
-    """Return the folder in huggingface_hub's cache that holds the files, all of one commit."""
+def download(repository: str, subfolder: str, patterns: Iterable[str], **options: Any) -> Path:
+    """Return the cached folder with the configuration and `patterns`, all of one commit."""
     import glob
 
     from huggingface_hub import errors, snapshot_download
@@ -34,8 +34,8 @@ def download(repository: str, subfolder: str, **options: Any) -> Path:
             super().__init__(*args, **{**kwargs, "disable": True})  # type: ignore[no-untyped-call, unused-ignore]
 
     def fetch(names: tuple[str, ...]) -> Path:
-        patterns = [Path(glob.escape(subfolder), name).as_posix() for name in names]
-        snapshot = snapshot_download(repository, allow_patterns=patterns, tqdm_class=NoBar, **options)
+        allowed = [Path(glob.escape(subfolder), name).as_posix() for name in names]
+        snapshot = snapshot_download(repository, allow_patterns=allowed, tqdm_class=NoBar, **options)
         found = Path(str(snapshot), subfolder)
         if not found.is_dir():  # with nothing to download, it returns a folder that it never made
             raise MissingFileError(f"{Path(repository, subfolder).as_posix()} holds no tokenizer's files.")
@@ -43,7 +43,7 @@ def download(repository: str, subfolder: str, **options: Any) -> Path:
 
     try:
         try:
-            return fetch(_WANTED)
+            return fetch((*_DECISIVE, *patterns))
         except errors.LocalEntryNotFoundError as error:
             if not hasattr(error, "snapshot_path"):
                 raise

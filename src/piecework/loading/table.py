@@ -1,0 +1,138 @@
+"""The formats that `load` reads, in the order in which it tries them.
+
+The same file gives different ids under different formats, so a row claims a folder only on evidence.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from piecework.errors import MissingFileError, UnsupportedError, UsageError
+from piecework.formats import folder as names
+from piecework.formats.config import RANKS_CLASS, Config
+from piecework.formats.folder import ModelFolder
+from piecework.loading.classes import known_class
+from piecework.recipe.record import Record
+
+
+class Request(Record):
+    """One load: the files, their configuration, the caller's options, and the `family=` if there was one."""
+
+    folder: ModelFolder
+    config: Config
+    options: dict[str, Any]
+    family: str | None
+
+
+class Format(Record):
+    """A row of the table.
+
+    `reader` is "module:name" below `piecework`, imported on first use: a family's class, or a function from
+    a tokenizer class and a `Request` to a tokenizer.
+    """
+
+    family: str | None  # its name for `family=`
+    reader: str
+    vocabulary: str  # the usual name of the file that it starts from
+    claims: Callable[[Request], bool]
+    other_files: tuple[str, ...] = ()  # more to fetch from the hub, by name or pattern
+    suffix: str | None = None  # of a lone file under another name that is taken for its vocabulary
+
+
+FAMILY_CLASSES = {
+    "speech2text2": "Speech2Text2Tokenizer",
+    "roformer": "RoFormerTokenizer",
+    "pegasus": "PegasusChineseTokenizer",
+    "yue2": "YuE2Tokenizer",
+}
+
+
+def _family(name: str, vocabulary: str, evidence: Callable[[Request], bool], *other_files: str) -> Format:
+    """A configuration that names one of the four classes settles it. Otherwise `evidence` counts."""
+
+    def claims(request: Request) -> bool:
+        named = request.config.class_name
+        return named == FAMILY_CLASSES[name] if named in FAMILY_CLASSES.values() else evidence(request)
+
+    return Format(name, f"families.{name}:{FAMILY_CLASSES[name]}", vocabulary, claims, other_files)
+
+
+def _has_only_type(model_type: str) -> Callable[[Request], bool]:
+    return lambda request: request.config.class_name is None and request.config.model_type == model_type
+
+
+def _is_pegasus(request: Request) -> bool:
+    folder, config = request.folder, request.config
+    is_named = config.model_type == "pegasus" or config.class_name == "PegasusTokenizer"
+    return is_named and names.VOCAB_TXT in folder and names.SENTENCEPIECE not in folder
+
+
+def _gives_pattern(request: Request) -> bool:
+    return "pattern" in request.options or "encoding" in request.options
+
+
+def _is_yue2(request: Request) -> bool:
+    return (
+        request.config.class_name is None
+        and names.QWEN_RANKS in request.folder
+        and not _gives_pattern(request)
+    )
+
+
+def _has_tokenizer_file(request: Request) -> bool:
+    return names.TOKENIZER in request.folder and not _gives_pattern(request)
+
+
+def _plain(name: str, vocabulary: str, *other_files: str, suffix: str | None = None) -> Format:
+    def claims(request: Request) -> bool:
+        known = known_class(request.config.class_name or request.config.model_type)
+        return known is not None and known.family == name and vocabulary in request.folder
+
+    return Format(name, f"loading.general:read_{name}", vocabulary, claims, other_files, suffix)
+
+
+def _has_ranks(request: Request) -> bool:
+    is_named = _gives_pattern(request) or request.config.class_name == RANKS_CLASS
+    return is_named or any(name.endswith(".tiktoken") for name in request.folder.paths)
+
+
+FORMATS = (
+    _family("speech2text2", names.VOCAB_JSON, _has_only_type("speech_to_text_2"), names.MERGES),
+    _family("roformer", names.VOCAB_TXT, _has_only_type("roformer")),
+    _family("pegasus", names.VOCAB_TXT, _is_pegasus, names.SENTENCEPIECE),
+    _family("yue2", names.QWEN_RANKS, _is_yue2),
+    Format(None, "loading.general:read_tokenizer_file", names.TOKENIZER, _has_tokenizer_file, suffix=".json"),
+    _plain("bert", names.VOCAB_TXT, suffix=".txt"),
+    _plain("gpt2", names.VOCAB_JSON, names.MERGES),
+    _plain("roberta", names.VOCAB_JSON, names.MERGES),
+    Format("tiktoken", "loading.ranks:read_ranks", names.RANKS, _has_ranks, ("*.tiktoken",), ".tiktoken"),
+)
+FAMILIES = {row.family: row for row in FORMATS if row.family}
+
+
+def format_of(request: Request) -> Format:
+    """Return the first row that claims a folder."""
+    for row in FORMATS:
+        if row.claims(request):
+            return row
+    raise _undecided(request.folder, request.config.class_name)
+
+
+def _undecided(folder: ModelFolder, class_name: str | None) -> Exception:
+    for file in (names.VOCAB_TXT, names.VOCAB_JSON):
+        if file in folder:
+            choices = ", ".join(sorted(name for name, row in FAMILIES.items() if row.vocabulary == file))
+            doubt = f"its class, {class_name}, is not known" if class_name else "nothing says which"
+            return UsageError(
+                f"{folder.path(file)} could belong to tokenizers that give different ids, and {doubt}. "
+                f"Give family= (--family on the command line) as one of: {choices}."
+            )
+    if any(name.endswith(".model") for name in folder.paths):
+        return UnsupportedError(
+            f"{folder.name} has a .model file but no tokenizer.json. For SentencePiece, transformers' "
+            "save_pretrained writes one. For tiktoken's ranks, give the file's path and pattern=."
+        )
+    if folder.chosen_file:
+        return UsageError(
+            f"{folder.name} is no known kind of file. Give family= as one of: {', '.join(FAMILIES)}."
+        )
+    return MissingFileError(f"{folder.name} has no tokenizer.json, vocab.txt, vocab.json or .tiktoken file.")
