@@ -4,7 +4,7 @@ import functools
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import models
+from support import models, quick
 
 settings.register_profile(
     "piecework",
@@ -21,6 +21,14 @@ def pytest_addoption(parser):
     parser.addoption(
         "--record", action="store_true", help="Add what is new to tests/kept. Nothing is changed."
     )
+    parser.addoption(
+        "--quick", action="store_true", help="Leave out large libraries, downloads and slow tests."
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        config.pluginmanager.register(quick)
 
 
 @pytest.fixture(scope="session")

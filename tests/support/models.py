@@ -11,6 +11,7 @@ import zipfile
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
+from unittest import SkipTest
 
 from support.texts import PROSE
 
@@ -28,6 +29,9 @@ HUB = {
 }
 FAMILIES = ("yue2", "speech2text2", "roformer", "pegasus")
 
+may_download = True
+"""False in a quick run, which skips a test at the point where it asks for a real vocabulary."""
+
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "piecework-tests")
 _QWEN_PACKAGE, _QWEN_MEMBER = "qwen-agent", "qwen_agent/utils/qwen.tiktoken"
 
@@ -42,12 +46,14 @@ def load(name, **options):
 @functools.cache
 def folder(name):
     """Return the folder with the files of a name in HUB or FAMILIES. Do not write to it."""
+    if name == "speech2text2":
+        return _kept("speech2text2", lambda: fairseq_files(" ".join(PROSE), merges=400))
+    if not may_download:
+        raise SkipTest("A quick run uses no downloaded vocabulary.")
     if name in HUB:
         return _hub_folder(HUB[name])
     if name == "yue2":
         return _kept("yue2", lambda: {"qwen.tiktoken": _qwen_ranks()})
-    if name == "speech2text2":
-        return _kept("speech2text2", lambda: fairseq_files(" ".join(PROSE), merges=400))
     return _kept("chinese", lambda: {"vocab.txt": (folder("bert-chinese") / "vocab.txt").read_bytes()})
 
 
