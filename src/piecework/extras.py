@@ -1,4 +1,4 @@
-"""Import optional dependencies, or say how to install them."""
+"""Import on demand: optional dependencies, and those of our modules that a load can do without."""
 
 from importlib import import_module
 from typing import Any
@@ -17,3 +17,14 @@ def require(module: str, purpose: str, extra: str | None = None) -> Any:
         raise MissingExtraError(
             f"{purpose} needs {module}. Install it with: pip install {package}"
         ) from error
+
+
+class Deferred:
+    """Stands for a module until one of its names is used. An import statement would slow each call."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        value = vars(self)[name] = getattr(import_module(self._module), name)
+        return value

@@ -59,7 +59,7 @@ def test_googles_pegasus_is_not_taken_for_the_chinese_one(tmp_path):
 def test_a_bare_vocabulary_is_not_guessed(tmp_path, config):
     small.write(tmp_path, "bert", tokenizer_config=config)
     for source in (tmp_path, tmp_path / "vocab.txt"):
-        with pytest.raises(piecework.UsageError, match=r"family=.*bert, roformer, pegasus"):
+        with pytest.raises(piecework.UsageError, match=r"family=.*bert, pegasus, roformer"):
             piecework.load(source)
 
 

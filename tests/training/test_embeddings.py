@@ -95,7 +95,7 @@ def test_what_cannot_be_adapted_is_explained(bert, tmp_path):
         adapt_embeddings(rows, tmp_path / "absent")
     for content in ('{"version": "1"}', "[", "[]", '{"version": 1, "id_map": {"1": -1}}'):
         (tmp_path / "id_map.json").write_text(content)
-        with pytest.raises(FileFormatError, match=r"id_map\.json cannot be read"):
+        with pytest.raises(FileFormatError, match=r"id_map\.json is not .* or is damaged"):
             adapt_embeddings(rows, tmp_path)
 
 

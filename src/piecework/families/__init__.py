@@ -15,7 +15,6 @@ from piecework.recipe import Recipe
 from piecework.recipe.normalizers import Lowercase
 from piecework.recipe.template import Template
 from piecework.tokenizer.added_tokens import AddedTable
-from piecework.tokenizer.saving import beyond_files
 from piecework.tokenizer.settings import TEMPLATE_OPTIONS
 from piecework.tokenizer.tokenizer import Tokenizer
 
@@ -67,6 +66,8 @@ class Family(Tokenizer):
         return {"vocab_file": folder.path(cls.vocab_files_names["vocab_file"])}
 
     def _saved_form(self) -> tuple[dict[str, bytes], dict[str, Any]]:
+        from piecework.tokenizer.saving import beyond_files
+
         state, files = self._state, self._vocabulary_files()
         recipe = state.recipe
         if recipe.rules.writes_token_maps:

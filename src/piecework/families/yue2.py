@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from piecework.engine.vocab_table import VocabTable
 from piecework.errors import UnsupportedError
-from piecework.families import Family, yue2_prompts
-from piecework.families.ranked_encoding import RankedEncoding
-from piecework.families.yue2_prompts import Music, Score
+from piecework.extras import Deferred
+from piecework.families import Family
 from piecework.files import TextFile
 from piecework.formats import folder as names
 from piecework.formats import tiktoken
@@ -23,6 +22,13 @@ from piecework.tokenizer.added_tokens import AddedTable
 from piecework.tokenizer.attributes import Derived
 from piecework.tokenizer.state import Traits
 from piecework.tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from piecework.families import yue2_prompts
+    from piecework.families.ranked_encoding import RankedEncoding
+    from piecework.families.yue2_prompts import Music, Score
+else:
+    yue2_prompts = Deferred("piecework.families.yue2_prompts")
 
 SPECIAL_NAMES = (
     *("<|endoftext|>", "<|im_start|>", "<|im_end|>", "<R>", "<S>", "<X>", "<mask>", "<sep>"),
@@ -88,6 +94,8 @@ class YuE2Tokenizer(Family):
     @Derived
     def encoding(self) -> RankedEncoding:
         """The ranks and special tokens behind tiktoken's interface. It does not normalise."""
+        from piecework.families.ranked_encoding import RankedEncoding
+
         own = self._recipe_of(self._state.stages.model, {})
         without_nfc = own.replace(normalizers=own.normalizers[1:])
         return RankedEncoding(Tokenizer(without_nfc, split_special_tokens=True))

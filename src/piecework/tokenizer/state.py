@@ -8,7 +8,6 @@ from _thread import allocate_lock
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from piecework.calls.plan import Plan
 from piecework.engine import Engine
 from piecework.engine.vocab_table import VocabTable
 from piecework.errors import FileFormatError, UsageError
@@ -21,6 +20,7 @@ from piecework.tokenizer.settings import settings_of, take_settings
 from piecework.tokenizer.special_tokens import SpecialTokens
 
 if TYPE_CHECKING:
+    from piecework.calls.plan import Plan
     from piecework.engine.decoding import Decoder
 
 

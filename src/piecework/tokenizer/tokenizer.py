@@ -1,7 +1,4 @@
-"""The class that users call: signatures, docstrings and delegation.
-
-A method imports what would bring in NumPy, Jinja, `regex` or msgspec, as a plain `encode` needs none of them.
-"""
+"""The class that users call: signatures, docstrings and delegation."""
 
 from __future__ import annotations
 
@@ -12,11 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
 
 from piecework import _native
 from piecework.arguments import as_id, as_sequence, checked_flag, is_batch
-from piecework.calls.batch_encoding import BatchEncoding
-from piecework.calls.encoded_batch import EncodedBatch, as_list, samples_of
-from piecework.calls.id_lists import Encoded, cut_lists, pad_encoded, prepare_ids
-from piecework.calls.plan import Sample, Strategy, TensorKind, Text
 from piecework.errors import InputTypeError, UnsupportedError, UsageError
+from piecework.extras import Deferred
 from piecework.formats.folder import TOKENIZER
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe
@@ -25,7 +19,6 @@ from piecework.stored import public
 from piecework.threads import thread_count
 from piecework.tokenizer.added_tokens import AddedToken, Token, as_token, describe
 from piecework.tokenizer.attributes import FixedOption, Role, RoleId
-from piecework.tokenizer.keywords import CallKeywords, EncodeKeywords, IdKeywords, plan_for
 from piecework.tokenizer.settings import NO_MAX_LENGTH, SETTINGS, take_settings
 from piecework.tokenizer.special_tokens import ROLES, take_special_tokens, token_list
 from piecework.tokenizer.state import TokenizerState, Traits, attach, with_state
@@ -33,9 +26,27 @@ from piecework.tokenizer.state import TokenizerState, Traits, attach, with_state
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
+    from piecework import chat, chunking
+    from piecework.calls import batch_encoding, encoded_batch, id_lists, ragged
+    from piecework.calls.batch_encoding import BatchEncoding
+    from piecework.calls.id_lists import Encoded
+    from piecework.calls.plan import Sample, Strategy, TensorKind, Text
     from piecework.calls.ragged import Ragged
     from piecework.chunking import Chunk
     from piecework.engine.decoding import TextStream
+    from piecework.formats import stored_recipe
+    from piecework.tokenizer import keywords, saving
+    from piecework.tokenizer.keywords import CallKeywords, EncodeKeywords, IdKeywords
+else:  # A load and a plain `encode` need none of these.
+    batch_encoding = Deferred("piecework.calls.batch_encoding")
+    chat = Deferred("piecework.chat")
+    chunking = Deferred("piecework.chunking")
+    encoded_batch = Deferred("piecework.calls.encoded_batch")
+    id_lists = Deferred("piecework.calls.id_lists")
+    keywords = Deferred("piecework.tokenizer.keywords")
+    ragged = Deferred("piecework.calls.ragged")
+    saving = Deferred("piecework.tokenizer.saving")
+    stored_recipe = Deferred("piecework.formats.stored_recipe")
 
 T = TypeVar("T")
 
@@ -97,18 +108,18 @@ class Tokenizer:
     _traits: ClassVar[Traits] = Traits()
     _state: TokenizerState
 
-    def __init__(self, recipe: Recipe, **keywords: Any) -> None:
+    def __init__(self, recipe: Recipe, **given: Any) -> None:
         name = type(self).__name__
         if not isinstance(recipe, Recipe):
             raise InputTypeError(
                 f"A Tokenizer is not made from a {type(recipe).__name__}. Use piecework.load."
             )
-        saved = keywords.pop("added_tokens_decoder", None) or {}
-        self.name_or_path = str(keywords.pop("name_or_path", ""))
-        take_settings(self, keywords)
-        special, tokens = take_special_tokens(keywords, type(self))
-        if keywords:
-            raise _unknown_keywords(name, keywords)
+        saved = given.pop("added_tokens_decoder", None) or {}
+        self.name_or_path = str(given.pop("name_or_path", ""))
+        take_settings(self, given)
+        special, tokens = take_special_tokens(given, type(self))
+        if given:
+            raise _unknown_keywords(name, given)
         state = TokenizerState(recipe, special, self._traits)
         state.add_saved(saved, self.name_or_path or name)
         state.add([token for token in tokens if str(token) not in state.added.by_content], special=True)
@@ -162,8 +173,10 @@ class Tokenizer:
         **options: Unpack[EncodeKeywords],
     ) -> list[str]:
         """Return the token strings of a text or a pair. It takes the keywords of a call."""
-        plan = plan_for(self, self._state, "call", {"add_special_tokens": add_special_tokens, **options})
-        return EncodedBatch(plan, [text if not pair else (text, pair)])[0].tokens
+        plan = keywords.plan_for(
+            self, self._state, "call", {"add_special_tokens": add_special_tokens, **options}
+        )
+        return encoded_batch.EncodedBatch(plan, [text if not pair else (text, pair)])[0].tokens
 
     def encode_batch(
         self,
@@ -179,10 +192,8 @@ class Tokenizer:
         `texts` is any iterable of str, or an Arrow array or chunked array of strings, which is read in place.
         By default all cores that the process may use are used.
         """
-        from piecework.calls.ragged import encode_whole
-
         split = self._splits_special(split_special_tokens)
-        return encode_whole(
+        return ragged.encode_whole(
             self._state.engine, texts, add_special_tokens, split, offsets, thread_count(threads)
         )
 
@@ -223,13 +234,13 @@ class Tokenizer:
 
         As in their originals, YuE2, Speech2Text2 and Pegasus also take a list of token strings or of ids.
         """
-        keywords: dict[str, Any] = {"add_special_tokens": add_special_tokens, **options}
-        is_list = isinstance(text, list | tuple) and not keywords.get("is_split_into_words")
+        given: dict[str, Any] = {"add_special_tokens": add_special_tokens, **options}
+        is_list = isinstance(text, list | tuple) and not given.get("is_split_into_words")
         if not is_list or not self._state.stages.rules.takes_token_lists:
-            return self._call(text, text_pair, keywords)
-        keywords.pop("is_split_into_words", None)
+            return self._call(text, text_pair, given)
+        given.pop("is_split_into_words", None)
         pair_ids = None if text_pair is None else self._as_ids(text_pair)
-        return self.prepare_for_model(self._as_ids(text), pair_ids, prepend_batch_axis=True, **keywords)
+        return self.prepare_for_model(self._as_ids(text), pair_ids, prepend_batch_axis=True, **given)
 
     def batch_encode_plus(
         self,
@@ -238,25 +249,23 @@ class Tokenizer:
         **options: Unpack[EncodeKeywords],
     ) -> BatchEncoding:
         """Do what a call does for a batch, in which a pair is a tuple."""
-        samples = as_list(batch_text_or_text_pairs)
+        samples = encoded_batch.as_list(batch_text_or_text_pairs)
         return self._call(samples, None, {"add_special_tokens": add_special_tokens, **options}, batched=True)
 
-    def _call(
-        self, text: Any, pair: Any, keywords: Mapping[str, Any], batched: bool = False
-    ) -> BatchEncoding:
+    def _call(self, text: Any, pair: Any, given: Mapping[str, Any], batched: bool = False) -> BatchEncoding:
         state = self._state
-        plan = plan_for(self, state, "call", keywords)
-        samples, batched = samples_of(plan, text, pair, batched)
-        batch = EncodedBatch(plan, samples)
+        plan = keywords.plan_for(self, state, "call", given)
+        samples, batched = encoded_batch.samples_of(plan, text, pair, batched)
+        batch = encoded_batch.EncodedBatch(plan, samples)
         if plan.options.truncation is None and batch.native.longest() > self.model_max_length > 0:
-            self._warn_of_length(batch.native.longest(), keywords.get("verbose", True))
+            self._warn_of_length(batch.native.longest(), given.get("verbose", True))
         columns = batch.columns(batched)
         if state.traits.takes_paddle_keywords:
             if "length" in columns:
                 columns["seq_len"] = columns["length"]
-            if batched and keywords.get("return_dict") is False:
+            if batched and given.get("return_dict") is False:
                 return _as_rows(columns)  # type: ignore[return-value]  # too rare a shape for an overload
-        return BatchEncoding(columns, batch)
+        return batch_encoding.BatchEncoding(columns, batch)
 
     def _warn_of_length(self, length: int, verbose: bool) -> None:
         if verbose and not self._state.has_warned_of_length:
@@ -275,7 +284,7 @@ class Tokenizer:
     def _as_ids(self, text: Any) -> list[Any]:
         if isinstance(text, str):
             return self.encode(text, add_special_tokens=False)
-        items = list(as_list(text))
+        items = list(encoded_batch.as_list(text))
         return self.convert_tokens_to_ids(items) if items and isinstance(items[0], str) else items
 
     def chunks(self, text: str, max_tokens: int = 256, overlap: int = 0) -> list[Chunk]:
@@ -284,17 +293,13 @@ class Tokenizer:
         Each ends at the best boundary in reach: a paragraph, a sentence, a clause or a word. With `overlap`,
         each repeats up to that many tokens of the one before it.
         """
-        from piecework.chunking import Chunker
-
-        return list(Chunker(self._encoder(), text, max_tokens, overlap))
+        return list(chunking.Chunker(self._encoder(), text, max_tokens, overlap))
 
     # Conversations
 
     def get_chat_template(self, chat_template: str | None = None, tools: object = None) -> str:
         """Return the template that a call uses. `chat_template` is a template, or the name of the model's."""
-        from piecework.chat import choose_template
-
-        return choose_template(self.chat_template, chat_template, has_tools=tools is not None)
+        return chat.choose_template(self.chat_template, chat_template, has_tools=tools is not None)
 
     def apply_chat_template(
         self,
@@ -322,8 +327,6 @@ class Tokenizer:
         With `sanitize_control_tokens`, nothing in the messages, tools, documents or `variables` can become
         a control token. `return_assistant_tokens_mask` marks the tokens of `{% generation %}` blocks.
         """
-        from piecework import chat
-
         masked = return_assistant_tokens_mask
         if sanitize_control_tokens is None:
             sanitize_control_tokens = self.sanitize_control_tokens and tokenize and not masked
@@ -337,9 +340,9 @@ class Tokenizer:
         )
         template = self.get_chat_template(chat_template, tools)
         fitting = {"padding": padding, "truncation": truncation, "max_length": max_length}
-        keywords = {**(tokenizer_kwargs or {}), **fitting, "return_tensors": return_tensors}
+        given = {**(tokenizer_kwargs or {}), **fitting, "return_tensors": return_tensors}
         chats = chat.Chats(conversation, tools, documents, variables)
-        return chat.apply_template(self, self._state.engine, template, chats, options, keywords)
+        return chat.apply_template(self, self._state.engine, template, chats, options, given)
 
     # Ids that are at hand
 
@@ -384,7 +387,9 @@ class Tokenizer:
         return [int(int(id_) in special) for id_ in token_ids_0]
 
     def _template_column(self, name: str, ids: Sequence[int], pair_ids: Sequence[int] | None) -> list[int]:
-        column: list[int] = plan_for(self, self._state, "ids", _TEMPLATE_COLUMNS).arrange(ids, pair_ids)[name]
+        column: list[int] = keywords.plan_for(self, self._state, "ids", _TEMPLATE_COLUMNS).arrange(
+            ids, pair_ids
+        )[name]
         return column
 
     def truncate_sequences(
@@ -403,9 +408,9 @@ class Tokenizer:
         if num_tokens_to_remove <= 0:
             return ids, pair_ids, []
         room = max(0, len(ids) + len(pair_ids or ()) - num_tokens_to_remove)
-        keywords = {"truncation": truncation_strategy, "max_length": room, "stride": stride}
-        cut = plan_for(self, self._state, "ids", keywords).options.truncation
-        return cut_lists(ids, pair_ids, cut) if cut else (ids, pair_ids, [])
+        given = {"truncation": truncation_strategy, "max_length": room, "stride": stride}
+        cut = keywords.plan_for(self, self._state, "ids", given).options.truncation
+        return id_lists.cut_lists(ids, pair_ids, cut) if cut else (ids, pair_ids, [])
 
     def prepare_for_model(
         self,
@@ -420,8 +425,12 @@ class Tokenizer:
 
         `return_overflowing_tokens` adds `overflowing_tokens` and `num_truncated_tokens`, not windows.
         """
-        plan = plan_for(self, self._state, "ids", {"add_special_tokens": add_special_tokens, **options})
-        return BatchEncoding(prepare_ids(plan, ids, pair_ids), None, plan.options.tensors, prepend_batch_axis)
+        plan = keywords.plan_for(
+            self, self._state, "ids", {"add_special_tokens": add_special_tokens, **options}
+        )
+        return batch_encoding.BatchEncoding(
+            id_lists.prepare_ids(plan, ids, pair_ids), None, plan.options.tensors, prepend_batch_axis
+        )
 
     def pad(
         self,
@@ -435,8 +444,10 @@ class Tokenizer:
         It also takes `pad_to_multiple_of`, `padding_side`, `return_attention_mask` and `return_tensors`.
         Columns that a call does not make, such as `labels`, pass through.
         """
-        plan = plan_for(self, self._state, "pad", {"padding": padding, "max_length": max_length, **options})
-        return pad_encoded(encoded_inputs, self.model_input_names[0], plan.options)
+        plan = keywords.plan_for(
+            self, self._state, "pad", {"padding": padding, "max_length": max_length, **options}
+        )
+        return id_lists.pad_encoded(encoded_inputs, self.model_input_names[0], plan.options)
 
     # Ids to text
 
@@ -703,8 +714,6 @@ class Tokenizer:
         Nothing is written unless all can be, and files of an earlier tokenizer that would be read in place of
         these are removed. With `legacy_format` true, `save_vocabulary`'s files are written too.
         """
-        from piecework.tokenizer import saving
-
         if push_to_hub:
             raise UnsupportedError(
                 f"piecework does not upload. Save, and then run: hf upload USER/MODEL {save_directory}"
@@ -719,35 +728,23 @@ class Tokenizer:
         self, save_directory: str | os.PathLike[str], filename_prefix: str | None = None
     ) -> tuple[str, ...]:
         """Write the vocabulary alone, without added tokens or settings, and return the files' paths."""
-        from piecework.tokenizer import saving
-
         return saving.save_files(save_directory, filename_prefix, self._vocabulary_files())
 
     def _vocabulary_files(self) -> dict[str, bytes]:
-        from piecework.tokenizer import saving
-
         return saving.vocabulary_files(self._state.recipe)
 
     def _saved_form(self) -> tuple[dict[str, bytes], dict[str, Any]]:
-        from piecework.tokenizer import saving
-
         return saving.saved_form(self._state)
 
     @property
     def fingerprint(self) -> str:
         """A hex digest of all that decides ids. It is the same in every process, whatever was loaded."""
-        from piecework.formats.stored_recipe import fingerprint
-
-        return fingerprint(self._state.recipe, self.split_special_tokens)
+        return stored_recipe.fingerprint(self._state.recipe, self.split_special_tokens)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        from piecework.tokenizer import saving
-
         return saving.pickled_state(self, self._users_attributes())
 
     def __setstate__(self, state: object) -> None:
-        from piecework.tokenizer import saving
-
         saving.restore(self, state, self._traits)
 
     def __copy__(self) -> Self:
