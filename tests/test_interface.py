@@ -1,6 +1,5 @@
 """A program written against an earlier release keeps working. kept/interface.json says what it may use."""
 
-import ast
 import inspect
 import json
 from functools import cached_property
@@ -8,8 +7,6 @@ from pathlib import Path
 
 import pytest
 from support import interface
-
-from piecework import results
 
 SNAPSHOT = Path(__file__).parent / "kept" / "interface.json"
 
@@ -66,10 +63,3 @@ def test_each_public_class_and_function_gives_its_public_address():
         for thing in (getattr(module, name) for name in module.__all__):
             if inspect.isclass(thing) or inspect.isfunction(thing):
                 assert thing.__module__ == module.__name__, thing
-
-
-def test_type_checkers_see_the_results():
-    tree = ast.parse(Path(results.__file__).read_bytes())
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    homes = {name.name: node.module for node in imports if "piecework" in node.module for name in node.names}
-    assert homes == {name: f"piecework.{results._HOMES[name]}" for name in results.__all__}

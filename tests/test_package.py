@@ -13,12 +13,15 @@ import piecework
 from piecework.extras import require
 
 
-def test_type_checkers_see_the_names_that_are_imported_on_first_use():
-    tree = ast.parse(Path(piecework.__file__).read_bytes())
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    homes = {name.name: node.module for node in imports if "piecework" in node.module for name in node.names}
-    assert sorted(homes) == sorted(piecework.__all__)
-    assert {name: f"piecework.{home}" for name, home in piecework._HOMES.items()}.items() <= homes.items()
+@pytest.mark.parametrize("module", [piecework, piecework.results])
+def test_type_checkers_see_the_names_that_are_imported_on_first_use(module):
+    tree, seen = ast.parse(Path(module.__file__).read_bytes()), {}
+    typed = next(node for node in tree.body if isinstance(node, ast.If))
+    exec(ast.unparse(typed.body), seen)
+    assert all(name.asname or name.name == "*" for node in typed.body for name in node.names)
+    assert {name: seen.get(name) for name in module.__all__} == {
+        name: getattr(module, name) for name in module.__all__
+    }
 
 
 @pytest.mark.parametrize("name", piecework.__all__)

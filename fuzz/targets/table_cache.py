@@ -11,8 +11,7 @@ from unittest import mock
 from fuzz import models
 from fuzz.checks import SAMPLE
 from piecework import FileFormatError, cache
-from piecework.engine import models as stages
-from piecework.engine import vocab_table
+from piecework.engine import models as stages, vocab_table
 
 _EDIT = struct.Struct("<BBHB")  # the kind of edit, the entry, a place in it, a byte
 _SEALED_CUT = 5

@@ -1,5 +1,6 @@
 """Import on demand: optional dependencies, and those of our modules that a load can do without."""
 
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -28,3 +29,17 @@ class Deferred:
     def __getattr__(self, name: str) -> Any:
         value = vars(self)[name] = getattr(import_module(self._module), name)
         return value
+
+
+def lazy_names(namespace: dict[str, Any], homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """Return a module's `__getattr__`. `homes` has the names that each module below `piecework` gives it."""
+    home_of = {name: home for home, names in homes.items() for name in names.split()}
+
+    def find(name: str) -> Any:
+        if (home := home_of.get(name.partition("/")[0])) is None:
+            raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
+        module = import_module(f"piecework.{home}")
+        value = namespace[name] = module if home == name else getattr(module, name)
+        return value
+
+    return find

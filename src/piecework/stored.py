@@ -1,5 +1,6 @@
 """What keeps stored files and pickles readable: public addresses, and the versions of our formats."""
 
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -39,8 +40,6 @@ def read_versioned(
     path: object, data: bytes, newest: int, what: str, shape: Any, key: str | None = None
 ) -> Any:
     """Return a JSON object of ours that has a "version", or its member `key`, checked against a type."""
-    import json
-
     import msgspec
 
     try:

@@ -7,8 +7,7 @@ import unicodedata
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import models
 from support.texts import HARD_TEXTS, PROSE, hard_texts
 

@@ -10,8 +10,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import zstandard
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from piecework import FileFormatError, LimitError, MissingExtraError, MissingFileError
 from piecework.corpus import ReadOptions, read_documents, records

@@ -13,8 +13,7 @@ from tokenizers import decoders as theirs
 from piecework import UnsupportedError
 from piecework.engine import Engine
 from piecework.engine.decoder_stages import shortcut_of
-from piecework.recipe import AddedEntry, Recipe
-from piecework.recipe import decoders as ours
+from piecework.recipe import AddedEntry, Recipe, decoders as ours
 from piecework.recipe.models import RankedBpe, WordLevel
 from piecework.recipe.normalizers import Lowercase
 from piecework.recipe.patterns import Regex

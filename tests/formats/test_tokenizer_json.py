@@ -4,8 +4,7 @@ import json
 
 import pytest
 import tokenizers
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import models
 from support.texts import HARD_TEXTS
 from tokenizers import Regex, decoders, normalizers, pre_tokenizers, processors

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import tokenizers
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import small
 
 import piecework

@@ -8,8 +8,7 @@ import sys
 
 import pytest
 import transformers
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from support import models, small
 from support.texts import HARD_TEXTS, PROSE
 

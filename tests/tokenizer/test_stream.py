@@ -1,8 +1,7 @@
 """Streams on real vocabularies. tests/engine/test_decoding.py has them on every chain of decoders."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import models
 from support.texts import hard_texts
 

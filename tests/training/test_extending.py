@@ -2,8 +2,7 @@ import functools
 import itertools
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support import models
 from support.texts import HARD_TEXTS, PROSE, hard_texts
 from support.training import BLANK_MODELS, blank, documents

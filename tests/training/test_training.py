@@ -1,8 +1,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from reference import bpe_training
 from support.texts import HARD_TEXTS, SURROGATE_TEXTS
 from support.training import blank, documents

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 from piecework.errors import UsageError
 from piecework.stored import pickled_parts, public
 
+T = TypeVar("T")
 _PICKLE_VERSION = 1
 
 
@@ -17,6 +18,17 @@ class FieldSource(Protocol):
     def stored_fields(self, row: int) -> dict[str, Any]: ...
 
 
+class _Column(Generic[T]):
+    def __init__(self, doc: str) -> None:
+        self.__doc__ = doc
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, row: Encoding, owner: type | None = None) -> list[T]:
+        return self if row is None else list(row._field(self._name))
+
+
 @public("piecework.results")
 class Encoding:
     """One row, with the fields and look-ups of `tokenizers.Encoding`. Each list is the caller's to change.
@@ -25,6 +37,16 @@ class Encoding:
     """
 
     __slots__ = ("_batch", "_fields", "_row")
+
+    ids = _Column[int]("The token ids.")
+    tokens = _Column[str]("The token strings.")
+    type_ids = _Column[int]("The segment of each token.")
+    attention_mask = _Column[int]("0 for padding, and 1 for the rest.")
+    special_tokens_mask = _Column[int]("1 for the template's tokens and padding, and 0 for the rest.")
+    offsets = _Column[tuple[int, int]]("The characters that each token came from, in its text or given word.")
+    word_ids = _Column[int | None]("The number of each token's word in its text.")
+    sequence_ids = _Column[int | None]("0 for a token of the first text, and 1 for one of the second.")
+    overflowing = _Column["Encoding"]("The windows that hold what truncation cut off.")
 
     def __init__(self, batch: FieldSource | None, row: int, fields: dict[str, Any]) -> None:
         self._batch = batch
@@ -55,51 +77,6 @@ class Encoding:
 
     def __repr__(self) -> str:
         return f"Encoding(num_tokens={len(self)})"
-
-    @property
-    def ids(self) -> list[int]:
-        """The token ids."""
-        return list(self._field("ids"))
-
-    @property
-    def tokens(self) -> list[str]:
-        """The token strings."""
-        return list(self._field("tokens"))
-
-    @property
-    def type_ids(self) -> list[int]:
-        """The segment of each token."""
-        return list(self._field("type_ids"))
-
-    @property
-    def attention_mask(self) -> list[int]:
-        """0 for padding, and 1 for the rest."""
-        return list(self._field("attention_mask"))
-
-    @property
-    def special_tokens_mask(self) -> list[int]:
-        """1 for the template's tokens and padding, and 0 for the rest."""
-        return list(self._field("special_tokens_mask"))
-
-    @property
-    def offsets(self) -> list[tuple[int, int]]:
-        """The characters that each token came from, in its own text or given word."""
-        return list(self._field("offsets"))
-
-    @property
-    def word_ids(self) -> list[int | None]:
-        """The number of each token's word in its text."""
-        return list(self._field("word_ids"))
-
-    @property
-    def sequence_ids(self) -> list[int | None]:
-        """0 for a token of the first text, and 1 for one of the second."""
-        return list(self._field("sequence_ids"))
-
-    @property
-    def overflowing(self) -> list[Encoding]:
-        """The windows that hold what truncation cut off."""
-        return list(self._field("overflowing"))
 
     @property
     def n_sequences(self) -> int:

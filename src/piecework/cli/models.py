@@ -1,36 +1,24 @@
 """The options that say which model to load."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import piecework
 from piecework.errors import UsageError
 
-if TYPE_CHECKING:
-    from piecework.tokenizer.tokenizer import Tokenizer
-
 _MODEL_HELP = "A name on the Hugging Face hub, a folder or a file."
+_KIND = "The kind of tokenizer, where its files do not say"
 
 Model = Annotated[str, typer.Option("--model", "-m", metavar="MODEL", help=_MODEL_HELP)]
 Models = Annotated[
     list[str], typer.Option("--model", "-m", metavar="MODEL", help=f"{_MODEL_HELP} Repeat it to compare.")
 ]
-Family = Annotated[
-    str | None,
-    typer.Option(
-        "--family",
-        metavar="NAME",
-        help="The kind of tokenizer, where its files do not say: roformer, bert...",
-    ),
-]
+Family = Annotated[str | None, typer.Option("--family", metavar="NAME", help=f"{_KIND}: roformer, bert...")]
 Families = Annotated[
     list[str] | None,
-    typer.Option(
-        "--family",
-        metavar="NAME",
-        help="The kind of tokenizer, where its files do not say. Give one, or one (or auto) per model.",
-    ),
+    typer.Option("--family", metavar="NAME", help=f"{_KIND}. Give one, or one (or auto) per model."),
 ]
 Settings = Annotated[
     list[str] | None,
@@ -44,19 +32,17 @@ Settings = Annotated[
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
-def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -> "Tokenizer":
+def load_tokenizer(model: str, family: str | None, settings: list[str] | None) -> "piecework.Tokenizer":
     """Load the tokenizer that a command's `Model`, `Family` and `Settings` describe."""
-    from piecework.loading import load
-
     options: dict[str, Any] = parse_settings(settings)
     if family not in (None, "auto"):
         options["family"] = family
-    return load(model, **options)
+    return piecework.load(model, **options)
 
 
 def load_tokenizers(
     models: list[str], families: list[str] | None, settings: list[str] | None
-) -> list["Tokenizer"]:
+) -> list["piecework.Tokenizer"]:
     """Load the tokenizers that a command's `Models`, `Families` and `Settings` describe."""
     families = families or ["auto"]
     if len(families) == 1:

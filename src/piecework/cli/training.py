@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import piecework
 from piecework.cli.inputs import Inputs, reads_corpus
 from piecework.cli.models import Family, Model, Settings, load_tokenizer
 
 if TYPE_CHECKING:
     from piecework.corpus import ReadOptions
-    from piecework.tokenizer.tokenizer import Tokenizer
-    from piecework.training import Result
 
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new or empty folder for the result.")
@@ -60,22 +59,7 @@ def train(
     Example:
       piecework train -m openai-community/gpt2 --vocab-size 32000 corpus.jsonl -o trained
     """
-    from piecework import training
-
-    _fit(
-        training.train,
-        load_tokenizer(model, family, settings),
-        inputs,
-        held_out,
-        reading,
-        output,
-        vocab_size=vocab_size,
-        min_frequency=min_frequency,
-        max_token_length=max_token_length,
-        limit_alphabet=limit_alphabet,
-        memory_mb=memory_mb,
-        threads=threads,
-    )
+    _fit(piecework.train, **locals())
 
 
 @reads_corpus
@@ -101,21 +85,7 @@ def extend(
     Example:
       piecework extend -m openai-community/gpt2 --add 8000 chinese.jsonl -o extended
     """
-    from piecework import training
-
-    _fit(
-        training.extend,
-        load_tokenizer(model, family, settings),
-        inputs,
-        held_out,
-        reading,
-        output,
-        add=add,
-        min_frequency=min_frequency,
-        max_token_length=max_token_length,
-        memory_mb=memory_mb,
-        threads=threads,
-    )
+    _fit(piecework.extend, **locals())
 
 
 @reads_corpus
@@ -141,27 +111,25 @@ def prune(
     Example:
       piecework prune -m distilbert/distilgpt2 --keep 16000 corpus.jsonl -o pruned
     """
-    from piecework import training
-
-    tokenizer = load_tokenizer(model, family, settings)
-    _fit(training.prune, tokenizer, inputs, held_out, reading, output, keep=keep, threads=threads)
+    _fit(piecework.prune, **locals())
 
 
 def _fit(
-    fit: Callable[..., "Result"],
-    tokenizer: "Tokenizer",
+    fit: Callable[..., Any],
     inputs: list[str],
     held_out: list[str] | None,
     reading: "ReadOptions",
     output: Path,
     **options: Any,
 ) -> None:
+    """The command's other `options` are the model's, or have the names of `fit`'s."""
     from piecework.corpus import read_batches
     from piecework.training.result import require_unused
 
     def read(names: list[str]) -> Iterator[list[str]]:
         return (batch.texts for batch in read_batches(names, reading))
 
+    tokenizer = load_tokenizer(options.pop("model"), options.pop("family"), options.pop("settings"))
     require_unused(output)
     given = {name: value for name, value in options.items() if value is not None}
     result = fit(

@@ -23,8 +23,7 @@ _NOT_CARRIED = (
         "vocab",
         "merges",
     ),
-    *("max_len", "model_specific_special_tokens", "pattern", "tokenizer_class", "vocab_size"),
-    *_FLAGS,
+    *("max_len", "model_specific_special_tokens", "pattern", "tokenizer_class", "vocab_size", *_FLAGS),
 )
 """Entries that describe one load or one vocabulary, and would be wrong in a folder that we save."""
 

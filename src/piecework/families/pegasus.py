@@ -13,8 +13,7 @@ from piecework.errors import InputTypeError, UnsupportedError, UsageError
 from piecework.families import Family
 from piecework.families.configuration import checked_entry
 from piecework.files import TextFile
-from piecework.formats import folder as names
-from piecework.formats import vocab_files
+from piecework.formats import folder as names, vocab_files
 from piecework.formats.config import Config
 from piecework.formats.folder import ModelFolder
 from piecework.recipe import Recipe

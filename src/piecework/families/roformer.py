@@ -10,8 +10,7 @@ from piecework.arguments import checked_flag
 from piecework.errors import UnsupportedError, UsageError
 from piecework.families import Family
 from piecework.files import TextFile
-from piecework.formats import folder as names
-from piecework.formats import vocab_files
+from piecework.formats import folder as names, vocab_files
 from piecework.formats.folder import ModelFolder
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import WordPieceDecoder

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from piecework.engine.vocab_table import VocabTable
 from piecework.errors import UnsupportedError
-from piecework.extras import Deferred
-from piecework.families import Family
+from piecework.families import Family, yue2_prompts
 from piecework.files import TextFile
-from piecework.formats import folder as names
-from piecework.formats import tiktoken
+from piecework.formats import folder as names, tiktoken
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import NormalForm
@@ -24,11 +22,7 @@ from piecework.tokenizer.state import Traits
 from piecework.tokenizer.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from piecework.families import yue2_prompts
     from piecework.families.ranked_encoding import RankedEncoding
-    from piecework.families.yue2_prompts import Music, Score
-else:
-    yue2_prompts = Deferred("piecework.families.yue2_prompts")
 
 SPECIAL_NAMES = (
     *("<|endoftext|>", "<|im_start|>", "<|im_end|>", "<R>", "<S>", "<X>", "<mask>", "<sep>"),
@@ -100,40 +94,11 @@ class YuE2Tokenizer(Family):
         without_nfc = own.replace(normalizers=own.normalizers[1:])
         return RankedEncoding(Tokenizer(without_nfc, split_special_tokens=True))
 
-    def score_prompt(
-        self, style: str, lyrics: str, mode: str = "full", *, max_new_tokens: int = 4096
-    ) -> list[int]:
-        """Return the prompt that asks for a score. `mode` is "full" (with chords) or "melody"."""
-        return yue2_prompts.score_prompt(self, style, lyrics, mode, max_new_tokens)
-
-    def music_prompt(
-        self,
-        style: str,
-        lyrics: str,
-        mode: str = "full",
-        score: str | Iterable[int] | None = None,
-        *,
-        max_new_tokens: int = 9000,
-    ) -> list[int]:
-        """Return the prompt that asks for music.
-
-        `score` is ABC text, or the ids that the model wrote. Mode "off" takes none, and the others need one.
-        """
-        return yue2_prompts.music_prompt(self, style, lyrics, mode, score, max_new_tokens)
-
-    def negative_prompt(
-        self, mode: str = "full", score: str | Iterable[int] | None = None, *, max_new_tokens: int = 9000
-    ) -> list[int]:
-        """Return `music_prompt` without style and lyrics, for classifier-free guidance."""
-        return yue2_prompts.negative_prompt(self, mode, score, max_new_tokens)
-
-    def parse_score(self, ids: Iterable[int]) -> Score:
-        """Read the ids that the model wrote after a `score_prompt`: `.ids`, `.text` and `.truncated`."""
-        return yue2_prompts.parse_score(self, ids)
-
-    def parse_music(self, ids: Iterable[int]) -> Music:
-        """Read the ids that the model wrote after a `music_prompt`: `.codes` and `.truncated`."""
-        return yue2_prompts.parse_music(ids)
+    score_prompt = yue2_prompts.score_prompt
+    music_prompt = yue2_prompts.music_prompt
+    negative_prompt = yue2_prompts.negative_prompt
+    parse_score = yue2_prompts.parse_score
+    parse_music = yue2_prompts.parse_music
 
     def _saved_form(self) -> tuple[dict[str, bytes], dict[str, Any]]:
         files, config = super()._saved_form()

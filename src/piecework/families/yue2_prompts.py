@@ -1,5 +1,6 @@
 """The prompts of the YuE2 model and its answers, in its protocol `yue2-native-v1`.
 
+The public functions are `YuE2Tokenizer`'s methods.
 Markers are inserted as ids and never parsed, so nothing in a style or in lyrics can become one.
 """
 
@@ -26,8 +27,6 @@ _INSTRUCTIONS = {
     "off": f"Generate {_THEN_MUSIC}",
 }
 
-GivenScore = str | Iterable[int] | None
-
 
 @public("piecework.results")
 class Score(NamedTuple):
@@ -46,41 +45,58 @@ class Music(NamedTuple):
     truncated: bool
 
 
-def score_prompt(tokenizer: Tokenizer, style: str, lyrics: str, mode: str, new_tokens: int) -> list[int]:
-    """Return the conditions, and the opening of a score."""
+def score_prompt(
+    self: Tokenizer, style: str, lyrics: str, mode: str = "full", *, max_new_tokens: int = 4096
+) -> list[int]:
+    """Return the prompt that asks for a score. `mode` is "full" (with chords) or "melody"."""
     if mode == "off":
         raise UsageError('Mode "off" writes no score. Use music_prompt.')
-    return _fitting([*_head(tokenizer, style, lyrics, mode), SCORE_START], new_tokens)
+    return _fitting([*_head(self, style, lyrics, mode), SCORE_START], max_new_tokens)
 
 
 def music_prompt(
-    tokenizer: Tokenizer, style: str, lyrics: str, mode: str, score: GivenScore, new_tokens: int
+    self: Tokenizer,
+    style: str,
+    lyrics: str,
+    mode: str = "full",
+    score: str | Iterable[int] | None = None,
+    *,
+    max_new_tokens: int = 9000,
 ) -> list[int]:
-    """Return the conditions, the score, which is empty in mode "off", and the opening of the music."""
-    head = _head(tokenizer, style, lyrics, mode)
+    """Return the prompt that asks for music.
+
+    `score` is ABC text, or the ids that the model wrote. Mode "off" takes none, and the others need one.
+    """
+    head = _head(self, style, lyrics, mode)
     return _fitting(
-        [*head, SCORE_START, *_score_ids(tokenizer, mode, score), SCORE_END, MUSIC_START], new_tokens
+        [*head, SCORE_START, *_score_ids(self, mode, score), SCORE_END, MUSIC_START], max_new_tokens
     )
 
 
-def negative_prompt(tokenizer: Tokenizer, mode: str, score: GivenScore, new_tokens: int) -> list[int]:
-    """Return the instruction alone, the score if the mode has one, and the opening of the music."""
-    bare = [START, *_encode(tokenizer, _instruction(mode))]
-    ids = _score_ids(tokenizer, mode, score)
+def negative_prompt(
+    self: Tokenizer,
+    mode: str = "full",
+    score: str | Iterable[int] | None = None,
+    *,
+    max_new_tokens: int = 9000,
+) -> list[int]:
+    """Return `music_prompt` without style and lyrics, for classifier-free guidance."""
+    bare = [START, *_encode(self, _instruction(mode))]
+    ids = _score_ids(self, mode, score)
     marked = [] if mode == "off" else [SCORE_START, *ids, SCORE_END]
-    return _fitting([*bare, *marked, MUSIC_START], new_tokens)
+    return _fitting([*bare, *marked, MUSIC_START], max_new_tokens)
 
 
-def parse_score(tokenizer: Tokenizer, output: Iterable[int]) -> Score:
-    """Return the text ids before the end marker."""
-    ids, truncated = _up_to(SCORE_END, output)
-    return Score(_as_text(tokenizer, ids, "a score"), tokenizer.decode(ids), truncated)
+def parse_score(self: Tokenizer, ids: Iterable[int]) -> Score:
+    """Read the ids that the model wrote after a `score_prompt`: `.ids`, `.text` and `.truncated`."""
+    score, truncated = _up_to(SCORE_END, ids)
+    return Score(_as_text(self, score, "a score"), self.decode(score), truncated)
 
 
-def parse_music(output: Iterable[int]) -> Music:
-    """Return the codes before the end marker."""
-    ids, truncated = _up_to(MUSIC_END, output)
-    return Music([id_ - CODEC_IDS.start for id_ in _within([CODEC_IDS], ids, "music")], truncated)
+def parse_music(self: Tokenizer, ids: Iterable[int]) -> Music:
+    """Read the ids that the model wrote after a `music_prompt`: `.codes` and `.truncated`."""
+    music, truncated = _up_to(MUSIC_END, ids)
+    return Music([id_ - CODEC_IDS.start for id_ in _within([CODEC_IDS], music, "music")], truncated)
 
 
 def _instruction(mode: str) -> str:
@@ -103,7 +119,7 @@ def _encode(tokenizer: Tokenizer, text: str) -> list[int]:
     return _as_text(tokenizer, ids, "a prompt's text, where an added token would be read as music")
 
 
-def _score_ids(tokenizer: Tokenizer, mode: str, score: GivenScore) -> list[int]:
+def _score_ids(tokenizer: Tokenizer, mode: str, score: str | Iterable[int] | None) -> list[int]:
     if (mode == "off") != (score is None):
         raise UsageError('Mode "off" takes no score.' if mode == "off" else f'Mode "{mode}" needs a score.')
     if isinstance(score, str) and not score.strip():

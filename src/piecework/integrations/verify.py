@@ -1,17 +1,13 @@
 """Compare a tokenizer with transformers' on given texts, and shrink a difference to a small input."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from piecework.errors import UnsupportedError
 from piecework.extras import require
-
-if TYPE_CHECKING:
-    from piecework.tokenizer.tokenizer import Tokenizer
+from piecework.tokenizer.tokenizer import Tokenizer
 
 _MOST_TRIALS = 2000
 

@@ -9,8 +9,7 @@ from piecework.engine.vocab_table import VocabTable
 from piecework.errors import PieceworkError, UnsupportedError, UsageError
 from piecework.families.configuration import keywords_of
 from piecework.files import TextFile
-from piecework.formats import folder as names
-from piecework.formats import vocab_files
+from piecework.formats import folder as names, vocab_files
 from piecework.formats.config import PLAIN_CLASS
 from piecework.formats.tokenizer_json import TokenizerFile
 from piecework.loading.classes import KnownClass, known_class

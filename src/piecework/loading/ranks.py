@@ -8,8 +8,7 @@ from piecework.engine.vocab_table import VocabTable
 from piecework.errors import InputTypeError, MissingFileError, UsageError
 from piecework.families.configuration import keywords_of
 from piecework.files import TextFile
-from piecework.formats import folder as names
-from piecework.formats import tiktoken
+from piecework.formats import folder as names, tiktoken
 from piecework.formats.config import SAVED_TOKENS
 from piecework.formats.folder import ModelFolder
 from piecework.formats.vocab_files import MAX_ID

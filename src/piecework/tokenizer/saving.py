@@ -9,8 +9,7 @@ from typing import Any
 from piecework.cache import digest
 from piecework.errors import FileFormatError, UnsupportedError, UsageError
 from piecework.files import checked_path, json_bytes, write_folder
-from piecework.formats import folder as names
-from piecework.formats import tiktoken, tokenizer_json, vocab_files
+from piecework.formats import folder as names, tiktoken, tokenizer_json, vocab_files
 from piecework.formats.config import PLAIN_CLASS, RANKS_CLASS, write_config
 from piecework.formats.stored_recipe import SOURCE, read_recipe, write_recipe
 from piecework.recipe import Recipe

@@ -20,8 +20,7 @@ from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJob, checked_size
 from piecework.training.merging import Candidate, propose
 from piecework.training.numbering import named_tokens, outside_tokens
-from piecework.training.report import make_report
-from piecework.training.result import Result
+from piecework.training.result import Result, make_report
 from piecework.training.word_counts import WordCounts, count_words, encode_words
 
 

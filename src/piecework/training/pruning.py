@@ -18,8 +18,7 @@ from piecework.tokenizer.state import state_of, with_recipe
 from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.job import NO_WORDS, Texts, TrainingJob, batches, checked_size
 from piecework.training.numbering import fixed_symbols, named_tokens, outside_tokens, renumbered
-from piecework.training.report import make_report
-from piecework.training.result import Result
+from piecework.training.result import Result, make_report
 
 _Parts = Callable[[str], list[str]]
 

@@ -15,22 +15,11 @@ from piecework.tokenizer.tokenizer import Tokenizer
 from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJob, checked_size
 from piecework.training.merging import propose
 from piecework.training.numbering import fixed_symbols, outside_tokens, renumbered
-from piecework.training.report import make_report
-from piecework.training.result import Result
+from piecework.training.result import Result, make_report
 from piecework.training.trainable_model import trainable_model_of
 from piecework.training.word_counts import WordCounts, count_words
 
 TokenizerT = TypeVar("TokenizerT", bound=Tokenizer)
-
-_TRAINER_OPTIONS = (
-    "min_frequency",
-    "max_token_length",
-    "limit_alphabet",
-    "initial_alphabet",
-    "memory_mb",
-    "threads",
-    "show_progress",
-)
 
 
 @public("piecework")
@@ -124,10 +113,9 @@ def train_new_from_iterator(
 
     `special_tokens_map` renames special tokens, and `options` are those of `train`. `length` is not needed.
     """
-    if unknown := options.keys() - _TRAINER_OPTIONS:
-        raise InputTypeError(
-            f"Training has no option {min(unknown)!r}. It takes {', '.join(_TRAINER_OPTIONS)}."
-        )
+    known = [name for name in train.__kwdefaults__ or () if name != "held_out"]
+    if unknown := options.keys() - known:
+        raise InputTypeError(f"Training has no option {min(unknown)!r}. It takes {', '.join(known)}.")
     options = {name: value for name, value in options.items() if value is not None}
     if options.get("min_frequency") == 0:  # the default of tokenizers' trainers
         del options["min_frequency"]

@@ -4,12 +4,9 @@ import itertools
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from piecework.cli.terminal import printable
-
-if TYPE_CHECKING:
-    from piecework.tokenizer.tokenizer import Tokenizer
+from piecework.tokenizer.tokenizer import Tokenizer
 
 COLOURS = ("#cfe5ff", "#ffe9b3", "#cdf0d2", "#e6d9ff", "#ffdcc7", "#c6eff0")
 UNKNOWN_COLOUR = "#c62f3e"
@@ -39,7 +36,7 @@ class View:
     lines: list[list[Cell]]
 
 
-def view_of(model: str, tokenizer: "Tokenizer", text: str) -> View:
+def view_of(model: str, tokenizer: Tokenizer, text: str) -> View:
     """Tokenize `text`, without the special tokens that would go around it."""
     rows = tokenizer.encode_batch([text], add_special_tokens=False, offsets=True)
     assert rows.offsets is not None

@@ -1,17 +1,13 @@
 """Run transformers' tokenizers on piecework's engine, and piecework's tokenizers inside transformers."""
 
-from __future__ import annotations
-
 import warnings
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from piecework.errors import InputTypeError, PieceworkError, UnsupportedError
 from piecework.extras import require
 from piecework.stored import public
-
-if TYPE_CHECKING:
-    from piecework.tokenizer.tokenizer import Tokenizer
+from piecework.tokenizer.tokenizer import Tokenizer
 
 __all__ = ["accelerate", "accelerate_all", "to_transformers"]
 

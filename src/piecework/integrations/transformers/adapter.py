@@ -98,6 +98,9 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
 
     is_fast = True
     backend = "piecework"
+    added_tokens_decoder, vocab_size = _attribute("added_tokens_decoder"), _attribute("vocab_size")
+    all_special_ids, all_special_tokens = _attribute("all_special_ids"), _attribute("all_special_tokens")
+    special_tokens_map = _attribute("special_tokens_map")
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         inner = copy.deepcopy(tokenizer)
@@ -151,11 +154,3 @@ for _name in (
     *("num_special_tokens_to_add", "truncate_sequences", "save_pretrained", "save_vocabulary"),
 ):
     setattr(PieceworkTokenizer, _name, _method(_name))
-for _name in (
-    "added_tokens_decoder",
-    "all_special_ids",
-    "all_special_tokens",
-    "special_tokens_map",
-    "vocab_size",
-):
-    setattr(PieceworkTokenizer, _name, _attribute(_name))

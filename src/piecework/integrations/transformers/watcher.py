@@ -18,14 +18,8 @@ from piecework.recipe.record import Lazy
 from piecework.tokenizer.added_tokens import describe
 
 _MODEL_SETTINGS = (
-    "byte_fallback",
-    "continuing_subword_prefix",
-    "dropout",
-    "end_of_word_suffix",
-    "fuse_unk",
-    "ignore_merges",
-    "max_input_chars_per_word",
-    "unk_token",
+    *("byte_fallback", "continuing_subword_prefix", "dropout", "end_of_word_suffix"),
+    *("fuse_unk", "ignore_merges", "max_input_chars_per_word", "unk_token"),
 )
 _MOST_PLANS = 256
 _MOST_VERSIONS = 16
