@@ -1,14 +1,19 @@
-"""A program written against an earlier release keeps working. kept/interface.json says what it may use."""
+"""A program that follows the manual keeps working, unless the changelog has its upgrade step.
+
+kept/interface.json says what such a program may use, and what stored recipes hold.
+"""
 
 import inspect
 import json
+import re
 from functools import cached_property
 from pathlib import Path
 
 import pytest
-from support import interface
+from support import api_page, interface
 
 SNAPSHOT = Path(__file__).parent / "kept" / "interface.json"
+ROOT = Path(__file__).parent.parent
 
 
 def missing_from(facts, wanted):
@@ -20,14 +25,40 @@ def missing_from(facts, wanted):
     ]
 
 
+def unexplained(losses, changelog):
+    """What is stored may never be lost. The rest may, if an upgrade step of the next release names it."""
+    steps = changelog.split("\n## ")[1].partition("### Upgrading")[2]
+    named = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`]+)`", steps))))
+    last_names = (re.split(r"[. ]", loss.partition(":")[0])[-1] for loss in losses)
+    return [
+        loss
+        for loss, name in zip(losses, last_names, strict=True)
+        if loss.startswith("stored ") or name not in named
+    ]
+
+
+def test_a_break_needs_its_upgrade_step():
+    changelog = "# Changes\n## Next\n`count`\n### Upgrading\n`tok.chunks(text)`, `Bpe`\n## 0.1\n`pad`"
+    losses = ["piecework.Tokenizer.count: **", "piecework.Tokenizer.pad: exists", "stored Bpe: vocab"]
+    assert unexplained(["piecework.Tokenizer.chunks: 2: overlap=0", *losses], changelog) == losses
+
+
+def test_the_reference_is_current(request):
+    path = ROOT / "docs/api.md"
+    if request.config.getoption("record"):
+        path.write_text(api_page.page(), encoding="utf-8")
+    assert path.read_text(encoding="utf-8") == api_page.page(), "Run pytest with --record."
+
+
 def test_nothing_is_taken_away_and_all_that_is_new_is_recorded(request):
     now, recorded = interface.facts(), json.loads(SNAPSHOT.read_bytes())
-    assert not missing_from(now, recorded), "This change breaks programs or stored recipes."
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert not unexplained(missing_from(now, recorded), changelog), "This breaks programs or stored recipes."
     if request.config.getoption("record"):
         lines = (f"{json.dumps(name)}: {json.dumps(now[name], ensure_ascii=False)}" for name in sorted(now))
         SNAPSHOT.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
     else:
-        assert not missing_from(recorded, now), "If these are to stay for ever, run pytest with --record."
+        assert not missing_from(recorded, now), "If these are to be public, run pytest with --record."
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def public_things():
             thing = getattr(module, name)
             yield f"{module.__name__}.{name}", thing
             if inspect.isclass(thing):
-                yield from ((f"{module.__name__}.{name}.{key}", v) for key, v in _members(thing).items())
+                yield from ((f"{module.__name__}.{name}.{key}", v) for key, v in members(thing).items())
 
 
 def facts():
@@ -48,24 +48,29 @@ def facts():
     return found | _commands() | _stored_records()
 
 
-def _members(cls):
-    members = {}
+def members(cls):
+    found = {}
     for base in reversed(cls.__mro__):
         is_public_parent = base is not cls and base.__module__ == "piecework"
         if is_public_parent:
-            members.clear()
+            found.clear()
         elif base.__module__.startswith("piecework"):
-            members |= dict.fromkeys(vars(base).get("__annotations__", ())) | vars(base)
-    return {name: v for name, v in sorted(members.items()) if name[0] != "_" or name in _PROTOCOLS}
+            found |= dict.fromkeys(vars(base).get("__annotations__", ())) | vars(base)
+    return {name: v for name, v in sorted(found.items()) if name[0] != "_" or name in _PROTOCOLS}
+
+
+def is_constructed(cls):
+    is_internal = cls.__name__ in _NOT_CONSTRUCTED and cls.__module__ in ("piecework", "piecework.results")
+    return not issubclass(cls, Exception) and not is_internal
 
 
 def _facts_of(thing):
     if inspect.isclass(thing):
         bases = [base for base in thing.__mro__[1:-1] if base.__module__ in ("builtins", "piecework")]
-        is_constructed = not issubclass(thing, Exception) and (
-            thing.__name__ not in _NOT_CONSTRUCTED or thing.__module__ == "piecework.jieba"
-        )
-        return [*(f"is {base.__name__}" for base in bases), *(parameters(thing) if is_constructed else ())]
+        return [
+            *(f"is {base.__name__}" for base in bases),
+            *(parameters(thing) if is_constructed(thing) else ()),
+        ]
     if isinstance(thing, classmethod | staticmethod):
         return [type(thing).__name__, *parameters(thing.__func__)]
     if inspect.isfunction(thing) or inspect.ismethod(thing):
