@@ -24,8 +24,6 @@ from support import models, small
 import piecework
 from piecework import jieba, results
 
-pytestmark = pytest.mark.filterwarnings("ignore:Added tokens get the ids")
-
 KEPT = Path(__file__).parent / "kept"
 TEXTS = ["今天天气非常好。", "Hello, café! hello Ferry 渡轮", "a  b\nc++ <unk> [MASK]"]
 DOCUMENTS = ["hello ferry", "非常好", "cafe a b c", "今天天气", "世界!", "a s s"] * 4
@@ -278,8 +276,8 @@ def test_a_newer_or_damaged_pickle_is_refused(name, tmp_path, monkeypatch):
 def test_a_newer_file_is_refused(tmp_path, file, key, read):
     folder = shutil.copytree((KEPT / file).parent, tmp_path / "copy")
     content = json.loads((KEPT / file).read_bytes())
-    (folder / Path(file).name).write_text(json.dumps({**content, key: content[key] + 1}))
-    with pytest.raises(piecework.UnsupportedError, match=rf"{Path(file).name} .* 2, .*Upgrade"):
+    (folder / Path(file).name).write_text(json.dumps({**content, key: 99}))
+    with pytest.raises(piecework.UnsupportedError, match=rf"{Path(file).name} .* 99, .*Upgrade"):
         read(folder)
 
 

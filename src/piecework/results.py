@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from piecework.calls.encoding import Encoding as Encoding
     from piecework.chunking import Chunk as Chunk
     from piecework.engine.decoding import TextStream as TextStream
+    from piecework.families.code_llama import CodeLlamaTokenizer as CodeLlamaTokenizer
     from piecework.families.ranked_encoding import RankedEncoding as RankedEncoding
+    from piecework.families.translation import TranslationTokenizer as TranslationTokenizer
+    from piecework.families.whisper import WhisperTokenizer as WhisperTokenizer
     from piecework.families.yue2_prompts import Music as Music, Score as Score
     from piecework.packing.manifest import (
         File as File,
@@ -25,7 +28,10 @@ _HOMES = {
     "calls.encoding": "Encoding",
     "chunking": "Chunk",
     "engine.decoding": "TextStream",
+    "families.code_llama": "CodeLlamaTokenizer",
     "families.ranked_encoding": "RankedEncoding",
+    "families.translation": "TranslationTokenizer",
+    "families.whisper": "WhisperTokenizer",
     "families.yue2_prompts": "Music Score",
     "packing.manifest": "File Input Manifest Settings Shard",
     "training.result": "Measure Report Result",

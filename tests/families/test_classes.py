@@ -11,7 +11,7 @@ from tokenizers import pre_tokenizers, trainers
 from transformers.models.auto.tokenization_auto import TOKENIZER_MAPPING_NAMES
 
 import piecework
-from piecework.loading.classes import known_class
+from piecework.formats.classes import known_class
 
 SPECIAL = ["<s>", "<pad>", "</s>", "<unk>", "<|startoftext|>", "<|endoftext|>"]
 

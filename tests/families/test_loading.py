@@ -51,11 +51,11 @@ def test_qwens_ranks_are_yue2_unless_a_class_is_named(tmp_path):
 def test_googles_pegasus_is_not_taken_for_the_chinese_one(tmp_path):
     small.write(tmp_path, "bert", config={"model_type": "pegasus"})
     (tmp_path / "spiece.model").touch()
-    with pytest.raises(piecework.UsageError, match="family="):
+    with pytest.raises(piecework.PieceworkError, match="pegasus"):
         piecework.load(tmp_path)
 
 
-@pytest.mark.parametrize("config", [{}, {"tokenizer_class": "BertJapaneseTokenizer"}])
+@pytest.mark.parametrize("config", [{}, {"do_lower_case": True}])
 def test_a_bare_vocabulary_is_not_guessed(tmp_path, config):
     small.write(tmp_path, "bert", tokenizer_config=config)
     for source in (tmp_path, tmp_path / "vocab.txt"):
@@ -125,7 +125,7 @@ def test_paths_and_code_in_a_configuration_are_not_followed(tmp_path):
     loaded = piecework.load(tmp_path, "roformer", trust_remote_code=True)
     assert loaded.vocab_size == len(small.WORDS)
     loaded.save_pretrained(tmp_path / "saved")
-    assert "auto_map" not in (tmp_path / "saved/tokenizer_config.json").read_text()
+    assert "other.txt" not in (tmp_path / "saved/tokenizer_config.json").read_text()
 
 
 def test_the_old_layout_of_special_and_added_tokens(tmp_path):

@@ -76,13 +76,13 @@ def test_y2_special_tokens_convert_by_name(yue2):
     assert yue2.get_vocab()["</abc>"] == END_ABC
 
 
-def test_y6_new_tokens_follow_the_special_ones_with_a_warning():
+def test_y6_new_tokens_follow_the_music(tmp_path):
     tokenizer = models.load("yue2")
-    with pytest.warns(UserWarning, match="music"):
-        assert tokenizer.add_tokens(["<new>", "dGhl"]) == 2
-    assert tokenizer.encode("a<new>dGhl") == [64, 151851, 151852]
-    with pytest.raises(ValueError, match="added token"):
-        tokenizer.music_prompt("<new>", "", "off")
+    assert tokenizer.add_tokens(["<new>", "dGhl"]) == 2
+    tokenizer.save_pretrained(tmp_path)
+    for each in (tokenizer, piecework.load(tmp_path)):
+        assert (each.encode("a<new>dGhl"), len(each)) == ([64, 184621, 184622], 184623)
+        assert 184621 in each.music_prompt("<new>", "", "off")
 
 
 def test_y7_a_role_keeps_its_id_and_stays_text():

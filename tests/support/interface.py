@@ -18,7 +18,15 @@ from piecework.tokenizer.settings import SETTINGS, STAGE_OPTIONS, TEMPLATE_OPTIO
 
 MODULES = (piecework, piecework.jieba, piecework.results)
 _PROTOCOLS = ("__call__", "__getitem__", "__iter__", "__len__")
-_NOT_CONSTRUCTED = ("Tokenizer", "Encoding", "RankedEncoding", "TextStream")
+_NOT_CONSTRUCTED = (
+    "Tokenizer",
+    "Encoding",
+    "RankedEncoding",
+    "TextStream",
+    "CodeLlamaTokenizer",
+    "TranslationTokenizer",
+    "WhisperTokenizer",
+)
 """Users get these from calls. Their constructors take internal things."""
 
 

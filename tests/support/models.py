@@ -65,6 +65,14 @@ def _hub_folder(repository):
 
 
 def _kept(name, make_files):
+    def fill(folder):
+        for file, content in make_files().items():
+            (folder / file).write_bytes(content)
+
+    return kept_folder(name, fill)
+
+
+def kept_folder(name, fill):
     """A folder that appears whole or not at all, as several test processes may want it at once."""
     target = _CACHE / name
     if not target.exists():
@@ -72,8 +80,7 @@ def _kept(name, make_files):
         with tempfile.TemporaryDirectory(dir=_CACHE) as scratch:
             draft = Path(scratch, name)
             draft.mkdir()
-            for file, content in make_files().items():
-                (draft / file).write_bytes(content)
+            fill(draft)
             try:
                 draft.rename(target)
             except OSError:

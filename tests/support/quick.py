@@ -12,6 +12,7 @@ LARGE_LIBRARIES = {"datasets", "langchain_text_splitters", "megatron", "ray", "t
 LEFT_OUT = (
     # These need a library or a download in a way that no skip catches, as in another process.
     "tests/cli/test_verify.py",
+    "tests/families/test_configuration.py::test_a_silent_hub_does_not_block_a_cached_model",
     "tests/formats/test_hub.py",
     "tests/test_docs.py::test_the_commands_print_what_their_page_shows",
     "tests/test_docs.py::test_the_examples_run",
@@ -23,7 +24,8 @@ LEFT_OUT = (
     "tests/engine/test_regexes.py::test_classes_follow_unicode_16",
     "tests/test_fuzz.py",
     "tests/test_limits.py",
-    "tests/vocabulary/test_extending.py::test_every_new_token_can_be_produced",
+    "tests/tokenizer/test_reopening.py",
+    "tests/training/test_extending.py::test_every_new_token_can_be_produced",
 )
 
 

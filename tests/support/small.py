@@ -76,3 +76,24 @@ def load(folder, family, **options):
     import piecework
 
     return piecework.load(write(folder, family), family=family, **options)
+
+
+def write_llama(folder, **config):
+    """Write a small model of Llama 2's kind, with its class in tokenizer_config.json."""
+    from tokenizers import Tokenizer, decoders, normalizers, processors
+    from tokenizers.models import BPE
+
+    words = ["▁a", "▁b", "▁f", "er", "ry", "▁fer", "▁ferry", "▁t", "he", "▁the"]
+    pairs = [(word[:-1], word[-1]) for word in words[:5]] + [("▁f", "er"), ("▁fer", "ry"), ("▁", "t")]
+    letters = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *"▁abefhrty坐去"]
+    vocab = {token: id_ for id_, token in enumerate([*letters, *words])}
+    made = Tokenizer(
+        BPE(vocab, [*pairs, ("h", "e"), ("▁t", "he")], unk_token="<unk>", fuse_unk=True, byte_fallback=True)
+    )
+    made.add_special_tokens(letters[:3])
+    made.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    made.post_processor = processors.TemplateProcessing("<s> $A", "<s> $A <s>:1 $B:1", [("<s>", 1)])
+    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
+    made.decoder = decoders.Sequence(steps)
+    config = {"tokenizer_class": "LlamaTokenizer", **config}
+    return write(folder, tokenizer=json.loads(made.to_str()), tokenizer_config=config)

@@ -139,3 +139,34 @@ def test_a_wrong_argument_changes_nothing(folder, call):
     with pytest.raises(piecework.PieceworkError):
         call(tokenizer)
     assert tokenizer.__getstate__() == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "role", "single", "pair"),
+    [
+        ("gpt2", {"add_bos_token": True, "add_eos_token": True}, "eos_token", "E a N", "E a N E b N"),
+        ("gpt2", {"add_bos_token": True, "add_eos_token": True}, "bos_token", "N a E", "N a E N b E"),
+        ("gpt2", {}, "eos_token", "a", "a b"),
+        ("roberta", {}, "eos_token", "<s> a N", "<s> a N N b N"),
+        ("bert", {}, "cls_token", "N a [SEP]", "N a [SEP] b [SEP]"),
+        ("roformer", {}, "sep_token", "[CLS] a N", "[CLS] a N b N"),
+        ("pegasus", {}, "eos_token", "a N", "a b N"),
+    ],
+)
+def test_a_replaced_start_or_end_token_is_the_one_that_is_added(kind, options, role, single, pair, tmp_path):
+    tokenizer = small.load(tmp_path, kind, **options)
+    tokenizer.encode("a")
+    tokenizer.add_special_tokens({role: "<new>"})
+    for texts, expected in (["a"], single), (["a", "b"], pair):
+        tokens = [{"E": "<|endoftext|>", "N": "<new>"}.get(name, name) for name in expected.split()]
+        assert tokenizer.convert_ids_to_tokens(tokenizer.encode(*texts)) == tokens
+
+
+def test_a_start_token_is_replaced_by_an_option_or_an_assignment(tmp_path):
+    tokenizer = piecework.load(small.write_llama(tmp_path), bos_token="<new>")
+    assert tokenizer.tokenize("a", add_special_tokens=True) == ["<new>", "▁a"]
+    tokenizer.bos_token = "</s>"
+    assert tokenizer.tokenize("a", add_special_tokens=True) == ["</s>", "▁a"]
+    with pytest.raises(piecework.UsageError, match="add_special_tokens"):
+        tokenizer.bos_token = "<unknown>"
+    assert tokenizer.bos_token == "</s>"

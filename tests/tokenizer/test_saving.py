@@ -110,12 +110,12 @@ def test_saving_replaces_an_earlier_tokenizer_and_nothing_else(folders, tmp_path
     earlier = piecework.load(folders["pegasus"], "pegasus", chat_template="x")
     earlier.add_tokens("zorp")
     earlier.save_pretrained(tmp_path)
-    for unrelated in ("model.safetensors", "merges.txt"):
+    for unrelated in ("model.safetensors", "notes.txt"):
         (tmp_path / unrelated).write_text("weights")
     later = piecework.load(folders["roformer"], "roformer")
     later.save_pretrained(tmp_path)
     assert pickle.dumps(piecework.load(tmp_path)) == pickle.dumps(later)
-    assert (tmp_path / "model.safetensors").read_text() == (tmp_path / "merges.txt").read_text() == "weights"
+    assert (tmp_path / "model.safetensors").read_text() == (tmp_path / "notes.txt").read_text() == "weights"
 
 
 def test_a_save_that_fails_leaves_all_as_it_was(folders, tmp_path, monkeypatch):

@@ -124,6 +124,8 @@ class BatchEncoding(UserDict[str, Any]):
         """Return the number of each token's word in its text."""
         return self._row(batch_index).word_ids
 
+    words = word_ids
+
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
         """Return 0 for each token of the first text, 1 for those of the second, and None for the rest."""
         return self._row(batch_index).sequence_ids

@@ -54,6 +54,16 @@ def prepare_ids(plan: Plan, ids: Sequence[int], pair_ids: Sequence[int] | None) 
     return columns
 
 
+def prepare_rows(plan: Plan, samples: list[list[list[int]]], batched: bool) -> BatchEncoding:
+    """Do what a call does, for samples that are the ids of one text or two."""
+    options = plan.options
+    if options.offset_mapping:
+        raise UsageError("Tokens that are given as such have no offsets.")
+    unpadded = Plan(plan.engine, options._replace(padding=None))
+    rows = [prepare_ids(unpadded, first, second[0] if second else None) for first, *second in samples]
+    return pad_encoded(rows if batched or options.tensors else rows[0], "input_ids", options)
+
+
 def pad_encoded(encoded: Encoded, main: str, options: CallOptions) -> BatchEncoding:
     """Pad the column `main` and those that go with it, of one row or many. The input is left as it is."""
     columns = _columns(encoded, main)

@@ -11,7 +11,7 @@ from piecework.engine.restarts import find_restarts
 from piecework.engine.token_strings import TokenStrings
 from piecework.engine.vocab_table import VocabTable
 from piecework.recipe import AddedEntry, Recipe
-from piecework.recipe.template import Marker
+from piecework.recipe.template import Marker, Template
 
 if TYPE_CHECKING:
     from piecework.engine.decoding import Decoder
@@ -53,6 +53,12 @@ class Engine:
             chains, restarts = self._chains(split_special_tokens)
             self.encoders[split_special_tokens] = _native.Encoder(*chains.fast_and_plain(), restarts)
         return self.encoders[split_special_tokens]
+
+    def with_template(self, template: Template) -> "Engine":
+        """Return an engine that shares this one's encoders."""
+        other = Engine(self.recipe.replace(template=template))
+        other.encoders = self.encoders
+        return other
 
     def word_encoder(self, split_special_tokens: bool = False) -> _native.Encoder:
         """Return an encoder that stops at the words between added tokens. Byte-level words stay raw bytes."""

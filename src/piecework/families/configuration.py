@@ -7,25 +7,17 @@ from piecework.arguments import checked_flag
 from piecework.errors import PieceworkError, UsageError
 from piecework.formats.config import SAVED_TOKENS, Config
 from piecework.tokenizer.added_tokens import as_token
-from piecework.tokenizer.settings import SETTINGS, STAGE_OPTIONS, TEMPLATE_OPTIONS, checked_setting
+from piecework.tokenizer.settings import NO_LIMIT, SETTINGS, STAGE_OPTIONS, TEMPLATE_OPTIONS, checked_setting
 from piecework.tokenizer.special_tokens import LISTS, ROLES
 
 _FLAGS = (*STAGE_OPTIONS, *TEMPLATE_OPTIONS, "do_basic_tokenize")
 _TYPES = {"offset": int, "expected_vocab_size": int, "never_split": list, "pattern": str}
 _NOT_CARRIED = (
-    *(
-        "auto_map",
-        "backend",
-        "is_local",
-        "local_files_only",
-        "name_or_path",
-        "init_inputs",
-        "vocab",
-        "merges",
-    ),
-    *("max_len", "model_specific_special_tokens", "pattern", "tokenizer_class", "vocab_size", *_FLAGS),
+    *("backend", "is_local", "local_files_only", "name_or_path", "init_inputs", "vocab", "merges", "max_len"),
+    *("model_specific_special_tokens", "pattern", "tokenizer_class", "vocab_size"),
+    *("add_prefix_space", *TEMPLATE_OPTIONS),
 )
-"""Entries that describe one load or one vocabulary, and would be wrong in a folder that we save."""
+"""Entries that describe one load or one vocabulary, or that saving writes anew."""
 
 
 def keywords_of(
@@ -41,12 +33,21 @@ def keywords_of(
         entries |= config.special_tokens
     if "max_len" in entries:
         entries.setdefault("model_max_length", entries["max_len"])
+    stated = entries.get("model_max_length")
+    if (stated is None or (isinstance(stated, int | float) and stated > NO_LIMIT)) and config.positions:
+        entries["model_max_length"] = config.positions
+    if config.embedded_length:
+        entries["max_seq_length"] = config.embedded_length
     known = {*SETTINGS, *ROLES, *LISTS, SAVED_TOKENS, *accepted}
     keywords, other = {}, {}
     for key, value in entries.items():
         if key in known or _is_own_role(key, value):
             keywords[key] = value if key in options else checked_entry(config, key, value)
-        elif key not in _NOT_CARRIED and not key.endswith(("_file", "_path", "_token")):
+        elif (
+            key not in _NOT_CARRIED
+            and not key.endswith(("_file", "_path"))
+            and not _is_unset_role(key, value)
+        ):
             other[key] = value
     if any(isinstance(options.get(name), list | tuple) for name in LISTS):
         keywords = {
@@ -59,6 +60,10 @@ def _is_own_role(key: str, value: Any) -> bool:
     """A model may have roles of its own, such as `image_token`."""
     is_token = isinstance(value, str | Mapping) or hasattr(value, "content")
     return key.endswith("_token") and not key.startswith("_") and key not in _FLAGS and is_token
+
+
+def _is_unset_role(key: str, value: Any) -> bool:
+    return key.endswith("_token") and value is None
 
 
 def _with_own_roles_together(keywords: dict[str, Any], known: Collection[str]) -> dict[str, Any]:

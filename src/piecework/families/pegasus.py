@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from piecework.arguments import checked_flag
 from piecework.engine import Engine
 from piecework.errors import InputTypeError, UnsupportedError, UsageError
-from piecework.families import Family
+from piecework.families import PYTHON_HOOKS, Family
 from piecework.families.configuration import checked_entry
 from piecework.files import TextFile
 from piecework.formats import folder as names, vocab_files
@@ -27,10 +27,12 @@ from piecework.stored import public
 from piecework.tokenizer.added_tokens import Token, as_token
 from piecework.tokenizer.attributes import Derived, FixedOption
 from piecework.tokenizer.special_tokens import ROLES
-from piecework.tokenizer.state import TokenizerState, Traits
+from piecework.tokenizer.state import Traits
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+    from piecework.calls.batch_encoding import BatchEncoding
 
 _FILE_NAMES = {
     "eos_token": "[unused1]",
@@ -41,11 +43,6 @@ _FILE_NAMES = {
 }
 """The entries of vocab.txt that are renamed to the constructor's tokens, in the original's order."""
 _MAX_OFFSET = 1_000_000
-
-
-def _template(state: TokenizerState) -> Template:
-    end = state.marker("eos_token")
-    return Template((TextSlot(0), end), (TextSlot(0), TextSlot(1, type_id=1), end.replace(type_id=1)))
 
 
 @public("piecework")
@@ -61,10 +58,17 @@ class PegasusChineseTokenizer(Family):
     resource_files_names: ClassVar = vocab_files_names
     clean_up_tokenization_spaces = True
     _class_name = "PegasusChineseTokenizer"
-    _traits = Traits(takes_paddle_keywords=True, never_skipped_ids=(2,), template_for_new_eos=_template)
+    _traits = Traits(takes_paddle_keywords=True, never_skipped_ids=(2,))
     _option_names = (
         *("do_lower_case", "do_basic_tokenize", "never_split", "tokenize_chinese_chars", "strip_accents"),
         *("mask_token_sent", "offset"),
+    )
+    _hooks: ClassVar = (
+        *Family._hooks,
+        *PYTHON_HOOKS,
+        "basic_tokenizer",
+        "pre_tokenizer",
+        "wordpiece_tokenizer",
     )
     _constructs_with_map = False
     _published_max_lengths: ClassVar = {
@@ -133,7 +137,8 @@ class PegasusChineseTokenizer(Family):
         )
 
     def _template(self) -> Template:
-        return _template(self._state)
+        end = self._state.marker("eos_token")
+        return Template((TextSlot(0), end), (TextSlot(0), TextSlot(1, type_id=1), end.replace(type_id=1)))
 
     @Derived
     def vocab(self) -> Mapping[str, int]:
@@ -144,6 +149,33 @@ class PegasusChineseTokenizer(Family):
     def ids_to_tokens(self) -> Mapping[int, str]:
         """The inverse of `vocab`."""
         return MappingProxyType({id_: token for token, id_ in self.vocab.items()})
+
+    def batch_encode(
+        self,
+        batch_text_or_text_pairs: Sequence[Any],
+        max_length: int | None = None,
+        stride: int = 0,
+        is_split_into_words: bool | str = False,
+        padding: bool | str = False,
+        truncation: bool | str | None = None,
+        **options: Any,
+    ) -> BatchEncoding:
+        """Do what a call does for a batch, under PaddleNLP's name for that."""
+        options.update(max_length=max_length, stride=stride, is_split_into_words=is_split_into_words)
+        options.update(padding=padding, truncation=truncation or None)
+        return self.batch_encode_plus(batch_text_or_text_pairs, **options)
+
+    def get_offset_mapping(self, text: str | None) -> list[tuple[int, int]] | None:
+        """Return the span of each token that `tokenize` gives."""
+        if text is None:
+            return None
+        return list(
+            self(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False).offset_mapping
+        )
+
+    def save_resources(self, save_directory: str | os.PathLike[str]) -> None:
+        """Write vocab.txt, as `save_vocabulary` does."""
+        self.save_vocabulary(save_directory)
 
     def pre_tokenizer(self, text: str) -> list[str]:
         """Return jieba's words, with the HMM off."""

@@ -104,6 +104,15 @@ class RoFormerTokenizer(Family):
             return {"tokenizer_file": folder.path(names.TOKENIZER)}
         return super()._file_arguments(folder)
 
+    def _saved_form(self) -> tuple[dict[str, bytes], dict[str, Any]]:
+        """Given only the path of vocab.txt, transformers 5 looks for jieba's words in that path."""
+        files, config = super()._saved_form()
+        return files, {**config, "vocab": self._state.vocab_table.as_dict()}
+
+    def _beyond_original(self, implied: Recipe) -> str | None:
+        ignored = None if self.tokenize_chinese_chars else "the original ignores tokenize_chinese_chars=False"
+        return ignored or super()._beyond_original(implied)
+
     def _vocabulary_files(self) -> dict[str, bytes]:
         """No tokenizer.json is written: it has no pre-tokenizer for jieba, and would give other ids."""
         model = self._state.stages.model

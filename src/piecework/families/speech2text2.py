@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from piecework.arguments import checked_flag
 from piecework.errors import UnsupportedError
-from piecework.families import Family
+from piecework.families import PYTHON_HOOKS, Family
 from piecework.files import TextFile, json_bytes
 from piecework.formats import folder as names, vocab_files
 from piecework.formats.folder import ModelFolder
@@ -40,6 +40,7 @@ class Speech2Text2Tokenizer(Family):
     clean_up_tokenization_spaces = True
     _class_name = "Speech2Text2Tokenizer"
     _option_names = ("do_lower_case",)
+    _hooks: ClassVar = (*Family._hooks, *PYTHON_HOOKS, "bpe")
     _constructs_with_map = True
     _published_max_lengths: ClassVar = {"facebook/s2t-wav2vec2-large-en-de": 1024}
 

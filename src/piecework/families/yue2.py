@@ -50,6 +50,7 @@ class YuE2Tokenizer(Family):
     split_special_tokens = True
     _class_name = "YuE2Tokenizer"
     _traits = Traits(reserved_ids=_music_ids)
+    _writes_token_maps = False
     _option_names = ("expected_vocab_size",)
 
     def __init__(
@@ -118,10 +119,10 @@ def _first_special_id(vocab_table: VocabTable) -> int:
 
 
 def _has_room(vocab_table: VocabTable) -> bool:
-    """Whether the ranks have no gap, or just the one for the special tokens and the music."""
+    """Whether the ranks have no gap, or just one for the special tokens, the music and added tokens."""
     start, size = _first_special_id(vocab_table), vocab_table.id_limit - len(vocab_table)
     gap = range(start, start + size)
-    return size in (0, len(SPECIAL_NAMES) + _MUSIC_IDS) and not any(map(vocab_table.token_of, gap))
+    return not 0 < size < len(SPECIAL_NAMES) + _MUSIC_IDS and not any(map(vocab_table.token_of, gap))
 
 
 def _model_of(recipe: Recipe) -> RankedBpe:

@@ -116,7 +116,7 @@ def _encode(tokenizer: Tokenizer, text: str) -> list[int]:
     if state_of(tokenizer).reserved_ids.start != MUSIC_START:
         raise UsageError(f"YuE2's prompts need its own vocabulary of {len(TEXT_IDS):,} tokens.")
     ids = tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
-    return _as_text(tokenizer, ids, "a prompt's text, where an added token would be read as music")
+    return _as_text(tokenizer, ids, "a prompt's text")
 
 
 def _score_ids(tokenizer: Tokenizer, mode: str, score: str | Iterable[int] | None) -> list[int]:
@@ -155,8 +155,8 @@ def _up_to(end: int, output: Iterable[int]) -> tuple[list[int], bool]:
 
 
 def _as_text(tokenizer: Tokenizer, ids: list[int], place: str) -> list[int]:
-    """The tokens that `extend` adds follow the codec's."""
-    return _within([TEXT_IDS, range(CODEC_IDS.stop, state_of(tokenizer).vocab_table.id_limit)], ids, place)
+    """Added tokens, and those of `extend`, follow the codec's."""
+    return _within([TEXT_IDS, range(CODEC_IDS.stop, len(tokenizer))], ids, place)
 
 
 def _within(allowed: list[range], ids: list[int], place: str) -> list[int]:

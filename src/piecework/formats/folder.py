@@ -19,7 +19,18 @@ ADDED_TOKENS = "added_tokens.json"
 CHAT_TEMPLATE = "chat_template.jinja"
 MORE_CHAT_TEMPLATES = "additional_chat_templates"
 MODEL_CONFIG = "config.json"
+EMBEDDING_CONFIG = "sentence_bert_config.json"
 
+MAKERS_FILES = (
+    SENTENCEPIECE,
+    "tokenizer.model",
+    "sentencepiece.bpe.model",
+    "spm.model",
+    "tiktoken.model",
+    "tekken.json",
+)
+"""Vocabularies that hold no added tokens, and that other programs read beside a tokenizer.json."""
+VOCABULARY_FILES = (TOKENIZER, VOCAB_TXT, VOCAB_JSON, MERGES, QWEN_RANKS, RANKS, *MAKERS_FILES)
 COMPANIONS = (CONFIG, SPECIAL_TOKENS, ADDED_TOKENS, CHAT_TEMPLATE)
 
 

@@ -18,6 +18,7 @@ _DECISIVE = (
     f"{folder.MORE_CHAT_TEMPLATES}/*.jinja",
 )
 """Files whose absence would go unnoticed, and change the result."""
+_PATIENCE = 4  # seconds
 
 
 def download(repository: str, subfolder: str, patterns: Iterable[str], **options: Any) -> Path:
@@ -42,8 +43,10 @@ def download(repository: str, subfolder: str, patterns: Iterable[str], **options
         return found
 
     try:
+        if _is_cached_and_hub_is_silent(repository, options):
+            options["local_files_only"] = True
         try:
-            return fetch((*_DECISIVE, *patterns))
+            return fetch((*_DECISIVE, folder.EMBEDDING_CONFIG, *patterns))
         except errors.LocalEntryNotFoundError as error:
             if not hasattr(error, "snapshot_path"):
                 raise
@@ -58,3 +61,23 @@ def download(repository: str, subfolder: str, patterns: Iterable[str], **options
         raise MissingFileError(
             f"{repository} is no file or folder here, and cannot be fetched from the hub: {error}"
         ) from error
+
+
+def _is_cached_and_hub_is_silent(repository: str, options: dict[str, Any]) -> bool:
+    """A download first asks for the latest commit, and would wait for the answer without limit."""
+    from huggingface_hub import HfApi, errors, snapshot_download
+
+    if options.get("local_files_only") or options.get("force_download"):
+        return False
+    revision, hub = options.get("revision"), HfApi(options.get("endpoint"), options.get("token"))
+    try:
+        snapshot_download(repository, allow_patterns=[], **{**options, "local_files_only": True})
+    except errors.LocalEntryNotFoundError:
+        return False
+    try:
+        hub.model_info(repository, revision=revision, timeout=_PATIENCE)
+    except errors.HfHubHTTPError:  # it answers, and the download will say what
+        return False
+    except Exception:  # of whichever HTTP library it uses
+        return True
+    return False

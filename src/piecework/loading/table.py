@@ -8,9 +8,9 @@ from typing import Any
 
 from piecework.errors import MissingFileError, UnsupportedError, UsageError
 from piecework.formats import folder as names
+from piecework.formats.classes import is_python_only, known_class
 from piecework.formats.config import RANKS_CLASS, Config
 from piecework.formats.folder import ModelFolder
-from piecework.loading.classes import known_class
 from piecework.recipe.record import Record
 
 
@@ -111,21 +111,34 @@ FAMILIES = {row.family: row for row in FORMATS if row.family}
 
 def format_of(request: Request) -> Format:
     """Return the first row that claims a folder."""
+    folder, config = request.folder, request.config
+    named = config.class_name or config.model_type
+    if is_python_only(named) and not config.version:
+        raise UnsupportedError(
+            f"{folder.name} cannot be run exactly: the tokenizer of {named} has steps that only "
+            "transformers' Python code has."
+        )
     for row in FORMATS:
         if row.claims(request):
             return row
-    raise _undecided(request.folder, request.config.class_name)
+    raise _undecided(folder, config)
 
 
-def _undecided(folder: ModelFolder, class_name: str | None) -> Exception:
+def _undecided(folder: ModelFolder, config: Config) -> Exception:
+    """A family is suggested only where nothing speaks against it."""
     for file in (names.VOCAB_TXT, names.VOCAB_JSON):
-        if file in folder:
-            choices = ", ".join(sorted(name for name, row in FAMILIES.items() if row.vocabulary == file))
-            doubt = f"its class, {class_name}, is not known" if class_name else "nothing says which"
-            return UsageError(
-                f"{folder.path(file)} could belong to tokenizers that give different ids, and {doubt}. "
-                f"Give family= (--family on the command line) as one of: {choices}."
+        if file not in folder:
+            continue
+        if named := config.class_name or (known_class(config.model_type) and config.model_type):
+            return UnsupportedError(
+                f"{folder.path(file)} is read by the tokenizer of {named}, whose steps it does not describe. "
+                "If transformers' save_pretrained writes a tokenizer.json for it, load that."
             )
+        choices = ", ".join(sorted(name for name, row in FAMILIES.items() if row.vocabulary == file))
+        return UsageError(
+            f"{folder.path(file)} could belong to tokenizers that give different ids, and nothing says "
+            f"which. If it is one of these, give family= (--family on the command line): {choices}."
+        )
     if any(name.endswith(".model") for name in folder.paths):
         return UnsupportedError(
             f"{folder.name} has a .model file but no tokenizer.json. For SentencePiece, transformers' "

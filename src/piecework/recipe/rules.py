@@ -42,7 +42,6 @@ class Rules(Record):
 
     # Files
     fits_tokenizer_json: bool = True
-    writes_token_maps: bool = False  # special_tokens_map.json and added_tokens.json
 
 
 _WRITTEN_IN_PYTHON = Rules(
@@ -69,7 +68,6 @@ RULES: dict[Conventions, Rules] = {
         skips="by_role",
         unknown_id_gives_unk=True,
         spaces_around_added_tokens=True,
-        writes_token_maps=True,
     ),
     "tiktoken": _WRITTEN_IN_PYTHON.replace(
         model_has_added_tokens=False,

@@ -19,7 +19,8 @@ class AddedToken:
 
     `single_word` keeps it from matching inside a word. With `lstrip` and `rstrip` it swallows the whitespace
     on that side. If `normalized`, which is the default unless it is `special`, it matches after lower-casing
-    and the like. `tokenizers.AddedToken` is accepted wherever this class is.
+    and the like. The `AddedToken` of tokenizers or PaddleNLP
+    is accepted wherever this class is.
     """
 
     content: str
@@ -95,6 +96,8 @@ def as_token(value: Any, special: bool = False) -> Token:
         fields = {**describe(value), "normalized": value._normalized}
     elif isinstance(value, Mapping) and "content" in value:
         fields = {name: value.get(name) for name in _FIELDS}
+    elif all(hasattr(value, name) for name in _FIELDS[:-1]) and not hasattr(value, "special"):
+        fields = {"special": False, **{name: getattr(value, name) for name in _FIELDS[:-1]}}  # an older class
     elif all(hasattr(value, name) for name in _FIELDS):
         fields = describe(value)
         if special and not value.special:
@@ -145,19 +148,29 @@ class AddedTable:
         entry = self.by_id.get(id_)
         return entry is not None and not isinstance(token, str) and describe(entry) == describe(token)
 
-    def add(self, tokens: Iterable[Token], special: bool, lowercase: bool = False) -> int:
-        """Add tokens by the rules of the recipe's conventions, and count them as those do."""
+    def add(
+        self, tokens: Iterable[Token], special: bool, lowercase: bool = False, reserved: range = range(0)
+    ) -> int:
+        """Add tokens by the recipe's rules, and count them as those do. None gets a `reserved` id."""
         entries = [self._entry(token, special, lowercase) for token in tokens if str(token)]
         count = 0
         for fields in entries:
             known = self._known_id(fields["content"])
             if self._rules.adds_only_new_tokens and known is not None and not fields["special"]:
                 continue
-            entry = AddedEntry(id=self._next_id if known is None else known, **fields)
+            free = reserved.stop if self._next_id in reserved else self._next_id
+            entry = AddedEntry(id=free if known is None else known, **fields)
             changed = known is None or entry != self.by_content.get(entry.content)
             count += known is None if self._rules.adds_only_new_tokens else changed
             self._put(entry, known is None)
         return count
+
+    def place(self, tokens: Iterable[tuple[int, Token]]) -> None:
+        """Give new tokens the ids that they come with, where those are free."""
+        for id_, token in tokens:
+            is_free = id_ not in self.by_id and self._vocab_table.token_of(id_) is None
+            if is_free and str(token) and str(token) not in self.by_content:
+                self._put(AddedEntry(id=id_, **self._entry(token, False, False)), is_new=True)
 
     def _entry(self, token: Token, special: bool, lowercase: bool) -> dict[str, Any]:
         fields = (

@@ -9,11 +9,10 @@ from typing import Any, Literal, TypedDict, get_args
 from piecework.arguments import choice, whole_number
 from piecework.calls.plan import CallOptions, Padding, Plan, Side, Strategy, TensorKind, Truncation
 from piecework.errors import InputTypeError, UsageError
-from piecework.tokenizer.settings import Settings
+from piecework.tokenizer.settings import NO_LIMIT, Settings
 from piecework.tokenizer.state import TokenizerState
 
 _MOST_PLANS = 256
-_NO_LIMIT = 10**20  # a `model_max_length` above this stands for none
 
 
 class PadKeywords(TypedDict, total=False):
@@ -29,7 +28,7 @@ class PadKeywords(TypedDict, total=False):
 
 
 class IdKeywords(PadKeywords, total=False):
-    """The keywords of `prepare_for_model`. Only Pegasus takes the last two."""
+    """The keywords of `prepare_for_model`. Only Pegasus takes the last three."""
 
     truncation: bool | Strategy | Literal["do_not_truncate"] | None
     stride: int
@@ -37,6 +36,9 @@ class IdKeywords(PadKeywords, total=False):
     return_overflowing_tokens: bool
     return_special_tokens_mask: bool
     return_length: bool
+    pad_to_max_length: bool
+    truncation_strategy: Strategy | Literal["do_not_truncate"]
+    pad_to_max_seq_len: bool
     max_seq_len: int | None
     return_position_ids: bool
 
@@ -44,7 +46,7 @@ class IdKeywords(PadKeywords, total=False):
 class EncodeKeywords(IdKeywords, total=False):
     """The keywords of `encode`. Only Pegasus takes the last."""
 
-    is_split_into_words: bool
+    is_split_into_words: bool | Literal["token"]
     split_special_tokens: bool | None
     return_offsets_mapping: bool
     return_dict: bool
@@ -62,7 +64,7 @@ _KNOWN = {
     "ids": IdKeywords.__optional_keys__ | {"add_special_tokens"},
     "pad": PadKeywords.__optional_keys__,
 }
-_PADDLE = {"max_seq_len", "return_position_ids", "return_dict"}
+_PADDLE = {"max_seq_len", "pad_to_max_seq_len", "return_position_ids", "return_dict"}
 
 
 def plan_for(
@@ -87,7 +89,7 @@ def plan_for(
     except TypeError:  # a value cannot be hashed
         key = None
     _refuse_unknown(keywords, method, state.traits.takes_paddle_keywords)
-    plan = Plan(state.engine, _options(tokenizer, state, keywords))
+    plan = Plan(state.engine, _options(tokenizer, state, _in_todays_words(keywords)))
     if len(plans) > _MOST_PLANS:
         plans.clear()
     if key is not None:
@@ -107,6 +109,18 @@ def _refuse_unknown(keywords: Iterable[str], method: KeywordsOf, with_paddle: bo
             raise InputTypeError(f"Unknown keyword {name!r}. {advice}")
 
 
+def _in_todays_words(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Translate the keywords that PaddleNLP and transformers 4 keep from their first versions."""
+    today, has_length = dict(keywords), _max_length(keywords) is not None
+    if not today.get("truncation") and today.get("truncation_strategy") not in (None, "do_not_truncate"):
+        today["truncation"] = today["truncation_strategy"]
+    if not today.get("padding") and (today.get("pad_to_max_length") or today.get("pad_to_max_seq_len")):
+        today["padding"] = "max_length" if has_length else "longest"
+        if today.get("truncation") is None:
+            today["truncation"] = has_length
+    return today
+
+
 def _options(tokenizer: Settings, state: TokenizerState, keywords: Mapping[str, Any]) -> CallOptions:
     """Return what known `keywords` mean for this tokenizer, whose settings fill in for those left out."""
 
@@ -118,7 +132,7 @@ def _options(tokenizer: Settings, state: TokenizerState, keywords: Mapping[str, 
 
     max_length = _max_length(keywords)
     limit = max_length
-    if limit is None and tokenizer.model_max_length <= _NO_LIMIT:
+    if limit is None and tokenizer.model_max_length <= NO_LIMIT:
         limit = int(tokenizer.model_max_length)
     truncation = _truncation(tokenizer, keywords, limit, implied=max_length is not None)
     padding = _padding(tokenizer, state, keywords, limit)
@@ -157,7 +171,7 @@ def _options(tokenizer: Settings, state: TokenizerState, keywords: Mapping[str, 
 
 def _is_split_into_words(keywords: Mapping[str, Any]) -> bool:
     value = keywords.get("is_split_into_words")
-    if isinstance(value, str):  # PaddleNLP's "token" means something else than True
+    if isinstance(value, str):
         raise UsageError(f"is_split_into_words must be True or False, not {value!r}.")
     return bool(value)
 

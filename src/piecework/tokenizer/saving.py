@@ -1,5 +1,7 @@
 """Folders and pickles. Both are made from the recipe, so a trained tokenizer saves like a loaded one."""
 
+import contextlib
+import filecmp
 import json
 import os
 from collections.abc import Iterable
@@ -10,12 +12,13 @@ from piecework.cache import digest
 from piecework.errors import FileFormatError, UnsupportedError, UsageError
 from piecework.files import checked_path, json_bytes, write_folder
 from piecework.formats import folder as names, tiktoken, tokenizer_json, vocab_files
-from piecework.formats.config import PLAIN_CLASS, RANKS_CLASS, write_config
+from piecework.formats.classes import keeps_pipeline, known_class
+from piecework.formats.config import OUR_ENTRIES, PLAIN_CLASS, RANKS_CLASS, write_config
 from piecework.formats.stored_recipe import SOURCE, read_recipe, write_recipe
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, RankedBpe, WordPiece
 from piecework.recipe.patterns import Regex
-from piecework.recipe.pre_tokenizers import Split
+from piecework.recipe.pre_tokenizers import ByteLevel, Split
 from piecework.stored import pickled_parts
 from piecework.tokenizer.added_tokens import describe
 from piecework.tokenizer.settings import NO_MAX_LENGTH, settings_of, stage_options, take_settings
@@ -48,14 +51,33 @@ def saved_form(state: TokenizerState) -> tuple[Files, dict[str, Any]]:
     """Return the files that hold a model of no family, and the configuration that they need."""
     recipe = state.recipe
     if not isinstance(recipe.model, RankedBpe):
-        class_name = state.other_config.get("tokenizer_class", PLAIN_CLASS)
-        config = {"tokenizer_class": class_name, **stage_options(recipe), **_template_options(state)}
+        config = {**_class_entries(state), **_stage_entries(recipe), **_template_options(state)}
         return {names.TOKENIZER: tokenizer_json.write_recipe(recipe)}, config
     match recipe.pre_tokenizers:
         case (Split(Regex(pattern)),):
             rest = beyond_files(state, recipe, tiktoken.recipe_of(recipe.model, pattern, ()), "Tokenizer")
             return vocabulary_files(recipe), {"tokenizer_class": RANKS_CLASS, "pattern": pattern, **rest}
     raise UnsupportedError("A .tiktoken model can be saved only with one split pattern.")
+
+
+def _class_entries(state: TokenizerState) -> dict[str, Any]:
+    """Name the model's own class only if that would run the file as it is written."""
+    name = str(state.other_config.get("tokenizer_class", PLAIN_CLASS))
+    if keeps_pipeline(name, state.recipe, state.special.roles):
+        return {"tokenizer_class": name}
+    known = known_class(name)
+    remembered = {} if known and known.own_class else {OUR_ENTRIES: {"tokenizer_class": name}}
+    return {"tokenizer_class": PLAIN_CLASS, **remembered}
+
+
+def _stage_entries(recipe: Recipe) -> dict[str, Any]:
+    """Given `add_prefix_space`, the SentencePiece classes of transformers 4 look for a .model file."""
+    options = stage_options(recipe)
+    is_byte_level = any(isinstance(stage, ByteLevel) for stage in recipe.pre_tokenizers)
+    is_usual = options.get("add_prefix_space") != is_byte_level
+    if is_usual and not (is_byte_level and len(recipe.pre_tokenizers) == 1):
+        options.pop("add_prefix_space", None)
+    return options
 
 
 def beyond_files(state: TokenizerState, recipe: Recipe, implied: Recipe, kind: str) -> dict[str, Any]:
@@ -88,13 +110,39 @@ def config_files(tokenizer: HasState, needed: dict[str, Any]) -> Files:
     return write_config(config)
 
 
-def save_folder(folder: Any, prefix: str | None, files: Files, own_names: Iterable[str]) -> tuple[str, ...]:
-    """Write a whole tokenizer, and remove the files of an earlier one that would be read in its place."""
-    outdated = {names.TOKENIZER, *names.COMPANIONS, *own_names}
-    if not prefix and isinstance(folder, str | os.PathLike):
-        templates = Path(folder).glob(f"{names.MORE_CHAT_TEMPLATES}/*.jinja")
+def save_folder(
+    folder: Any, prefix: str | None, files: Files, state: TokenizerState, source: str
+) -> tuple[str, ...]:
+    """Write a whole tokenizer, and leave no file of an earlier one.
+
+    Plain vocabulary files that are there are written anew. Others stay only if they are those of the `source`
+    that the tokenizer was loaded from.
+    """
+    path, start = Path(checked_path(folder, "a folder")).expanduser(), f"{prefix}-" if prefix else ""
+    present = {name for name in names.VOCABULARY_FILES if os.path.isfile(path / (start + name))}  # noqa: PTH113
+    if present - files.keys():
+        with contextlib.suppress(UnsupportedError):
+            plain = vocabulary_files(state.recipe) if names.TOKENIZER in files else {}
+            files = {**plain, **files} if present & plain.keys() else files
+    origin = Path(source).expanduser() if source else None
+    beside = origin and (origin.parent if os.path.isfile(origin) else origin)  # noqa: PTH113
+    makers = {
+        name
+        for name in present & set(names.MAKERS_FILES)
+        if beside and _same(beside / name, path / (start + name))
+    }
+    outdated = {*names.COMPANIONS, *present} - makers
+    if not prefix:
+        templates = path.glob(f"{names.MORE_CHAT_TEMPLATES}/*.jinja")
         outdated |= {f"{names.MORE_CHAT_TEMPLATES}/{path.name}" for path in templates}
     return save_files(folder, prefix, files, outdated)
+
+
+def _same(first: Path, second: Path) -> bool:
+    try:
+        return filecmp.cmp(first, second, shallow=False)
+    except OSError:
+        return False
 
 
 def save_files(

@@ -6,13 +6,16 @@ from typing import Any, Protocol, TypeVar
 from piecework.errors import UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import FuseDecoder, MetaspaceDecoder, StripDecoder
-from piecework.recipe.normalizers import BertNormalizer, Prepend
-from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace
+from piecework.recipe.normalizers import BertNormalizer, Prepend, Replace, Strip
+from piecework.recipe.patterns import Regex
+from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace, WhitespaceSplit
 from piecework.recipe.record import Record
 from piecework.recipe.template import TrimOffsets
 
 NO_MAX_LENGTH = int(1e30)
 """What `model_max_length` reads when a model has none, as in transformers."""
+NO_LIMIT = 10**20
+"""Any length above this stands for none."""
 
 
 def _is_names(value: object) -> bool:
@@ -143,6 +146,29 @@ def _with_prefix_space(recipe: Recipe, adds: bool) -> Recipe:
         ),
         decoders=decoders,
     )
+
+
+def with_legacy(recipe: Recipe, legacy: bool) -> Recipe:
+    """Return a SentencePiece pipeline that puts a space after each added token if `legacy`, and else not."""
+    scheme: Any = "always" if legacy else "first"
+    match recipe.normalizers, recipe.pre_tokenizers:
+        case (Prepend("▁"), Replace(" ", "▁")), ():
+            return (
+                recipe
+                if legacy
+                else recipe.replace(normalizers=(), pre_tokenizers=(Metaspace("▁", scheme, False),))
+            )
+        case _, (Metaspace() as marks,):
+            return (
+                recipe
+                if marks.prepend_scheme == "never"
+                else recipe.replace(pre_tokenizers=(marks.replace(prepend_scheme=scheme),))
+            )
+        case kept, (WhitespaceSplit(), Metaspace(prepend_scheme="always") as marks):
+            spaces = Strip(left=False), Replace(Regex(r"\s+"), " ")
+            first = (marks.replace(prepend_scheme=scheme),)
+            return recipe if legacy else recipe.replace(normalizers=(*kept, *spaces), pre_tokenizers=first)
+    raise UsageError(f"legacy={legacy} cannot be honoured: no stage of this model has that option.")
 
 
 def _edited(stages: tuple[R, ...], kind: type, field: str, value: object) -> tuple[R, ...]:

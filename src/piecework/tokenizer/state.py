@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import warnings
 from _thread import allocate_lock
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from piecework.engine import Engine
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from piecework.calls.plan import Plan
     from piecework.engine.decoding import Decoder
 
+_STARTS, _ENDS = ("bos_token", "cls_token"), ("eos_token", "sep_token")
+
 
 class Traits(Record):
     """What a family's class does otherwise than the rest."""
@@ -30,7 +32,6 @@ class Traits(Record):
     takes_paddle_keywords: bool = False
     never_skipped_ids: tuple[int, ...] = ()
     reserved_ids: Callable[[AddedTable], range] | None = None  # for something other than tokens
-    template_for_new_eos: Callable[[TokenizerState], Template] | None = None
 
 
 class TokenizerState:
@@ -52,6 +53,7 @@ class TokenizerState:
         self.traits = traits
         self.derived: dict[str, Any] = {}  # the values of attributes that follow from the model alone
         self.plans: dict[Hashable, Plan] = {}  # replaced on any change, so that none is stored late
+        self._variants: dict[Hashable, TokenizerState] = {}  # likewise
         self.built: Engine | None = None  # `engine`, for a caller in a hurry
         self._decoder_by_role: tuple[object, Decoder] | None = None
         self._changing = allocate_lock()
@@ -83,7 +85,23 @@ class TokenizerState:
         """Replace fields of the recipe, but neither the model nor the added tokens."""
         with self._changing:
             self.stages = self.stages.replace(**changes)
-            self.built, self.plans = None, {}
+            self._changed()
+
+    def set_template(self, template: Template) -> None:
+        """Replace the template. The encoders stay, with their word caches: translation does this often."""
+        with self._changing:
+            self.stages = self.stages.replace(template=template)
+            self._changed(self.built and self.built.with_template(template))
+
+    def _changed(self, engine: Engine | None = None) -> None:
+        self.built, self.plans, self._variants = engine, {}, {}
+
+    def variant(self, key: Hashable, change: Callable[[Recipe], Recipe]) -> TokenizerState:
+        """Return the state for a changed recipe, such as that for a target text. It is kept under `key`."""
+        variants = self._variants
+        if key not in variants:
+            variants[key] = self.with_recipe(change(self.recipe))
+        return variants[key]
 
     def with_recipe(self, recipe: Recipe, special: SpecialTokens | None = None) -> TokenizerState:
         """Return the state of a tokenizer like this one that runs `recipe`."""
@@ -124,20 +142,18 @@ class TokenizerState:
         if not tokens:
             return 0
         with self._changing:
-            size = self.added.total
-            count = self.added.add(tokens, special, lowercase)
-            self.built, self.plans = None, {}
-        if self.added.total > size and size in self.reserved_ids:
-            message = "Added tokens get the ids after the special ones, which the YuE2 model uses for music."
-            warnings.warn(message, stacklevel=3)
+            count = self.added.add(tokens, special, lowercase, self.reserved_ids)
+            self._changed()
         return count
 
     def add_saved(self, saved: Mapping[int, Any], source: str) -> None:
-        """Add the tokens of a saved tokenizer in the order of their ids, which gives them those ids again."""
+        """Add the tokens of a saved tokenizer so that they get their ids again."""
         tokens = [(int(id_), as_token(token)) for id_, token in saved.items()]
         if all(self.added.holds(id_, token) for id_, token in tokens):  # as tokenizer.json has them too
             return
         tokens.sort(key=lambda item: item[0])
+        if self.stages.rules.counts_gaps_between_ids:
+            self.added.place(tokens)
         self.add([token for _, token in tokens], special=False)
         moved = [(id_, str(token)) for id_, token in tokens if self.added.id_of(str(token)) != id_]
         if not moved:
@@ -155,13 +171,33 @@ class TokenizerState:
     # Special tokens
 
     def set_special(self, special: SpecialTokens) -> None:
-        """Replace the special tokens. That adds none to the vocabulary."""
-        remake, end = self.traits.template_for_new_eos, special.roles.get("eos_token")
-        is_new_end = end != self.special.roles.get("eos_token") and self.added.id_of(end or "") is not None
-        remakes = is_new_end and self.adds_eos
-        self.special, self.plans = special, {}
-        if remake and remakes:
-            self.change_stages(template=remake(self))
+        """Replace the special tokens, in the template too. That adds none to the vocabulary."""
+        former, self.special = self.special, special
+        try:
+            self.follow_roles(former.roles)
+        except UsageError:
+            self.special = former
+            raise
+        self._changed(self.built)
+
+    def follow_roles(self, former: Mapping[str, str]) -> None:
+        """Give each token in the template that had a role in `former` the token that has the role now."""
+        roles, template = self.special.roles, self.stages.template
+        changed = {role for role, token in former.items() if roles.get(role, token) != token}
+
+        def followed(parts: tuple[TextSlot | Marker, ...]) -> Iterator[TextSlot | Marker]:
+            for place, part in enumerate(parts):
+                if isinstance(part, Marker):
+                    had = [role for role in (*_STARTS, *_ENDS) if former.get(role) == part.token]
+                    if set(had) & set(_STARTS) and set(had) & set(_ENDS):  # as in GPT-2: its place tells
+                        had = [role for role in had if (role in _STARTS) == _opens(parts, place)]
+                    if role := next((role for role in had if role in changed), None):
+                        part = self.marker(role).replace(type_id=part.type_id)
+                yield part
+
+        if changed:
+            single, pair = tuple(followed(template.single)), tuple(followed(template.pair))
+            self.set_template(template.replace(single=single, pair=pair))
 
     def role_id(self, role: str) -> int | None:
         """Return the id of the token that plays a role."""
@@ -206,7 +242,10 @@ class TokenizerState:
         token = self.special.roles.get(role)
         id_ = None if token is None else self.added.id_of(token)
         if token is None or id_ is None:
-            raise UsageError(f"The template needs a {role} that is in the vocabulary, but it is {token!r}.")
+            raise UsageError(
+                f"The template needs a {role} that is in the vocabulary, but it is {token!r}. "
+                "add_special_tokens adds one."
+            )
         return Marker(token, id_)
 
     @property
@@ -225,7 +264,7 @@ class TokenizerState:
     def surround(self, with_bos: bool, with_eos: bool) -> None:
         """Make the template put just these around each text, unless it has them already."""
         if (with_bos, with_eos) != (self.adds_bos, self.adds_eos):
-            self.change_stages(template=self.surrounding(with_bos, with_eos))
+            self.set_template(self.surrounding(with_bos, with_eos))
 
     def surrounding(self, with_bos: bool, with_eos: bool) -> Template:
         """Return the template that puts the start and end tokens around each text."""
@@ -235,6 +274,12 @@ class TokenizerState:
         second: list[TextSlot | Marker] = [*before, TextSlot(1), *after]
         pair = (*first, *(part.replace(type_id=1) for part in second))
         return Template(tuple(first), pair, self.stages.template.trims)
+
+
+def _opens(parts: tuple[TextSlot | Marker, ...], place: int) -> bool:
+    """Say whether a marker starts a text: it is the first, or lies between another marker and a text."""
+    before, after = parts[place - 1 : place], parts[place + 1 : place + 2]
+    return place == 0 or [type(part) for part in (*before, *after)] == [Marker, TextSlot]
 
 
 class HasState(Protocol):

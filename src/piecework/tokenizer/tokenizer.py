@@ -18,7 +18,7 @@ from piecework.recipe.normalizers import Lowercase
 from piecework.stored import public
 from piecework.threads import thread_count
 from piecework.tokenizer.added_tokens import AddedToken, Token, as_token, describe
-from piecework.tokenizer.attributes import FixedOption, Role, RoleId
+from piecework.tokenizer.attributes import FixedOption, Role, RoleId, token_with_id
 from piecework.tokenizer.settings import NO_MAX_LENGTH, SETTINGS, take_settings
 from piecework.tokenizer.special_tokens import ROLES, take_special_tokens, token_list
 from piecework.tokenizer.state import TokenizerState, Traits, attach, with_state
@@ -106,7 +106,24 @@ class Tokenizer:
     trim_offsets = FixedOption()
 
     _traits: ClassVar[Traits] = Traits()
+    _hooks: ClassVar[tuple[str, ...]] = (
+        *("_tokenize", "_convert_token_to_id", "_convert_id_to_token", "_tokenizer"),
+        *("_encode_plus", "_batch_encode_plus", "_decode"),
+    )
+    """What subclasses of the originals replace to change ids. Native code would pass those by."""
     _state: TokenizerState
+
+    def __init_subclass__(cls) -> None:
+        for base in cls.__mro__:
+            if not base.__module__.startswith("piecework") and (hooks := vars(base).keys() & set(cls._hooks)):
+                raise _unused_hook(cls, min(hooks))
+
+    if not TYPE_CHECKING:  # or any name could be assigned
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if name in self._hooks:
+                raise _unused_hook(type(self), name)
+            super().__setattr__(name, value)
 
     def __init__(self, recipe: Recipe, **given: Any) -> None:
         name = type(self).__name__
@@ -116,11 +133,13 @@ class Tokenizer:
             )
         saved = given.pop("added_tokens_decoder", None) or {}
         self.name_or_path = str(given.pop("name_or_path", ""))
+        verbose = given.pop("verbose", True)
         take_settings(self, given)
         special, tokens = take_special_tokens(given, type(self))
         if given:
             raise _unknown_keywords(name, given)
         state = TokenizerState(recipe, special, self._traits)
+        state.has_warned_of_length = not verbose
         state.add_saved(saved, self.name_or_path or name)
         state.add([token for token in tokens if str(token) not in state.added.by_content], special=True)
         attach(self, state)
@@ -216,7 +235,7 @@ class Tokenizer:
         for_target: dict[str, Any] = {**options}
         if max_target_length is not None:
             for_target["max_length"] = max_target_length
-        target = self._call(text_target, text_pair_target, for_target)
+        target = self._call(text_target, text_pair_target, for_target, state=self._target_state())
         if text is None and text_pair is None:
             return target
         result = self._call(text, text_pair, options)
@@ -252,8 +271,17 @@ class Tokenizer:
         samples = encoded_batch.as_list(batch_text_or_text_pairs)
         return self._call(samples, None, {"add_special_tokens": add_special_tokens, **options}, batched=True)
 
-    def _call(self, text: Any, pair: Any, given: Mapping[str, Any], batched: bool = False) -> BatchEncoding:
-        state = self._state
+    def _call(
+        self,
+        text: Any,
+        pair: Any,
+        given: Mapping[str, Any],
+        batched: bool = False,
+        state: TokenizerState | None = None,
+    ) -> BatchEncoding:
+        state = state or self._state
+        if state.traits.takes_paddle_keywords and given.get("is_split_into_words") == "token":
+            return self._call_on_tokens(text, pair, given, batched)
         plan = keywords.plan_for(self, state, "call", given)
         samples, batched = encoded_batch.samples_of(plan, text, pair, batched)
         batch = encoded_batch.EncodedBatch(plan, samples)
@@ -266,6 +294,17 @@ class Tokenizer:
             if batched and given.get("return_dict") is False:
                 return _as_rows(columns)  # type: ignore[return-value]  # too rare a shape for an overload
         return batch_encoding.BatchEncoding(columns, batch)
+
+    def _call_on_tokens(self, text: Any, pair: Any, given: Mapping[str, Any], batched: bool) -> BatchEncoding:
+        """PaddleNLP's `is_split_into_words="token"`: each text is a list of token strings."""
+        options = {name: value for name, value in given.items() if name != "is_split_into_words"}
+        plan = keywords.plan_for(self, self._state, "call", {**options, "is_split_into_words": True})
+        samples, batched = encoded_batch.samples_of(plan, text, pair, batched)
+        texts = (sample if sample and not isinstance(sample[0], str) else [sample] for sample in samples)
+        return id_lists.prepare_rows(plan, [list(map(self._as_ids, each)) for each in texts], batched)
+
+    def _target_state(self) -> TokenizerState:
+        return self._state
 
     def _warn_of_length(self, length: int, verbose: bool) -> None:
         if verbose and not self._state.has_warned_of_length:
@@ -484,7 +523,10 @@ class Tokenizer:
         if unknown:
             raise _unknown_keywords("decode", unknown)
         skips, spaces = bool(skip_special_tokens), bool(spaces_between_special_tokens)
-        decode, cleans_up = self._state.decoder(skips).decode, self._cleans_up(clean_up_tokenization_spaces)
+        decode, cleans_up = (
+            self._decoding_state().decoder(skips).decode,
+            self._cleans_up(clean_up_tokenization_spaces),
+        )
         ids = as_sequence(token_ids)
         if is_batch(ids):
             return [decode(as_sequence(row), skips, cleans_up, spaces) for row in ids]
@@ -527,7 +569,7 @@ class Tokenizer:
             raise _unknown_keywords("stream", unknown)
         skips, spaces = bool(skip_special_tokens), bool(spaces_between_special_tokens)
         cleans_up = self._cleans_up(clean_up_tokenization_spaces)
-        return self._state.decoder(skips).stream(prompt_ids, skips, cleans_up, spaces)
+        return self._decoding_state().decoder(skips).stream(prompt_ids, skips, cleans_up, spaces)
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
         """Return the text of token strings, such as `tokenize` gives. It is not cleaned up."""
@@ -539,6 +581,9 @@ class Tokenizer:
         if not isinstance(text, str):
             raise InputTypeError(f"Expected a str, not {type(text).__name__}.")
         return _native.clean_up(text)
+
+    def _decoding_state(self) -> TokenizerState:
+        return self._state
 
     def _cleans_up(self, asked: bool | None) -> bool:
         """As in transformers 5, the BPE of a tokenizer.json is exempt unless its configuration insists."""
@@ -664,6 +709,11 @@ class Tokenizer:
         """The ids of `additional_special_tokens`."""
         return self.convert_tokens_to_ids(self._state.special.listed)
 
+    @additional_special_tokens_ids.setter
+    def additional_special_tokens_ids(self, ids: Iterable[int] | None) -> None:
+        name = "additional_special_tokens_ids"
+        self.additional_special_tokens = [token_with_id(self._state, id_, name) for id_ in ids or ()]
+
     extra_special_tokens = additional_special_tokens
     extra_special_tokens_ids = additional_special_tokens_ids
 
@@ -711,8 +761,8 @@ class Tokenizer:
     ) -> tuple[str, ...]:
         """Write a folder that `piecework.load` and the original class read, and return the files' paths.
 
-        Nothing is written unless all can be, and files of an earlier tokenizer that would be read in place of
-        these are removed. With `legacy_format` true, `save_vocabulary`'s files are written too.
+        Nothing is written unless all can be, and no file of an earlier vocabulary stays behind.
+        With `legacy_format` true, `save_vocabulary`'s files are written too.
         """
         if push_to_hub:
             raise UnsupportedError(
@@ -722,7 +772,7 @@ class Tokenizer:
         files |= saving.config_files(self, config)
         if legacy_format:
             files |= self._vocabulary_files()
-        return saving.save_folder(save_directory, filename_prefix, files, self.vocab_files_names.values())
+        return saving.save_folder(save_directory, filename_prefix, files, self._state, self.name_or_path)
 
     def save_vocabulary(
         self, save_directory: str | os.PathLike[str], filename_prefix: str | None = None
@@ -786,6 +836,13 @@ class Tokenizer:
 
 def _as_rows(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _unused_hook(cls: type, name: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"{cls.__name__} cannot have a {name} of its own: piecework's engine would not use it. "
+        "Change the text before you pass it, or the result afterwards."
+    )
 
 
 def _unknown_keywords(method: str, names: Iterable[str]) -> InputTypeError:

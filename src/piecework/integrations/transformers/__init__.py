@@ -6,12 +6,18 @@ from typing import Any, TypeVar
 
 from piecework.errors import InputTypeError, PieceworkError, UnsupportedError
 from piecework.extras import require
+from piecework.formats.config import OUR_ENTRIES, RANKS_CLASS
+from piecework.loading.hub import HUB_OPTIONS
+from piecework.loading.table import FAMILY_CLASSES
 from piecework.stored import public
 from piecework.tokenizer.tokenizer import Tokenizer
 
 __all__ = ["accelerate", "accelerate_all", "to_transformers"]
 
 T = TypeVar("T")
+
+_FOR_MODELS = ("config", "code_revision", "device_map", "dtype", "torch_dtype", "proxies")
+"""What pipelines and processors pass on to `AutoTokenizer`, although it concerns no tokenizer."""
 
 
 def _transformers(purpose: str) -> Any:
@@ -58,9 +64,39 @@ def accelerate(tokenizer: T) -> T:
 def accelerate_all() -> None:
     """Accelerate every tokenizer that transformers loads from now on, in this process and its forks.
 
-    One that cannot be accelerated is left as it is, with a warning that gives the reason.
+    One that cannot be accelerated is left as it is, with a warning that gives the reason. `AutoTokenizer`
+    also opens the four families, and whatever else piecework has saved in files that only it reads.
     """
-    _wrap_loader(_transformers("accelerate_all").PreTrainedTokenizerBase)
+    transformers = _transformers("accelerate_all")
+    _wrap_loader(transformers.PreTrainedTokenizerBase)
+    _wrap_auto_loader(transformers.AutoTokenizer)
+
+
+@cache
+def _wrap_auto_loader(auto: Any) -> None:
+    from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
+    load = auto.from_pretrained.__func__
+
+    @wraps(load)
+    def from_pretrained(cls: type, pretrained_model_name_or_path: Any, *args: Any, **options: Any) -> Any:
+        source = pretrained_model_name_or_path
+        where = {name: options[name] for name in (*HUB_OPTIONS, "subfolder") if name in options}
+        try:
+            config = get_tokenizer_config(source, **where)
+        except (OSError, ValueError):  # its own loader will say so, or do without
+            config = {}
+        if args or not _is_ours(config):
+            return load(cls, source, *args, **options)
+        own = {name: value for name, value in options.items() if name[0] != "_" and name not in _FOR_MODELS}
+        return Tokenizer.from_pretrained(source, **own).to_transformers()
+
+    auto.from_pretrained = classmethod(from_pretrained)
+
+
+def _is_ours(config: dict[str, Any]) -> bool:
+    name = str(config.get("tokenizer_class")).removesuffix("Fast")
+    return name in (*FAMILY_CLASSES.values(), RANKS_CLASS) or "truncation_side" in config.get(OUR_ENTRIES, ())
 
 
 @cache

@@ -14,7 +14,6 @@ from piecework.calls.batch_encoding import rows_of
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import write_recipe
 from piecework.integrations.transformers.decode_stream import StreamSource, make_relay
-from piecework.loading import load
 from piecework.recipe import Recipe
 from piecework.stored import public
 from piecework.tokenizer.settings import SETTINGS, settings_of
@@ -117,7 +116,9 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
         return super().__getattr__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_inner" in vars(self) and name.removesuffix("_id") in (*ROLES, *LISTS, *SETTINGS):
+        if "_inner" in vars(self) and (
+            name.removesuffix("_id") in (*ROLES, *LISTS, *SETTINGS) or name in state_of(self._inner).options
+        ):
             setattr(self._inner, name, value)
             if name not in SETTINGS:
                 return
@@ -143,7 +144,7 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
     @classmethod
     def from_pretrained(cls, name_or_path: str, **options: Any) -> "PieceworkTokenizer":
         """Load a tokenizer as `piecework.load` does."""
-        return cls(load(name_or_path, **options))
+        return cls(Tokenizer.from_pretrained(name_or_path, **options))
 
 
 for _name in (
