@@ -224,12 +224,12 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](Trimmer* self, const nb::typed<nb::list, nb::str>& tokens, const std::vector<Id>& spelled,
-             const std::string& spaces, std::vector<bool> passes) {
+             const std::string& spaces, std::vector<bool> passes, bool spares_inserted) {
             std::vector<std::string> strings;
             for (const nb::handle token : tokens) strings.push_back(bytes_of(token));
-            new (self) Trimmer(strings, spelled, spaces, std::move(passes));
+            new (self) Trimmer(strings, spelled, spaces, std::move(passes), spares_inserted);
           },
-          "tokens"_a, "spelled"_a, "spaces"_a, "passes"_a)
+          "tokens"_a, "spelled"_a, "spaces"_a, "passes"_a, "spares_inserted"_a)
       .def("needs_spellings", &Trimmer::needs_spellings, "rows"_a)
       .def(
           "trim",

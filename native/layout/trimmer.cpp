@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "base/utf8.hpp"
+#include "text/byte_spelling.hpp"
 
 namespace piecework {
 
@@ -13,8 +14,8 @@ std::span<const Spelling> spellings_within(const Rows& rows, std::size_t begin, 
 }
 
 Trimmer::Trimmer(const std::vector<std::string>& tokens, const std::vector<Id>& spelled,
-                 std::string_view spaces, std::vector<bool> passes)
-    : passes_(std::move(passes)) {
+                 std::string_view spaces, std::vector<bool> passes, bool spares_inserted)
+    : passes_(std::move(passes)), spares_inserted_(spares_inserted) {
   utf8::for_each(spaces, [&](char32_t code) { spaces_ += code; });
   for (const std::string& token : tokens) margins_.push_back(measure(token));
   for (const Id id : spelled) margins_.at(id).spelled = true;
@@ -29,6 +30,7 @@ Trimmer::Margins Trimmer::measure(std::string_view token) const noexcept {
     margins.before += at_start;
     margins.after = is_space ? margins.after + 1 : 0;
   });
+  if (const auto bytes = spelled_bytes(token)) margins.length = utf8::count_chars(*bytes);
   return margins;
 }
 
@@ -47,6 +49,8 @@ Span Trimmer::trimmed(const Rows& rows, std::size_t token, bool leads) const noe
       margins = measure(spelling.text);
   }
   Span span = rows.spans[token];
+  // A span has no character for a space that was inserted.
+  if (spares_inserted_ && margins.before == 1 && span.end - span.begin < margins.length) margins.before = 0;
   for (const bool spares_prefix : passes_) {
     const bool spared = spares_prefix && margins.before == 1 && (leads || span.begin == 0);
     if (!spared) span.begin = std::min(span.begin + margins.before, span.end);

@@ -12,8 +12,9 @@ class Trimmer {
  public:
   // `tokens` holds each id's string, and `spelled` the ids whose string may be another in a text.
   // `passes` has an entry for each trimming: whether it spares the one space in front of a text.
+  // With `spares_inserted`, a space that the pre-tokenizer put after an added token costs no character.
   Trimmer(const std::vector<std::string>& tokens, const std::vector<Id>& spelled, std::string_view spaces,
-          std::vector<bool> passes);
+          std::vector<bool> passes, bool spares_inserted);
 
   // Whether these rows can be trimmed only if they were made with `Detail::kWords`.
   bool needs_spellings(const Rows& rows) const noexcept;
@@ -26,7 +27,7 @@ class Trimmer {
 
  private:
   struct Margins {
-    std::uint32_t before = 0, after = 0;  // in characters
+    std::uint32_t before = 0, after = 0, length = 0;  // in characters
     bool spelled = false;
   };
 
@@ -35,6 +36,7 @@ class Trimmer {
 
   std::u32string spaces_;
   std::vector<bool> passes_;
+  bool spares_inserted_;
   std::vector<Margins> margins_;
 };
 

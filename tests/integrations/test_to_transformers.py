@@ -1,10 +1,12 @@
 """piecework's tokenizers inside transformers."""
 
 import pickle
+from pathlib import Path
 
 import pytest
 import tokenizers
 import transformers
+from support import models, releases, small
 from support.texts import HARD_TEXTS, PROSE
 
 import piecework
@@ -42,9 +44,10 @@ def test_changes_reach_the_engine_but_not_the_source(family):
     converted, size = family.to_transformers(), len(family)
     assert converted.add_special_tokens({"pad_token": "<filler>"}) == 1
     converted.padding_side = "left"
-    assert (converted.pad_token_id, len(converted), len(family)) == (size, size + 1, size)
+    new_id = 184621 if isinstance(family, piecework.YuE2Tokenizer) else size
+    assert (converted.pad_token_id, len(converted), len(family)) == (new_id, new_id + 1, size)
     padded = converted(["a", PROSE[0]], padding=True, return_attention_mask=True)
-    assert padded["input_ids"][0][0] == size
+    assert padded["input_ids"][0][0] == new_id
     collator = transformers.DataCollatorWithPadding(converted, return_tensors="np")
     assert collator([converted("a"), converted(PROSE[0])])["input_ids"].tolist() == padded["input_ids"]
 
@@ -69,3 +72,37 @@ def test_a_family_feeds_a_decode_stream(yue2):
     assert (
         "".join(stream.step(backend, token) or "" for token in yue2.encode("灯塔 🧑🏿 ok")) == "灯塔 🧑🏿 ok"
     )
+
+
+def test_accelerate_keeps_the_flaws_that_to_transformers_leaves_out(tmp_path):
+    ours = small.load(tmp_path, "gpt2")
+    ours.add_tokens(["Fähre"])
+    ours.save_pretrained(tmp_path)
+    ids, stock = ours.encode("Fähre"), transformers.AutoTokenizer.from_pretrained(tmp_path)
+    assert stock.decode(ids) == piecework.accelerate(stock).decode(ids) == "F\ufffdhre"
+    assert pickle.loads(pickle.dumps(ours.to_transformers())).decode(ids) == "Fähre"
+
+
+OPEN_ALL = """
+import json, sys, piecework, transformers
+piecework.accelerate_all()
+loaded = [transformers.AutoTokenizer.from_pretrained(folder) for folder in sys.argv[1:]]
+assert all(isinstance(tokenizer, transformers.PreTrainedTokenizerBase) for tokenizer in loaded)
+if hasattr(transformers, "Speech2Text2Processor"):
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(sys.argv[2])
+    processor = transformers.Speech2Text2Processor.from_pretrained(sys.argv[2])
+    assert processor(text="the ferry").input_ids == loaded[1].encode("the ferry")
+print(json.dumps([tokenizer.encode("the ferry 今天天气非常好") for tokenizer in loaded]))
+"""
+
+
+@pytest.mark.parametrize("release", ["5", "4.57"])
+def test_after_accelerate_all_the_families_open_in_autotokenizer(release, tmp_path):
+    made = [small.load(tmp_path / name, name) for name in models.FAMILIES]
+    made.append(small.load(tmp_path / "joined", "roformer", tokenize_chinese_chars=False))
+    folders = [
+        Path(tokenizer.save_pretrained(tmp_path / str(place))[0]).parent
+        for place, tokenizer in enumerate(made)
+    ]
+    expected = [tokenizer.encode("the ferry 今天天气非常好") for tokenizer in made]
+    assert releases.run_with(release, OPEN_ALL, *folders) == expected

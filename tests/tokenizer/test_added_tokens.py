@@ -8,7 +8,7 @@ import pytest
 import tokenizers
 import transformers
 from hypothesis import given, strategies as st
-from support import small
+from support import models, small
 
 import piecework
 from piecework import AddedToken
@@ -170,3 +170,36 @@ def test_a_start_token_is_replaced_by_an_option_or_an_assignment(tmp_path):
     with pytest.raises(piecework.UsageError, match="add_special_tokens"):
         tokenizer.bos_token = "<unknown>"
     assert tokenizer.bos_token == "</s>"
+
+
+@given(words=st.lists(st.text("aäčéĠß渡 ", min_size=1, max_size=4), max_size=4), special=st.booleans())
+def test_an_added_word_decodes_to_itself(gpt2, words, special):
+    tokenizer = copy.copy(gpt2)
+    tokenizer.add_tokens([f"<{word}>" for word in words] if special else words, special)
+    text = " é ".join(f"<{word}>" for word in words)
+    ids, stream = tokenizer.encode(text), tokenizer.stream()
+    assert tokenizer.decode(ids) == stream.push(ids) + stream.flush() == text
+    assert tokenizer.convert_tokens_to_string(tokenizer.tokenize(text)) == text
+
+
+@pytest.mark.parametrize("trimmer_knows", [True, False])
+def test_an_added_token_leaves_its_neighbours_offsets_whole(trimmer_knows):
+    tokenizer = models.load("roberta" if trimmer_knows else "gpt2", add_prefix_space=True, trim_offsets=True)
+    tokenizer.add_tokens(["<place>"], special_tokens=True)
+    text = "<place>Pier nine<place>café<place> a<place>a"
+    expected = ["<place>", "Pier", "nine", "<place>", "café", "<place>", "a", "<place>", "a"]
+    call = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+    for spans in call.offset_mapping, tokenizer.encode_batch([text], False, offsets=True).offsets:
+        assert [text[start:end] for start, end in spans] == expected
+
+
+@pytest.mark.parametrize("name", ["xlm-roberta", "t5", "gpt2", "bert-uncased", "speech2text2", "pegasus"])
+def test_no_text_gives_a_special_token_when_they_are_split(name):
+    tokenizer = models.load(name)
+    tokenizer.add_special_tokens({"additional_special_tokens": ["the", "in"]})
+    special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+    text = "".join(f"was 9{token} now {token}\n{token}" for token in tokenizer.all_special_tokens)
+    assert special & set(tokenizer.encode(text, add_special_tokens=False))
+    assert not special & set(tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+    plain = "A ferry leaves at 7, 今天"
+    assert tokenizer.encode(plain, split_special_tokens=True) == tokenizer.encode(plain)

@@ -19,8 +19,6 @@ from piecework.recipe.normalizers import Nmt
 from piecework.recipe.record import Lazy
 from piecework.tokenizer.state import state_of, with_recipe
 
-pytestmark = pytest.mark.filterwarnings("ignore:Added tokens get the ids")
-
 KINDS = [*models.FAMILIES, "bert", "roberta"]
 CASING = {"do_lower_case": st.booleans(), "strip_accents": st.none() | st.booleans()}
 OPTIONS = {

@@ -8,6 +8,7 @@ from piecework import _native
 from piecework.engine.chains import Chains, CutOut, Link
 from piecework.engine.limits import check_limits
 from piecework.engine.restarts import find_restarts
+from piecework.engine.special_free import without_tokens
 from piecework.engine.token_strings import TokenStrings
 from piecework.engine.vocab_table import VocabTable
 from piecework.recipe import AddedEntry, Recipe
@@ -18,9 +19,14 @@ if TYPE_CHECKING:
 
 
 class Engine:
-    """Immutable, so threads may share it. Each part is built on first use, from tables that are shared."""
+    """Immutable, so threads may share it. Each part is built on first use, from tables that are shared.
 
-    def __init__(self, recipe: Recipe) -> None:
+    `with_flaws` keeps three faults of tokenizers, for `accelerate`: special tokens that the model finds,
+    added words that a byte-level decoder garbles, and offsets trimmed for a space that is not in the text.
+    """
+
+    def __init__(self, recipe: Recipe, with_flaws: bool = False) -> None:
+        self._with_flaws = with_flaws
         check_limits(recipe)
         self.recipe = recipe
         self.frame = _frame(recipe)
@@ -40,12 +46,12 @@ class Engine:
         """Return a new decoder for which these ids, rather than the recipe's, are the special ones."""
         from piecework.engine.decoding import Decoder
 
-        return Decoder(self.recipe, self.vocab_table, self._added_texts, special_ids)
+        return Decoder(self.recipe, self.vocab_table, self._added_texts, special_ids, self._with_flaws)
 
     @cached_property
     def token_strings(self) -> TokenStrings:
         """How the tokens are written."""
-        return TokenStrings(self.recipe, self.vocab_table, self._added_texts)
+        return TokenStrings(self.recipe, self.vocab_table, self._added_texts, self._with_flaws)
 
     def encoder(self, split_special_tokens: bool) -> _native.Encoder:
         """Return the encoder. With `split_special_tokens`, special tokens in text stay text."""
@@ -56,7 +62,7 @@ class Engine:
 
     def with_template(self, template: Template) -> "Engine":
         """Return an engine that shares this one's encoders."""
-        other = Engine(self.recipe.replace(template=template))
+        other = Engine(self.recipe.replace(template=template), self._with_flaws)
         other.encoders = self.encoders
         return other
 
@@ -110,7 +116,19 @@ class Engine:
                 ]
                 links.append(CutOut(texts, rules))
                 matched += zip(texts, entries, strict=True)
-        return Chains(self.recipe, *cut_outs), find_restarts(self.recipe, matched, self.normalize)
+        recipe = self._special_free() if split_special_tokens and not self._with_flaws else self.recipe
+        return Chains(recipe, *cut_outs), find_restarts(recipe, matched, self.normalize)
+
+    def _special_free(self) -> Recipe:
+        """A token of one character stays, as there is no other way to write it."""
+        recipe = self.recipe
+        special = (entry.content for entry in recipe.added_tokens if entry.special and len(entry.content) > 1)
+        listed = (
+            frozenset(token for token in special if self.vocab_table.id_of(token) is not None)
+            if recipe.rules.model_has_added_tokens
+            else frozenset()
+        )
+        return recipe.replace(model=without_tokens(recipe.model, listed)) if listed else recipe
 
     def _is_matched_late(self, entry: AddedEntry) -> bool:
         return entry.normalized or self.recipe.rules.added_tokens_match_normalized

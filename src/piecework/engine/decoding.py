@@ -13,8 +13,9 @@ from piecework.engine.decoder_stages import shortcut_of, stages_of
 from piecework.engine.vocab_table import VocabTable
 from piecework.errors import InputTypeError, UsageError
 from piecework.recipe import Recipe
-from piecework.recipe.decoders import RawBytesDecoder
+from piecework.recipe.decoders import ByteLevelDecoder, RawBytesDecoder
 from piecework.recipe.models import RankedBpe
+from piecework.recipe.normalizers import BytesToUnicode, bytes_to_unicode
 from piecework.stored import public
 
 _ANY_UNKNOWN_ID = -1
@@ -34,11 +35,13 @@ class Decoder:
         vocab_table: VocabTable,
         added: dict[int, str],
         special_ids: Collection[int] | None,
+        with_flaws: bool,
     ) -> None:
         decoders = recipe.decoders or ()
         self._vocab_table = vocab_table
         self._reads_base64 = isinstance(recipe.model, RankedBpe) and decoders[:1] == (RawBytesDecoder(),)
         self._added_texts = frozenset(added.values())
+        self._respelled = {} if with_flaws else _spelled_in_bytes(recipe, vocab_table, added)
 
         skipped = set(_special_ids(recipe, vocab_table, added) if special_ids is None else special_ids)
         alone: set[int] = set()
@@ -49,7 +52,8 @@ class Decoder:
             added = {**added, _ANY_UNKNOWN_ID: unknown}
         if recipe.rules.spaces_around_added_tokens:
             alone = {id_ for id_, text in added.items() if self._vocab_table.id_of(text) is None}
-        overlay = {**{id_: self._model_token(id_) for id_ in skipped}, **added}
+        overlay = {id_: self._model_token(id_) for id_ in skipped}
+        overlay |= {id_: self._respelled.get(text, text) for id_, text in added.items()}
 
         shortcut = shortcut_of(recipe.decoders)
         tokens = map(self._model_token, range(self._vocab_table.id_limit))
@@ -86,7 +90,7 @@ class Decoder:
             if not isinstance(token, str):
                 raise InputTypeError(f"Token {place} must be a str, not {type(token).__name__}.")
             is_base64 = self._reads_base64 and token not in self._added_texts
-            strings.append(_from_base64(token) if is_base64 else token)
+            strings.append(_from_base64(token) if is_base64 else self._respelled.get(token, token))
         return self._native.decode_tokens(strings)
 
     def stream(
@@ -103,6 +107,19 @@ class Decoder:
     def _model_token(self, id_: int) -> str | bytes | None:
         token = self._vocab_table.token_of(id_)
         return a2b_base64(token) if token is not None and self._reads_base64 else token
+
+
+def _spelled_in_bytes(recipe: Recipe, vocab_table: VocabTable, added: dict[int, str]) -> dict[str, str]:
+    """Return the added words as a byte-level decoder must get them. It would read "ä" as the byte 0xE4."""
+    if ByteLevelDecoder() not in (recipe.decoders or ()):
+        return {}
+    is_spelled = BytesToUnicode() in recipe.normalizers
+    words = (added[entry.id] for entry in recipe.added_tokens if not (is_spelled and entry.normalized))
+    return {
+        word: bytes_to_unicode(word)
+        for word in words
+        if not word.isascii() and vocab_table.id_of(word) is None
+    }
 
 
 def _special_ids(recipe: Recipe, vocab_table: VocabTable, added: dict[int, str]) -> Iterator[int]:

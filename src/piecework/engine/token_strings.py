@@ -6,6 +6,7 @@ from functools import cached_property
 from piecework import _native
 from piecework.engine.vocab_table import VocabTable
 from piecework.recipe import Recipe
+from piecework.recipe.pre_tokenizers import ByteLevel
 from piecework.unicode import spelled_out
 
 _BYTE_LEVEL_SPACE = "Ġ"
@@ -28,7 +29,10 @@ class _ById(dict[int, str]):
 class TokenStrings:
     """`added` has the text that each added token shows. Each part is built on first use."""
 
-    def __init__(self, recipe: Recipe, vocab_table: VocabTable, added: Mapping[int, str]) -> None:
+    def __init__(
+        self, recipe: Recipe, vocab_table: VocabTable, added: Mapping[int, str], with_flaws: bool
+    ) -> None:
+        self._with_flaws = with_flaws
         self._recipe, self._vocab_table, self._added = recipe, vocab_table, added
 
     def tokens_of(self, ids: Iterable[int]) -> list[str]:
@@ -59,11 +63,15 @@ class TokenStrings:
         # Not the shared one, which would keep the whole vocabulary.
         strings = _ById(self._recipe, self._vocab_table, self._added)
         limit = max(self._vocab_table.id_limit, max(strings, default=0) + 1)
+        inserts_spaces = any(
+            isinstance(part, ByteLevel) and part.add_prefix_space for part in self._recipe.pre_tokenizers
+        )
         return _native.Trimmer(
             [strings[id_] for id_ in range(limit)],
             sorted(self.respelled_ids),
             spelled_out("bert.whitespace") + _BYTE_LEVEL_SPACE,
             [trim.add_prefix_space for trim in trims],
+            inserts_spaces and not self._with_flaws,
         )
 
     @cached_property

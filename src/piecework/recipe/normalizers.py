@@ -87,6 +87,14 @@ class BytesToUnicode(Record):
     """Write each UTF-8 byte as one printable character, as GPT-2's vocabulary does."""
 
 
+def bytes_to_unicode(text: str) -> str:
+    """Do what `BytesToUnicode` does: "ä b" gives "Ã¤Ġb"."""
+    return text.encode().decode("latin-1").translate(_STAND_INS)
+
+
+_STAND_INS = {byte: 0x100 + place for place, byte in enumerate([*range(0x21), *range(0x7F, 0xA1), 0xAD])}
+
+
 class JoinSurrogates(Record):
     """Turn a surrogate pair into the character that it spells, and any other surrogate into U+FFFD."""
 

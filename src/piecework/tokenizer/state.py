@@ -12,6 +12,7 @@ from piecework.engine import Engine
 from piecework.engine.vocab_table import VocabTable
 from piecework.errors import FileFormatError, UsageError
 from piecework.recipe import Recipe
+from piecework.recipe.decoders import ByteLevelDecoder
 from piecework.recipe.normalizers import Lowercase
 from piecework.recipe.record import Record
 from piecework.recipe.template import Marker, Template, TextSlot
@@ -145,6 +146,17 @@ class TokenizerState:
             count = self.added.add(tokens, special, lowercase, self.reserved_ids)
             self._changed()
         return count
+
+    def add_words(self, tokens: Sequence[Token], special: bool) -> int:
+        """Add the tokens of `add_tokens`, which mean what they spell.
+
+        A byte-level vocabulary has "é" for the byte 0xE9. That is not the word, which the model spells well.
+        """
+        stages = self.stages
+        if not special and ByteLevelDecoder() in (stages.decoders or ()):
+            id_of = self.vocab_table.id_of
+            tokens = [token for token in tokens if str(token).isascii() or id_of(str(token)) is None]
+        return self.add(tokens, special, any(isinstance(stage, Lowercase) for stage in stages.normalizers))
 
     def add_saved(self, saved: Mapping[int, Any], source: str) -> None:
         """Add the tokens of a saved tokenizer so that they get their ids again."""

@@ -14,7 +14,6 @@ from piecework.extras import Deferred
 from piecework.formats.folder import TOKENIZER
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe
-from piecework.recipe.normalizers import Lowercase
 from piecework.stored import public
 from piecework.threads import thread_count
 from piecework.tokenizer.added_tokens import AddedToken, Token, as_token, describe
@@ -655,10 +654,7 @@ class Tokenizer:
         A model needs as many embeddings: `model.resize_token_embeddings(len(tokenizer))`.
         """
         given = new_tokens if isinstance(new_tokens, list | tuple) else [new_tokens] if new_tokens else []
-        lowercase = any(isinstance(stage, Lowercase) for stage in self._state.stages.normalizers)
-        return self._state.add(
-            [as_token(token, special_tokens) for token in given], special_tokens, lowercase
-        )
+        return self._state.add_words([as_token(token, special_tokens) for token in given], special_tokens)
 
     def add_special_tokens(
         self,

@@ -30,6 +30,10 @@ def accelerate(tokenizer: T) -> T:
 
     One that cannot be run exactly raises `UnsupportedError` with the reason, and stays as it was.
     """
+    return _accelerate(tokenizer, with_flaws=True)
+
+
+def _accelerate(tokenizer: T, with_flaws: bool) -> T:
     transformers = _transformers("accelerate")
     from piecework.integrations.transformers.adapter import PieceworkTokenizer
     from piecework.integrations.transformers.backend import Backend, RustTokenizer
@@ -50,7 +54,7 @@ def accelerate(tokenizer: T) -> T:
             "If piecework.load reads this model, use its .to_transformers()."
         )
     try:
-        backend = Backend(stock)
+        backend = Backend(stock, with_flaws)
         backend.current().engine.encoder(False)
     except PieceworkError as error:
         raise UnsupportedError(f"{name} cannot be accelerated: {error}") from error
@@ -121,4 +125,4 @@ def to_transformers(tokenizer: Tokenizer) -> Any:
     from piecework.integrations.transformers.adapter import PieceworkTokenizer, as_stock_tokenizer
 
     stock = as_stock_tokenizer(tokenizer)
-    return PieceworkTokenizer(tokenizer) if stock is None else accelerate(stock)
+    return PieceworkTokenizer(tokenizer) if stock is None else _accelerate(stock, with_flaws=False)

@@ -75,10 +75,10 @@ class Backend(StreamSource):
 
     normalizer, pre_tokenizer, model, post_processor, decoder = _Part(), _Part(), _Part(), _Part(), _Part()
 
-    def __init__(self, rust: Any) -> None:
+    def __init__(self, rust: Any, with_flaws: bool = True) -> None:
         super().__init__()
-        self._rust = rust
-        self._watcher = BackendWatcher(rust)
+        self._rust, self._with_flaws = rust, with_flaws
+        self._watcher = BackendWatcher(rust, with_flaws)
         self._thread = threading.local()
         self._latest = Switches(rust.truncation, rust.padding, rust.encode_special_tokens)
         self.current = self._watcher.current
@@ -194,8 +194,8 @@ class Backend(StreamSource):
     def save(self, path: str, pretty: bool = True) -> None:
         self._with_switches().save(path, pretty)
 
-    def __reduce__(self) -> tuple[type, tuple[Any]]:
-        return Backend, (self._with_switches(),)
+    def __reduce__(self) -> tuple[type, tuple[Any, bool]]:
+        return Backend, (self._with_switches(), self._with_flaws)
 
     def __repr__(self) -> str:
         return f"piecework's {self._with_switches()!r}"

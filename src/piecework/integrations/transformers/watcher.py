@@ -28,8 +28,9 @@ _MOST_VERSIONS = 16
 class Compiled:
     """The engine for one state of a Rust tokenizer, with all that is only good for that state."""
 
-    def __init__(self, recipe: Recipe, decodes_as_added: bool) -> None:
-        self.engine = Engine(recipe)
+    def __init__(self, recipe: Recipe, decodes_as_added: bool, with_flaws: bool) -> None:
+        self.engine = Engine(recipe, with_flaws)
+        self._with_flaws = with_flaws
         self.plan = lru_cache(_MOST_PLANS)(partial(Plan, self.engine))
         self._decodes_as_added = decodes_as_added
         self.fast_paths: dict[Hashable, Any] = {}
@@ -41,7 +42,7 @@ class Compiled:
             return self.engine.decoder
         recipe = self.engine.recipe
         verbatim = tuple(entry.replace(normalized=False) for entry in recipe.added_tokens)
-        return Engine(recipe.replace(added_tokens=verbatim)).decoder
+        return Engine(recipe.replace(added_tokens=verbatim), self._with_flaws).decoder
 
     @cached_property
     def relay(self) -> Any:
@@ -54,8 +55,8 @@ class Compiled:
 class BackendWatcher:
     """Compiles on demand. A part that was handed out may change in place, so it is checked at each call."""
 
-    def __init__(self, rust: Any) -> None:
-        self._rust = rust
+    def __init__(self, rust: Any, with_flaws: bool) -> None:
+        self._rust, self._with_flaws = rust, with_flaws
         self._watched: dict[str, Any] = {}
         self._versions: dict[Hashable, Compiled] = {}  # translation models swap templates at every call
 
@@ -91,7 +92,7 @@ class BackendWatcher:
         added = sorted(rust.get_added_tokens_decoder().items())
         entries = tuple(AddedEntry(id=id_, **describe(token)) for id_, token in added)
         decodes_as_added = all(rust.id_to_token(entry.id) == entry.content for entry in entries)
-        return Compiled(recipe.replace(added_tokens=entries), decodes_as_added)
+        return Compiled(recipe.replace(added_tokens=entries), decodes_as_added, self._with_flaws)
 
 
 def _with_live_scores(recipe: Recipe, document: str) -> Recipe:
