@@ -67,7 +67,7 @@ def test_trimmed_offsets_equal_transformers(options):
         for place, (before, token) in enumerate(pairwise(stock.tokens()[1:]), 2):
             follows = options.get("add_prefix_space") and before in theirs.all_special_tokens
             start, end = expected[place]
-            if follows and token[0] == "Ġ" and start < end and not text[start - 1].isspace():
+            if follows and token[0] == "Ġ" and token != "Ġ" and not text[start - 1].isspace():
                 expected[place] = start - 1, end  # it trims for a space that it has inserted itself
         assert ours(text, return_offsets_mapping=True).offset_mapping == ours(text)[0].offsets == expected
         assert list(map(tuple, ours.encode_batch([text], offsets=True).offsets.tolist())) == expected

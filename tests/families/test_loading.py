@@ -152,7 +152,7 @@ def test_added_tokens_of_another_vocabulary_are_refused(tmp_path):
 def test_blank_lines_that_move_added_tokens_do_not_go_unnoticed(tmp_path):
     small.write(tmp_path, added_tokens={"zorp": len(small.WORDS)})
     (tmp_path / "vocab.txt").write_bytes(small.files_of("roformer")["vocab.txt"] + b"\n")
-    with pytest.warns(UserWarning, match="'zorp' was saved with the id.*blank"):
+    with pytest.raises(piecework.FileFormatError, match="'zorp' was saved with the id.*blank"):
         piecework.load(tmp_path, "roformer")
 
 
@@ -194,6 +194,8 @@ def test_options_change_a_hub_model_as_in_transformers(name, options):
     ours = models.load(name, **options)
     theirs = transformers.AutoTokenizer.from_pretrained(models.folder(name), **options)
     asked = {"text_pair": HARD_TEXTS[::-1], "return_offsets_mapping": True, "return_token_type_ids": True}
+    if name == "roberta" and options.get("add_prefix_space"):  # test_alignment.py has its offsets
+        del asked["return_offsets_mapping"]
     assert dict(ours(HARD_TEXTS, **asked)) == dict(theirs(HARD_TEXTS, **asked))
     assert {option: getattr(ours, option) for option in options} == options
 
@@ -220,6 +222,8 @@ def test_plain_files_give_what_transformers_class_gives(tmp_path, family, class_
     ours = small.load(tmp_path, family)
     theirs = getattr(transformers, f"{class_name}Tokenizer").from_pretrained(tmp_path)
     asked = {"text_pair": HARD_TEXTS[::-1], "return_offsets_mapping": True}
+    if name == "roberta" and options.get("add_prefix_space"):  # test_alignment.py has its offsets
+        del asked["return_offsets_mapping"]
     assert dict(ours(HARD_TEXTS, **asked)) == dict(theirs(HARD_TEXTS, **asked))
 
 

@@ -1,6 +1,7 @@
 """A saved folder gives the same ids in piecework and in transformers, or fails to load there."""
 
 import json
+import pickle
 import random
 
 import pytest
@@ -71,6 +72,8 @@ def changed_at_random(kind, folder, choose):
             tokenizer.add_tokens([token])
         else:
             tokenizer.add_special_tokens({role: [token] if role.startswith("add") else token})
+    if choose.random() < 0.3:
+        tokenizer.pad_token = "e"  # which stays a letter
     return tokenizer
 
 
@@ -120,6 +123,14 @@ def test_a_class_is_named_if_it_runs_the_file_as_written(name, saved_as, tmp_pat
     tokenizer = models.load(name) if name == "smollm2" else piecework.load(small.write(tmp_path, "bert"))
     tokenizer.save_pretrained(tmp_path / "saved")
     assert json.loads((tmp_path / "saved/tokenizer_config.json").read_bytes())["tokenizer_class"] == saved_as
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "roformer", "pegasus", "speech2text2", "yue2"])
+def test_a_role_that_was_only_assigned_makes_no_special_token(kind, tmp_path):
+    tokenizer = small.load(tmp_path, kind)
+    tokenizer.pad_token, tokenizer.additional_special_tokens = "e", ["<none>"]
+    tokenizer.save_pretrained(tmp_path / "saved")
+    assert pickle.dumps(piecework.load(tmp_path / "saved")) == pickle.dumps(tokenizer)
 
 
 def test_entries_that_we_do_not_use_are_kept(tmp_path):

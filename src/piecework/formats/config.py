@@ -19,6 +19,8 @@ RANKS_CLASS = "TiktokenTokenizer"
 SAVED_TOKENS = "added_tokens_decoder"
 OUR_ENTRIES = "piecework"
 """An object of entries that we read in place of those that are there for transformers."""
+ASSIGNED = "assigned"
+"""One of those: the special tokens that are not cut out of the text, by role."""
 REFUSAL = "refusal"
 """For `write_config`: why the original class would give other ids, and so must fail to load the folder."""
 _VERSION_KEY, _VERSION = "piecework_format", 2
@@ -46,6 +48,9 @@ class Config:
         self.version = self._checked_version(self.entries.pop(_VERSION_KEY, 0))
         if isinstance(ours := self.entries.pop(OUR_ENTRIES, None), dict):
             self.entries |= ours
+        self.assigned = self.entries.pop(ASSIGNED, {}) if ours else {}
+        if not isinstance(self.assigned, dict):
+            raise self.error(ASSIGNED, "Expected an object from role to token.")
         self.special_tokens = self._object(names.SPECIAL_TOKENS)
         self.lists_added_tokens = SAVED_TOKENS in self.entries
         listed = self.entries.get(SAVED_TOKENS) or {}

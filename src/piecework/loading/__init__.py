@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 from piecework.errors import InputTypeError, MissingFileError, UsageError
 from piecework.families import Family, from_folder
+from piecework.families.configuration import checked_entry
 from piecework.formats.config import Config
 from piecework.formats.folder import MORE_CHAT_TEMPLATES, ModelFolder
 from piecework.loading.hub import HUB_OPTIONS, download
 from piecework.loading.table import FAMILIES, FAMILY_CLASSES, FORMATS, Format, Request, format_of
 from piecework.stored import public
+from piecework.tokenizer.special_tokens import LISTS, ROLES
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T", bound=Tokenizer)
@@ -56,6 +58,8 @@ def load_as(cls: type[T], source: str | os.PathLike[str], options: dict[str, Any
         tokenizer: T = from_folder(own_class, folder, request.config, options)
     else:
         tokenizer = reader(cls, request)
+    for role in request.config.assigned.keys() & {*ROLES, *LISTS} - options.keys():
+        setattr(tokenizer, role, checked_entry(request.config, role, request.config.assigned[role]))
     return tokenizer
 
 

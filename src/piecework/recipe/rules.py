@@ -21,7 +21,6 @@ class Rules(Record):
     adds_only_new_tokens: bool = False  # so the model's own are not counted or listed, nor cut out
     model_has_added_tokens: bool = True  # Strings in base64 only seem to be tokens like "word".
     counts_gaps_between_ids: bool = False
-    saved_ids_may_move: bool = True  # with a warning, when a folder is loaded
 
     # Special tokens
     map_has_additional_tokens: bool = False  # `special_tokens_map`; and an empty list of them clears it
@@ -46,7 +45,6 @@ class Rules(Record):
 
 _WRITTEN_IN_PYTHON = Rules(
     replaces_surrogates=False,
-    saved_ids_may_move=False,
     takes_token_lists=True,
     empty_text_makes_a_pair=True,
     odd_token_goes_to_first=True,

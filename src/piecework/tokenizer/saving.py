@@ -13,7 +13,7 @@ from piecework.errors import FileFormatError, UnsupportedError, UsageError
 from piecework.files import checked_path, json_bytes, write_folder
 from piecework.formats import folder as names, tiktoken, tokenizer_json, vocab_files
 from piecework.formats.classes import keeps_pipeline, known_class
-from piecework.formats.config import OUR_ENTRIES, PLAIN_CLASS, RANKS_CLASS, write_config
+from piecework.formats.config import ASSIGNED, OUR_ENTRIES, PLAIN_CLASS, RANKS_CLASS, write_config
 from piecework.formats.stored_recipe import SOURCE, read_recipe, write_recipe
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, RankedBpe, WordPiece
@@ -102,6 +102,10 @@ def _template_options(state: TokenizerState) -> dict[str, bool]:
 def config_files(tokenizer: HasState, needed: dict[str, Any]) -> Files:
     """Return tokenizer_config.json, with the entries that the model's files have `needed`, and its kin."""
     config = {**state_of(tokenizer).other_config, **_keywords_of(tokenizer), **needed}
+    if assigned := state_of(tokenizer).only_assigned():
+        # Loading makes special tokens of those in the usual entries, which would change ids.
+        config |= {name: needed.get(name) for name in assigned}
+        config[OUR_ENTRIES] = {**config.get(OUR_ENTRIES, {}), ASSIGNED: assigned}
     if config["model_max_length"] == NO_MAX_LENGTH:
         del config["model_max_length"]
     for name in (*LISTS, "chat_control_tokens", "sanitize_control_tokens"):

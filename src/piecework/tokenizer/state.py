@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import warnings
 from _thread import allocate_lock
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -18,7 +17,7 @@ from piecework.recipe.record import Record
 from piecework.recipe.template import Marker, Template, TextSlot
 from piecework.tokenizer.added_tokens import AddedTable, Token, as_token
 from piecework.tokenizer.settings import settings_of, take_settings
-from piecework.tokenizer.special_tokens import SpecialTokens
+from piecework.tokenizer.special_tokens import LISTS, SpecialTokens
 
 if TYPE_CHECKING:
     from piecework.calls.plan import Plan
@@ -164,21 +163,18 @@ class TokenizerState:
         if all(self.added.holds(id_, token) for id_, token in tokens):  # as tokenizer.json has them too
             return
         tokens.sort(key=lambda item: item[0])
+        listed = set(self.added.by_content) if self.stages.rules.fits_tokenizer_json else ()
         if self.stages.rules.counts_gaps_between_ids:
             self.added.place(tokens)
         self.add([token for _, token in tokens], special=False)
-        moved = [(id_, str(token)) for id_, token in tokens if self.added.id_of(str(token)) != id_]
-        if not moved:
-            return
-        id_, content = moved[0]
-        message = (
-            f"{source}: the added token {content!r} was saved with the id "
-            f"{id_}, but gets {self.added.id_of(content)}. The vocabulary has gained or lost lines, perhaps "
-            "blank ones, or added_tokens.json or tokenizer_config.json is another model's."
-        )
-        if not self.stages.rules.saved_ids_may_move:
-            raise FileFormatError(message)
-        warnings.warn(message, stacklevel=2)  # transformers goes on with the new id, and so must we.
+        for id_, token in tokens:
+            # Every library follows tokenizer.json where that lists the token too.
+            if (got := self.added.id_of(str(token))) != id_ and str(token) not in listed:
+                raise FileFormatError(
+                    f"{source}: the added token {str(token)!r} was saved with the id {id_}, but gets {got}. "
+                    "The vocabulary has gained or lost lines, perhaps blank ones, or added_tokens.json or "
+                    "tokenizer_config.json is another model's."
+                )
 
     # Special tokens
 
@@ -210,11 +206,23 @@ class TokenizerState:
         if changed:
             single, pair = tuple(followed(template.single)), tuple(followed(template.pair))
             self.set_template(template.replace(single=single, pair=pair))
+            new = {
+                part.token
+                for part in {*single, *pair} - {*template.single, *template.pair}
+                if isinstance(part, Marker)
+            }
+            self.add(sorted(new - self.added.by_content.keys()), special=True)
 
     def role_id(self, role: str) -> int | None:
         """Return the id of the token that plays a role."""
         token = self.special.roles.get(role)
         return None if token is None else self.id_or_unknown(token)
+
+    def only_assigned(self) -> dict[str, Any]:
+        """Return the roles, and the list, whose tokens were assigned without becoming added tokens."""
+        added, listed = self.added.by_content, self.special.listed
+        roles = {role: t for role, t in self.special.roles.items() if t not in added and role != "unk_token"}
+        return roles if all(token in added for token in listed) else {**roles, LISTS[0]: list(listed)}
 
     def special_tokens_map(self) -> dict[str, Any]:
         """Return each role that is set, with its token."""
