@@ -234,9 +234,10 @@ void bind_decoding(nb::module_& module) {
       .def("decode", [](const Decoder& self, nb::handle ids, bool skips, bool cleans_up, bool spaces,
                         bool plainly) { return decode_ids(self, ids, {skips, cleans_up, spaces}, plainly); })
       .def("decode_bytes",
-           [](const Decoder& self, nb::handle ids) {
-             const std::string bytes = decode_bytes(self, ids_of(ids));
-             return nb::bytes(bytes.data(), bytes.size());
+           [](const Decoder& self, nb::handle ids) -> std::optional<nb::bytes> {
+             const auto bytes = decode_bytes(self, ids_of(ids));
+             if (!bytes) return {};
+             return nb::bytes(bytes->data(), bytes->size());
            })
       .def("decode_tokens", [](const Decoder& self, const nb::typed<nb::list, nb::any>& tokens) {
         return run_stages(self.stages, tokens);

@@ -151,13 +151,15 @@ std::optional<WideText> decode_fast(const Decoder& decoder, std::span<const Id> 
   return Writer(decoder, options).write(ids);
 }
 
-std::string decode_bytes(const Decoder& decoder, std::span<const Id> ids) {
+std::optional<std::string> decode_bytes(const Decoder& decoder, std::span<const Id> ids) {
   if (!decoder.shortcut || decoder.shortcut->kind != Shortcut::kBytes) {
     throw Error(Error::kUnsupported, "Only the ids of a byte-level model decode to bytes.");
   }
   std::string bytes;
   for (const Id id : ids) {
-    if (const auto entry = decoder.vocabulary.find(id, {})) bytes += entry->text;
+    const auto entry = decoder.vocabulary.find(id, {});
+    if (!entry) return {};
+    bytes += entry->text;
   }
   return bytes;
 }

@@ -9,7 +9,7 @@ namespace piecework::decode {
 // Nothing if the decoder has no shortcut, or one of the tokens is an exception to it.
 std::optional<WideText> decode_fast(const Decoder& decoder, std::span<const Id> ids, const Options& options);
 
-// The bytes of the tokens, unrepaired. The decoder's shortcut must be `kBytes`.
-std::string decode_bytes(const Decoder& decoder, std::span<const Id> ids);
+// The tokens' bytes, unrepaired, or nothing if an id has no token. The shortcut must be `kBytes`.
+std::optional<std::string> decode_bytes(const Decoder& decoder, std::span<const Id> ids);
 
 }  // namespace piecework::decode

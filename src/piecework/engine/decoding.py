@@ -77,8 +77,8 @@ class Decoder:
         """Return the text of `ids`. `plainly` takes the general path, which the fast one is held equal to."""
         return self._native.decode(ids, skip_special_tokens, clean_up, spaces_between_special_tokens, plainly)
 
-    def decode_bytes(self, ids: Iterable[int]) -> bytes:
-        """Return the bytes of a byte-level model's ids, whether or not they are UTF-8."""
+    def decode_bytes(self, ids: Iterable[int]) -> bytes | None:
+        """Return the bytes of a byte-level model's ids, UTF-8 or not. None means that an id has no token."""
         return self._native.decode_bytes(ids)
 
     def decode_tokens(self, tokens: Iterable[str]) -> str:
