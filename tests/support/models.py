@@ -33,7 +33,12 @@ may_download = True
 """False in a quick run, which skips a test at the point where it asks for a real vocabulary."""
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "piecework-tests")
-_QWEN_PACKAGE, _QWEN_MEMBER = "qwen-agent", "qwen_agent/utils/qwen.tiktoken"
+_PACKAGED = {
+    "yue2": ("qwen-agent==0.0.31", "qwen_agent/utils/qwen.tiktoken"),
+    "llama3": ("llama-models==0.3.0", "llama_models/llama3/tokenizer.model"),
+    "llama4": ("llama-models==0.3.0", "llama_models/llama4/tokenizer.model"),
+}
+"""Vocabularies that their makers ship in a wheel. YuE2 uses Qwen's."""
 
 
 def load(name, **options):
@@ -45,15 +50,16 @@ def load(name, **options):
 
 @functools.cache
 def folder(name):
-    """Return the folder with the files of a name in HUB or FAMILIES. Do not write to it."""
+    """Return the folder with the files of a name in HUB, FAMILIES or _PACKAGED. Do not write to it."""
     if name == "speech2text2":
         return _kept("speech2text2", lambda: fairseq_files(" ".join(PROSE), merges=400))
     if not may_download:
         raise SkipTest("A quick run uses no downloaded vocabulary.")
     if name in HUB:
         return _hub_folder(HUB[name])
-    if name == "yue2":
-        return _kept("yue2", lambda: {"qwen.tiktoken": _qwen_ranks()})
+    if name in _PACKAGED:
+        requirement, member = _PACKAGED[name]
+        return _kept(name, lambda: {Path(member).name: _packaged_file(requirement, member)})
     return _kept("chinese", lambda: {"vocab.txt": (folder("bert-chinese") / "vocab.txt").read_bytes()})
 
 
@@ -89,17 +95,18 @@ def kept_folder(name, fill):
     return target
 
 
-def _qwen_ranks():
-    """YuE2 uses Qwen's ranks, which Qwen's makers ship in a wheel. Nothing in it is run."""
+def _packaged_file(requirement, member):
+    """Return a file of a wheel. Nothing in it is run."""
     try:
-        return Path(importlib.metadata.distribution(_QWEN_PACKAGE).locate_file(_QWEN_MEMBER)).read_bytes()
+        installed = importlib.metadata.distribution(requirement.partition("==")[0])
+        return Path(installed.locate_file(member)).read_bytes()
     except importlib.metadata.PackageNotFoundError:
         pass
     with tempfile.TemporaryDirectory() as scratch:
         download = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", scratch]
-        subprocess.run([sys.executable, "-m", "pip", *download, f"{_QWEN_PACKAGE}==0.0.31"], check=True)
+        subprocess.run([sys.executable, "-m", "pip", *download, requirement], check=True)
         with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
-            return wheel.read(_QWEN_MEMBER)
+            return wheel.read(member)
 
 
 def fairseq_files(text, merges):
