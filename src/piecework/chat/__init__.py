@@ -104,8 +104,9 @@ def apply_template(
     def render(inputs: dict[str, Any]) -> list[Segment]:
         return prompts.render_prompt(template, trusted | inputs, field)
 
+    splits = tokenizer.split_special_tokens and not engine.recipe.rules.chat_splits_only_messages
     if options.sanitized:
-        encode = engine.encoder(tokenizer.split_special_tokens).encode
+        encode = engine.encoder(splits).encode
         guard = ControlTokenGuard(
             engine, encode, template, tokenizer.chat_control_tokens, tokenizer.unk_token_id
         )
@@ -116,7 +117,7 @@ def apply_template(
         texts = list(map(text_of, rendered)) if chats.batched else text_of(rendered[0])
         if not options.tokenize:
             return texts
-        encoded = tokenizer(texts, add_special_tokens=False, **keywords)
+        encoded = tokenizer(texts, add_special_tokens=False, **{"split_special_tokens": splits, **keywords})
         if options.masked:
             if "endgeneration" not in template:
                 message = "The chat template has no {% generation %} block, so no token is masked."

@@ -367,7 +367,8 @@ class Tokenizer:
         """
         masked = return_assistant_tokens_mask
         if sanitize_control_tokens is None:
-            sanitize_control_tokens = self.sanitize_control_tokens and tokenize and not masked
+            splits = self.split_special_tokens and self._state.stages.rules.chat_splits_only_messages
+            sanitize_control_tokens = (self.sanitize_control_tokens or splits) and tokenize and not masked
         options = chat.ChatOptions(
             add_generation_prompt,
             continue_final_message,
