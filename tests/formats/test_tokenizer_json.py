@@ -144,7 +144,7 @@ BERT = {"type": "BertProcessing", "sep": ["S", 5], "cls": ["C", 4]}
             "Unsupported",
             r"\[1\].*second",
         ),
-        ({"version": "2.0"}, "Unsupported", "version '2.0'"),
+        ({"version": "3.0"}, "Unsupported", "version '3.0'"),
         ({"normalizer": nested(17)}, "Limit", "nested"),
         ({"normalizer": {"normalizers": [{"type": "NFC"}] * 65}}, "Limit", "64 steps"),
         ({"model": {"vocab": VOCAB, "merges": [["b", "a"]]}}, "FileFormat", "needs 'ba'"),

@@ -1,4 +1,4 @@
-"""tokenizer.json, as tokenizers 0.23 reads and writes it.
+"""tokenizer.json, of version 1.0 as tokenizers 0.23 has it, and of version 2.0 as tokenizers 1.0 does.
 
 Nearly all of the file is its vocabulary. The rest, its outline, is cached: a warm load only hashes the file.
 """
@@ -10,15 +10,16 @@ from typing import Any
 from piecework.cache import cached, digest
 from piecework.errors import UnsupportedError
 from piecework.files import TextFile
-from piecework.formats.tokenizer_json import model as models
+from piecework.formats.tokenizer_json import model as models, version_2
 from piecework.formats.tokenizer_json.fields import Node
-from piecework.formats.tokenizer_json.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS
+from piecework.formats.tokenizer_json.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, version_for
 from piecework.formats.tokenizer_json.template import read_template, write_template
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.models import Model
 from piecework.recipe.record import Lazy
 
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+_ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 
 
 def read_recipe(data: bytes, name: str = "tokenizer.json") -> Recipe:
@@ -40,16 +41,17 @@ def write_recipe(recipe: Recipe) -> bytes:
             f"tokenizer.json cannot give the added token {moved.content!r} the id {moved.id}: "
             "those that the model lacks must follow its own, without a gap."
         )
+    version = version_for((*recipe.normalizers, *recipe.pre_tokenizers, *(recipe.decoders or ())))
     decoder = None
     if recipe.decoders is not None:
-        decoder = DECODERS.write(recipe.decoders) or {"type": "Sequence", "decoders": []}
+        decoder = DECODERS.write(recipe.decoders, version) or {"type": "Sequence", "decoders": []}
     document = {
-        "version": "1.0",
+        "version": version,
         "truncation": None,
         "padding": None,
         "added_tokens": [{key: getattr(entry, key) for key in ("id", "content", *_FLAGS)} for entry in added],
-        "normalizer": NORMALIZERS.write(recipe.normalizers),
-        "pre_tokenizer": PRE_TOKENIZERS.write(recipe.pre_tokenizers),
+        "normalizer": NORMALIZERS.write(recipe.normalizers, version),
+        "pre_tokenizer": PRE_TOKENIZERS.write(recipe.pre_tokenizers, version),
         "post_processor": write_template(recipe.template),
         "decoder": decoder,
         "model": model,
@@ -82,10 +84,12 @@ class TokenizerFile:
         """Check the whole file, and return it without its vocabulary, with the added tokens' true ids."""
         file = self._file
         root, large = _split(file)
-        if (version := root.get("version", str, "1.0")) != "1.0":
+        if (version := root.get("version", str, "1.0")) not in ("1.0", "2.0"):
             raise root.unsupported(f"version {version!r:.20}")
         node = root.child("model")
         kind = node.value["type"] = models.kind_of(node, memoryview(large["vocab"]))
+        if version == "2.0":
+            version_2.rewrite_model(node)
 
         def parse(key: str) -> Lazy[Any]:
             if key not in large:
@@ -101,6 +105,9 @@ class TokenizerFile:
         root.value["added_tokens"] = [
             {**token.value, "id": ids[token.value["content"]]} for token in added if token.value["content"]
         ]
+        if version == "2.0":
+            tokens = {id_: token for token, id_ in (*models.ids_of(model)[0].items(), *ids.items())}
+            version_2.rewrite_stages(root, tokens.get)
         _read_stages(root, model)
         return json.dumps(root.value).encode()
 
@@ -156,10 +163,13 @@ def _read_stages(root: Node, model: Model) -> Recipe:
 def _read_defaults(root: Node) -> dict[str, Any]:
     """Stored padding and truncation never apply unasked, but they say how it is done when asked."""
     defaults = {}
+    if root.value.get("role_to_token") is not None:
+        roles = root.child("role_to_token")
+        defaults = {role: roles.get(role, str) for role in _ROLES if role in roles.value}
     for key in ("padding", "truncation"):
         if root.value.get(key) is not None:
             side = root.child(key).get("direction", str, "Right")
             defaults[f"{key}_side"] = "left" if side == "Left" else "right"
     if "padding_side" in defaults:
-        defaults["pad_token"] = root.child("padding").get("pad_token", str, None)
+        defaults.setdefault("pad_token", root.child("padding").get("pad_token", str, None))
     return defaults

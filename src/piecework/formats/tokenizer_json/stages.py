@@ -1,14 +1,25 @@
 """Normalisers, pre-tokenizers and decoders: one row for each, which both reads and writes it."""
 
 import binascii
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
 
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json.fields import REQUIRED, Node, sequence
 from piecework.recipe import decoders, normalizers, pre_tokenizers
 from piecework.recipe.patterns import Pattern, Regex
 from piecework.recipe.record import Record
+
+_SYNTAXES: dict[Literal["tokenizers", "tiktoken"], str] = {
+    "tokenizers": "oniguruma",
+    "tiktoken": "fancy_regex",
+}
+
+
+def version_for(stages: Iterable[Record]) -> str:
+    """Return the oldest version of the format that can hold the stages' patterns."""
+    found = (getattr(stage, "pattern", None) for stage in stages)
+    return "2.0" if any(isinstance(p, Regex) and p.dialect != "tokenizers" for p in found) else "1.0"
 
 
 class _Field:
@@ -53,16 +64,24 @@ class _Behavior(_Field):
 
 
 class _Pattern(_Field):
+    """Version 2.0 names the syntax of a regular expression. In 1.0 it is always Oniguruma's."""
+
     def read(self, node: Node) -> Pattern:
         pattern = node.child(self.key)
-        return Regex(pattern.get("Regex", str)) if "Regex" in pattern.value else pattern.get("String", str)
+        if "Regex" not in pattern.value:
+            return str(pattern.get("String", str))
+        if not isinstance(pattern.value["Regex"], dict):
+            return Regex(pattern.get("Regex", str))
+        regex = pattern.child("Regex")
+        for dialect, syntax in _SYNTAXES.items():
+            if regex.get("syntax", str) == syntax:
+                return Regex(regex.get("pattern", str), dialect)
+        raise regex.unsupported(f"the syntax {regex.value['syntax']!r:.40}")
 
-    def write(self, value: Pattern) -> dict[str, str]:
+    def write(self, value: Pattern) -> dict[str, Any]:
         if isinstance(value, str):
             return {"String": value}
-        if value.dialect != "tokenizers":
-            raise UnsupportedError(f"tokenizer.json cannot hold a pattern of {value.dialect}'s.")
-        return {"Regex": value.source}
+        return {"Regex": {"pattern": value.source, "syntax": _SYNTAXES[value.dialect]}}
 
 
 class _Base64(_Field):
@@ -142,9 +161,13 @@ class Component:
                 return form.read(node)
         raise node.unsupported(f"the {self.key} {node.value.get('type', node.value)!r:.60}")
 
-    def write(self, stages: Sequence[Record]) -> dict[str, Any] | None:
-        """Return the component for `stages`."""
-        return sequence([self._write_step(stage) for stage in stages], self.list_key)
+    def write(self, stages: Sequence[Record], version: str) -> dict[str, Any] | None:
+        """Return the component for `stages`, in a file of that version."""
+        steps = [self._write_step(stage) for stage in stages]
+        for step in steps:
+            if version == "1.0" and (regex := step.get("pattern", {}).get("Regex")):
+                step["pattern"] = {"Regex": regex["pattern"]}
+        return sequence(steps, self.list_key)
 
     def _write_step(self, stage: Record) -> dict[str, Any]:
         for form in self.forms:
