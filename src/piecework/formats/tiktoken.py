@@ -1,6 +1,6 @@
 """.tiktoken files: a line holds a token's bytes in base64, and its rank.
 
-The split pattern and the special tokens are not in the file, so they come from its name or from the caller.
+The split pattern and the special tokens are not in the file: they come from `encodings` or from the caller.
 """
 
 from binascii import a2b_base64, b2a_base64
@@ -8,40 +8,14 @@ from collections.abc import Mapping
 
 from piecework import _native
 from piecework.files import CUT_SHORT, TextFile
-from piecework.formats.vocab_files import MAX_MODEL_ID
+from piecework.formats.vocab_files import MAX_MODEL_ID, read_merges, read_vocab_json
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.decoders import RawBytesDecoder
 from piecework.recipe.models import RankedBpe
 from piecework.recipe.normalizers import JoinSurrogates
 from piecework.recipe.pre_tokenizers import Split
-from piecework.recipe.record import Lazy, Record
+from piecework.recipe.record import Lazy
 
-
-class KnownEncoding(Record):
-    """One of OpenAI's encodings. `size` is the number of lines in its file."""
-
-    size: int
-    pattern: str
-    special_tokens: Mapping[str, int]
-
-
-END_OF_TEXT = "<|endoftext|>"
-_END_OF_PROMPT = "<|endofprompt|>"
-
-
-def _fill_in_middle(first: int) -> dict[str, int]:
-    return {f"<|fim_{part}|>": id_ for id_, part in enumerate(("prefix", "middle", "suffix"), first)}
-
-
-ENCODINGS = {
-    "r50k_base": KnownEncoding(50256, patterns.R50K, {END_OF_TEXT: 50256}),
-    "p50k_base": KnownEncoding(50280, patterns.R50K, {END_OF_TEXT: 50256}),
-    "p50k_edit": KnownEncoding(50280, patterns.R50K, {END_OF_TEXT: 50256, **_fill_in_middle(50281)}),
-    "cl100k_base": KnownEncoding(
-        100256, patterns.CL100K, {END_OF_TEXT: 100257, **_fill_in_middle(100258), _END_OF_PROMPT: 100276}
-    ),
-    "o200k_base": KnownEncoding(199998, patterns.O200K, {END_OF_TEXT: 199999, _END_OF_PROMPT: 200018}),
-}
 _COVER_ALL_TEXT = (
     patterns.GPT2,
     patterns.R50K,
@@ -55,7 +29,7 @@ _COVER_ALL_TEXT = (
 
 def read_model(file: TextFile) -> RankedBpe:
     """Return the model of a .tiktoken file."""
-    return RankedBpe(Lazy.read(file, "ranks", _read_ranks))
+    return RankedBpe(Lazy.read(file, "ranks", _read_whole_ranks))
 
 
 def recipe_of(model: RankedBpe, pattern: str, added_tokens: tuple[AddedEntry, ...]) -> Recipe:
@@ -78,10 +52,42 @@ def write_ranks(ranks: Mapping[bytes, int]) -> bytes:
     return b"".join(b"%s %d\n" % (b2a_base64(token, newline=False), ranks[token]) for token in by_rank)
 
 
-def _read_ranks(file: TextFile) -> dict[bytes, int]:
-    ranks = _native.read_tidy_ranks(file.data) or _read_by_line(file)
+def read_ranks(file: TextFile) -> dict[bytes, int]:
+    """Return the rank of each token in a .tiktoken file."""
+    return _native.read_tidy_ranks(file.data) or _read_by_line(file)
+
+
+def ranks_of_merges(
+    merges_file: TextFile, vocab_file: TextFile, bytes_in_any_order: bool = False
+) -> dict[bytes, int]:
+    """Return the ranks in GPT-2's kind of files, whose ids must be the bytes and then the merges in order."""
+    shown = [byte for byte in range(256) if chr(byte).isprintable() and byte != ord(" ")]
+    hidden = sorted(set(range(256)) - set(shown))
+    letters = [*map(chr, shown), *map(chr, range(256, 256 + len(hidden)))]
+    merges = read_merges(merges_file)
+    expected = {token: id_ for id_, token in enumerate((*letters, *map("".join, merges)))}
+    ids = dict(read_vocab_json(vocab_file))
+    for special in ("<|endoftext|>", "<|startoftext|>"):
+        ids.pop(special, None)
+    if bytes_in_any_order:
+        expected |= {letter: ids[letter] for letter in letters if letter in ids}
+    if ids != expected or not set(letters).issuperset("".join(ids)):
+        raise vocab_file.error(
+            f"its tokens are not the bytes, and then the merges of {merges_file.name} in order."
+        )
+    to_bytes = dict(zip(map(ord, letters), (*shown, *hidden), strict=True))
+    return {token.translate(to_bytes).encode("latin-1"): id_ for token, id_ in expected.items()}
+
+
+def require_bytes(file: TextFile, ranks: Mapping[bytes, int]) -> None:
+    """Refuse ranks under which some text has no ids."""
     if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
         raise file.error(f"no token is the single byte {missing[0]:#04x}, so some text has no ids.")
+
+
+def _read_whole_ranks(file: TextFile) -> dict[bytes, int]:
+    ranks = read_ranks(file)
+    require_bytes(file, ranks)
     return ranks
 
 
