@@ -12,6 +12,9 @@ VOCAB_JSON = "vocab.json"
 MERGES = "merges.txt"
 QWEN_RANKS = "qwen.tiktoken"
 RANKS = "ranks.tiktoken"
+KIMI_RANKS = "tiktoken.model"
+LLAMA_RANKS = "tokenizer.model"
+TEKKEN = "tekken.json"
 SENTENCEPIECE = "spiece.model"
 CONFIG = "tokenizer_config.json"
 SPECIAL_TOKENS = "special_tokens_map.json"
@@ -23,11 +26,11 @@ EMBEDDING_CONFIG = "sentence_bert_config.json"
 
 MAKERS_FILES = (
     SENTENCEPIECE,
-    "tokenizer.model",
+    LLAMA_RANKS,
     "sentencepiece.bpe.model",
     "spm.model",
-    "tiktoken.model",
-    "tekken.json",
+    KIMI_RANKS,
+    TEKKEN,
 )
 """Vocabularies that hold no added tokens, and that other programs read beside a tokenizer.json."""
 VOCABULARY_FILES = (TOKENIZER, VOCAB_TXT, VOCAB_JSON, MERGES, QWEN_RANKS, RANKS, *MAKERS_FILES)

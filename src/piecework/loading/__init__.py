@@ -29,9 +29,9 @@ def load(source: str | os.PathLike[str], family: str | None = None, **options: A
     """Load a tokenizer from a folder, a file or a name on the Hugging Face hub.
 
     `family` says what the files are where they do not: "yue2", "speech2text2", "roformer", "pegasus", "bert",
-    "gpt2", "roberta" or "tiktoken". `revision`, `subfolder`, `token`, `cache_dir`, `local_files_only`,
-    `force_download` and `endpoint` are huggingface_hub's. Other options go to the constructor, and win over
-    tokenizer_config.json.
+    "gpt2", "roberta", "tekken" or "tiktoken". `revision`, `subfolder`, `token`, `cache_dir`,
+    `local_files_only`, `force_download` and `endpoint` are huggingface_hub's. Other options go to the
+    constructor, and win over tokenizer_config.json.
 
         tokenizer = piecework.load("google-bert/bert-base-chinese")
         tokenizer = piecework.load("models/roformer", family="roformer", do_lower_case=False)

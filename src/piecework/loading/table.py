@@ -4,6 +4,7 @@ The same file gives different ids under different formats, so a row claims a fol
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from piecework.errors import MissingFileError, UnsupportedError, UsageError
@@ -11,6 +12,7 @@ from piecework.formats import folder as names
 from piecework.formats.classes import is_python_only, known_class
 from piecework.formats.config import RANKS_CLASS, Config
 from piecework.formats.folder import ModelFolder
+from piecework.formats.signatures import is_rank_file, is_tekken_file
 from piecework.recipe.record import Record
 
 
@@ -90,9 +92,32 @@ def _plain(name: str, vocabulary: str, *other_files: str, suffix: str | None = N
     return Format(name, f"loading.general:read_{name}", vocabulary, claims, other_files, suffix)
 
 
+def rank_files(folder: ModelFolder) -> list[Path]:
+    """Return the .tiktoken files or, if there are none, the other files that hold ranks."""
+    if named := [path for name, path in folder.paths.items() if name.endswith(".tiktoken")]:
+        return named
+    return [
+        path
+        for name, path in folder.paths.items()
+        if name == names.KIMI_RANKS
+        or ((name.endswith(".model") or path == folder.chosen_file) and is_rank_file(path))
+    ]
+
+
 def _has_ranks(request: Request) -> bool:
-    is_named = _gives_pattern(request) or request.config.class_name == RANKS_CLASS
-    return is_named or any(name.endswith(".tiktoken") for name in request.folder.paths)
+    return (
+        _gives_pattern(request)
+        or request.config.class_name == RANKS_CLASS
+        or bool(rank_files(request.folder))
+    )
+
+
+def _is_tekken(request: Request) -> bool:
+    """Its folder may also have a tokenizer.json, or the ranks of a tokenizer that was saved there."""
+    folder = request.folder
+    if names.TEKKEN in folder:
+        return names.TOKENIZER not in folder and names.RANKS not in folder
+    return folder.chosen_file is not None and is_tekken_file(folder.chosen_file)
 
 
 FORMATS = (
@@ -100,11 +125,14 @@ FORMATS = (
     _family("roformer", names.VOCAB_TXT, _has_only_type("roformer")),
     _family("pegasus", names.VOCAB_TXT, _is_pegasus, names.SENTENCEPIECE),
     _family("yue2", names.QWEN_RANKS, _is_yue2),
+    Format("tekken", "loading.ranks:read_tekken", names.TEKKEN, _is_tekken),
     Format(None, "loading.general:read_tokenizer_file", names.TOKENIZER, _has_tokenizer_file, suffix=".json"),
     _plain("bert", names.VOCAB_TXT, suffix=".txt"),
     _plain("gpt2", names.VOCAB_JSON, names.MERGES),
     _plain("roberta", names.VOCAB_JSON, names.MERGES),
     Format("tiktoken", "loading.ranks:read_ranks", names.RANKS, _has_ranks, ("*.tiktoken",), ".tiktoken"),
+    Format(None, "loading.ranks:read_ranks", names.KIMI_RANKS, _has_ranks),
+    Format(None, "loading.ranks:read_ranks", names.LLAMA_RANKS, _has_ranks),
 )
 FAMILIES = {row.family: row for row in FORMATS if row.family}
 
