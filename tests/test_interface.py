@@ -6,6 +6,7 @@ kept/interface.json says what such a program may use, and what stored recipes ho
 import inspect
 import json
 import re
+import sys
 from functools import cached_property
 from pathlib import Path
 
@@ -93,4 +94,5 @@ def test_each_public_class_and_function_gives_its_public_address():
     for module in interface.MODULES:
         for thing in (getattr(module, name) for name in module.__all__):
             if inspect.isclass(thing) or inspect.isfunction(thing):
-                assert thing.__module__ == module.__name__, thing
+                assert getattr(sys.modules[thing.__module__], thing.__name__) is thing
+                assert sys.modules[thing.__module__] in interface.MODULES, thing

@@ -22,7 +22,7 @@ import xxhash
 from support import models, small
 
 import piecework
-from piecework import jieba, results
+from piecework import jieba, results, tiktoken
 
 KEPT = Path(__file__).parent / "kept"
 TEXTS = ["今天天气非常好。", "Hello, café! hello Ferry 渡轮", "a  b\nc++ <unk> [MASK]"]
@@ -86,6 +86,12 @@ PICKLED = {
     "accelerated": lambda: tokenizer("bert").to_transformers(),
     "converted": lambda: tokenizer("pegasus").to_transformers(),
     "ranked-encoding": lambda: tokenizer("yue2").encoding,
+    "tiktoken-encoding": lambda: tiktoken.Encoding(
+        "mine",
+        pat_str=r"\p{L}+|\s+|.",
+        mergeable_ranks={t: r for r, t in enumerate(small.RANKS)},
+        special_tokens={"<abc>": 300},
+    ),
     "batch": lambda: tokenizer("bert")(TEXTS, max_length=6, truncation=True, return_overflowing_tokens=True),
     "ragged": lambda: tokenizer("bert").encode_batch(TEXTS, offsets=True),
     "jieba": segmenter,
@@ -243,7 +249,7 @@ def test_a_new_pickle_names_public_modules_only(name, tmp_path, monkeypatch):
     monkeypatch.chdir(KEPT)
     Reader(io.BytesIO(pickled)).load()
     ours = {module for module in named if module.startswith("piecework")}
-    assert ours and ours <= {"piecework", "piecework.jieba", "piecework.results"}
+    assert ours and ours <= {"piecework", "piecework.jieba", "piecework.results", "piecework.tiktoken"}
 
 
 def test_a_fresh_process_finds_all_that_pickles_name():

@@ -1,6 +1,6 @@
 """Exact, fast tokenizers.
 
-What is public is in the `__all__` of this module, of `piecework.jieba` and of `piecework.results`.
+What is public is in the `__all__` of this module, and of `jieba`, `tiktoken` and `results` in it.
 Names are imported on first use, so that loading a model pays only for the parts that it needs.
 """
 

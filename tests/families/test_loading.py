@@ -145,14 +145,14 @@ def test_the_old_layout_of_special_and_added_tokens(tmp_path):
 
 
 def test_added_tokens_of_another_vocabulary_are_refused(tmp_path):
-    with pytest.raises(ValueError, match="'zorp' was saved with the id 50000"):
+    with pytest.raises(ValueError, match=r"'zorp' was saved with the id 50000"):
         piecework.load(small.write(tmp_path, "pegasus", added_tokens={"zorp": 50000}), "pegasus")
 
 
 def test_blank_lines_that_move_added_tokens_do_not_go_unnoticed(tmp_path):
     small.write(tmp_path, added_tokens={"zorp": len(small.WORDS)})
     (tmp_path / "vocab.txt").write_bytes(small.files_of("roformer")["vocab.txt"] + b"\n")
-    with pytest.raises(piecework.FileFormatError, match="'zorp' was saved with the id.*blank"):
+    with pytest.raises(piecework.FileFormatError, match=r"'zorp' was saved with the id.*blank"):
         piecework.load(tmp_path, "roformer")
 
 
@@ -222,8 +222,6 @@ def test_plain_files_give_what_transformers_class_gives(tmp_path, family, class_
     ours = small.load(tmp_path, family)
     theirs = getattr(transformers, f"{class_name}Tokenizer").from_pretrained(tmp_path)
     asked = {"text_pair": HARD_TEXTS[::-1], "return_offsets_mapping": True}
-    if name == "roberta" and options.get("add_prefix_space"):  # test_alignment.py has its offsets
-        del asked["return_offsets_mapping"]
     assert dict(ours(HARD_TEXTS, **asked)) == dict(theirs(HARD_TEXTS, **asked))
 
 

@@ -9,14 +9,14 @@ import typing
 import typer
 
 import piecework
-from piecework import cli
+from piecework import cli, tiktoken
 from piecework.formats.stored_recipe import _FORMS, _form, _plain
 from piecework.loading.hub import HUB_OPTIONS
 from piecework.loading.table import FAMILIES
 from piecework.tokenizer import keywords
 from piecework.tokenizer.settings import SETTINGS, STAGE_OPTIONS, TEMPLATE_OPTIONS
 
-MODULES = (piecework, piecework.jieba, piecework.results)
+MODULES = (piecework, piecework.jieba, piecework.results, tiktoken, tiktoken.load, tiktoken.model)
 _PROTOCOLS = ("__call__", "__getitem__", "__iter__", "__len__")
 _NOT_CONSTRUCTED = (
     "Tokenizer",
