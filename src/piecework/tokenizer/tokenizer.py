@@ -325,13 +325,22 @@ class Tokenizer:
         items = list(encoded_batch.as_list(text))
         return self.convert_tokens_to_ids(items) if items and isinstance(items[0], str) else items
 
-    def chunks(self, text: str, max_tokens: int = 256, overlap: int = 0) -> list[Chunk]:
-        """Cut `text` into slices that cover it, each of at most `max_tokens` as `count` counts them.
+    def chunks(
+        self, text: str, max_tokens: int | None = None, overlap: int = 0, *, prefix: str = ""
+    ) -> list[Chunk]:
+        """Cut `text` into slices that cover it. `encode(prefix + chunk.text)` has at most `max_tokens`.
 
-        Each ends at the best boundary in reach: a paragraph, a sentence, a clause or a word. With `overlap`,
-        each repeats up to that many tokens of the one before it.
+        The default is 256, or what the model reads if that is less. Each slice ends at the best boundary in
+        reach: a paragraph, a sentence, a clause or a word. With `overlap`, each repeats up to that many
+        tokens of the one before it.
         """
-        return list(chunking.Chunker(self._encoder(), text, max_tokens, overlap))
+        if max_tokens is None:
+            embedded = self._state.other_config.get("max_seq_length")
+            max_tokens = chunking.default_max_tokens(self.model_max_length, embedded)
+        budget = chunking.Budget(
+            self._encoder(), max_tokens, overlap, prefix, self.num_special_tokens_to_add()
+        )
+        return list(chunking.Chunker(text, budget))
 
     # Conversations
 
