@@ -73,6 +73,15 @@ def test_chunk_says_where_each_chunk_is_from(corpus, gpt2):
     ]
 
 
+def test_chunk_leaves_room_for_a_prefix_in_the_default_budget(tmp_path):
+    (tmp_path / "long.txt").write_text("word " * 300)
+    arguments = "chunk", "-m", models.folder("bert-uncased"), tmp_path / "long.txt", "--prefix=passage: "
+    assert [json.loads(line)["n_tokens"] for line in output(*arguments).splitlines()] == [252, 48]
+    status, _, messages = run(*arguments, "--max-tokens=4")
+    assert status == 2
+    assert "leaves no room" in messages and "long.txt" not in messages
+
+
 def test_chunk_names_a_document_that_cannot_fit(corpus):
     status, _, messages = run("chunk", "-m", models.folder("gpt2"), corpus, "--field=body", "--max-tokens=1")
     assert status == 2

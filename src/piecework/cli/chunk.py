@@ -18,11 +18,20 @@ def chunk(
     model: Model,
     inputs: Inputs,
     max_tokens: Annotated[
-        int, typer.Option(metavar="N", min=1, help="The most tokens in a chunk, without special tokens.")
-    ],
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="The most tokens in a chunk, with the prefix and special tokens. "
+            "By default 256, or what the model reads if that is less.",
+        ),
+    ] = None,
     overlap: Annotated[
         int, typer.Option(metavar="N", min=0, help="How many tokens a chunk may repeat from the one before.")
     ] = 0,
+    prefix: Annotated[
+        str, typer.Option(metavar="TEXT", help="Leave room for this before each chunk. It is not printed.")
+    ] = "",
     family: Family = None,
     settings: Settings = None,
     *,
@@ -38,12 +47,13 @@ def chunk(
     """
     from piecework.corpus import read_documents
 
-    if overlap >= max_tokens:
+    if max_tokens is not None and overlap >= max_tokens:
         raise UsageError(f"--overlap must be below --max-tokens, which is {max_tokens}.")
     tokenizer = load_tokenizer(model, family, settings)
+    tokenizer.chunks("", max_tokens, overlap, prefix=prefix)  # A budget without room is no document's fault.
     for text, source, line in read_documents(inputs, reading):
         try:
-            chunks = tokenizer.chunks(text, max_tokens, overlap)
+            chunks = tokenizer.chunks(text, max_tokens, overlap, prefix=prefix)
         except UsageError as error:
             raise UsageError(f"{source}, line {line}: {error}") from None
         for index, (start, end, content, n_tokens) in enumerate(chunks):
