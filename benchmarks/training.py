@@ -38,7 +38,7 @@ def prepare_piecework(options):
     base = load(options.model_file)
 
     def run(texts):
-        return train(base, texts, options.vocab_size, held_out=()).tokenizer.count
+        return train(base, texts, options.vocab_size, held_out=None if options.report else ()).tokenizer.count
 
     return run
 
@@ -84,6 +84,7 @@ def main():
     parser.add_argument("--model", default="openai-community/gpt2", help="a byte BPE model on the hub")
     parser.add_argument("--vocab-size", type=int, default=32_000)
     parser.add_argument("--megabytes", type=float, default=float("inf"), help="use only the file's start")
+    parser.add_argument("--report", action="store_true", help="time piecework's trial run for its report too")
     parser.add_argument("--trainer", choices=TRAINERS, help=argparse.SUPPRESS)
     parser.add_argument("--model-file", help=argparse.SUPPRESS)
     options = parser.parse_args()

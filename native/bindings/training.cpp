@@ -28,7 +28,9 @@ void bind_words(nb::module_& module) {
       .def_prop_ro(
           "counts",
           [](const Words& words) { return Array<std::int64_t>(words.counts.data(), {words.counts.size()}); })
-      .def_ro("sampled", &Words::sampled)
+      .def_prop_ro("sampled", [](const Words& words) { return words.threshold > 1; })
+      .def("without", &Words::without, "part"_a, nb::call_guard<LongWork>(),
+           "The words of the corpus without a part of it.")
       .def(
           "characters",
           [](const Words& words) {

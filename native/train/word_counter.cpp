@@ -29,7 +29,58 @@ void share_out(std::size_t count, std::size_t threads, Task&& task) {
   });
 }
 
+// A counting sort: there are few different counts. `for_each(visit, is_last_pass)` calls `visit(word,
+// count)`.
+template <class ForEach>
+Words sorted_by_count(ForEach&& for_each) {
+  struct Cursor {
+    std::size_t word = 0, byte = 0;
+  };
+  std::map<std::int64_t, Cursor, std::greater<>> cursors;
+  const auto measure = [&](std::string_view word, std::int64_t count) {
+    Cursor& size = cursors[count];
+    size = {size.word + 1, size.byte + word.size()};
+  };
+  for_each(measure, false);
+  Cursor end;
+  for (auto& [count, cursor] : cursors) {
+    const Cursor size = std::exchange(cursor, end);
+    end = {end.word + size.word, end.byte + size.byte};
+  }
+  Words words;
+  words.text.resize(end.byte);
+  words.counts.resize(end.word);
+  words.bounds.resize(end.word + 1);
+  words.bounds[0] = 0;
+  const auto place = [&](std::string_view word, std::int64_t count) {
+    Cursor& cursor = cursors[count];
+    cursor.byte += word.copy(words.text.data() + cursor.byte, word.size());
+    words.counts[cursor.word] = count;
+    words.bounds[++cursor.word] = static_cast<std::int64_t>(cursor.byte);
+  };
+  for_each(place, true);
+  return words;
+}
+
 }  // namespace
+
+Words Words::without(const Words& part) const {
+  WordTable taken;
+  for (std::size_t word = 0; word < part.counts.size(); ++word) {
+    // Sampling has added less than the threshold to a word's count.
+    taken.add(part[word], hash_bytes(part[word]), part.counts[word] + threshold - 1);
+  }
+  Words rest = sorted_by_count([&](auto&& visit, bool) {
+    for (std::size_t index = 0; index < counts.size(); ++index) {
+      if (index % kPollEvery == 0) poll_interrupt();
+      const std::string_view word = (*this)[index];
+      const std::int64_t count = counts[index] - taken.count_of(word, hash_bytes(word));
+      if (count > 0) visit(word, count);
+    }
+  });
+  rest.threshold = threshold;
+  return rest;
+}
 
 std::vector<Words::Character> Words::characters() const {
   using Page = std::array<std::int64_t, 1024>;
@@ -102,40 +153,17 @@ void WordCounter::thin_out(Shard& shard) const {
   }
 }
 
-// A counting sort: there are few different counts.
 Words WordCounter::finish() {
-  struct Cursor {
-    std::size_t word = 0, byte = 0;
-  };
   tallies_.clear();
-  Words words;
-  std::map<std::int64_t, Cursor, std::greater<>> cursors;
-  for (const Shard& shard : shards_) {
-    poll_interrupt();
-    words.sampled |= shard.threshold > 1;
-    shard.table.for_each([&](std::string_view word, const WordTable::Entry& entry) {
-      Cursor& size = cursors[entry.count];
-      size = {size.word + 1, size.byte + word.size()};
-    });
-  }
-  Cursor end;
-  for (auto& [count, cursor] : cursors) {
-    const Cursor size = std::exchange(cursor, end);
-    end = {end.word + size.word, end.byte + size.byte};
-  }
-  words.text.resize(end.byte);
-  words.counts.resize(end.word);
-  words.bounds.resize(end.word + 1);
-  words.bounds[0] = 0;
-  for (Shard& shard : shards_) {
-    poll_interrupt();
-    std::exchange(shard, {}).table.for_each([&](std::string_view word, const WordTable::Entry& entry) {
-      Cursor& cursor = cursors[entry.count];
-      cursor.byte += word.copy(words.text.data() + cursor.byte, word.size());
-      words.counts[cursor.word] = entry.count;
-      words.bounds[++cursor.word] = static_cast<std::int64_t>(cursor.byte);
-    });
-  }
+  const std::int64_t threshold = std::ranges::max_element(shards_, {}, &Shard::threshold)->threshold;
+  Words words = sorted_by_count([&](auto&& visit, bool is_last_pass) {
+    for (Shard& shard : shards_) {
+      poll_interrupt();
+      shard.table.for_each([&](std::string_view word, const auto& entry) { visit(word, entry.count); });
+      if (is_last_pass) shard = {};
+    }
+  });
+  words.threshold = threshold;
   return words;
 }
 

@@ -24,11 +24,18 @@ struct Words {
     std::int64_t count;
   };
 
+  std::string_view operator[](std::size_t word) const noexcept {
+    return {text.data() + bounds[word], text.data() + bounds[word + 1]};
+  }
+
   std::vector<Character> characters() const;
+
+  // The words of the corpus without a `part` of it. None that only the part has is left, even after sampling.
+  Words without(const Words& part) const;
 
   Buffer<char> text;
   Buffer<std::int64_t> bounds, counts;
-  bool sampled = false;
+  std::int64_t threshold = 1;  // above 1 if words were sampled
 };
 
 class WordCounter {

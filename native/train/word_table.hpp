@@ -20,20 +20,18 @@ class WordTable {
 
   // `hash` is the word's `hash_bytes`, and `count` is positive.
   void add(std::string_view word, std::uint64_t hash, std::int64_t count) {
-    for (std::size_t slot = home(hash);; slot = (slot + 1) & (slots_.size() - 1)) {
-      Entry& entry = slots_[slot];
-      if (entry.count == 0) {
-        entry = {hash, count, static_cast<std::uint32_t>(text_.size()),
-                 static_cast<std::uint32_t>(word.size())};
-        text_.append(word);
-        if (++size_ * 3 > slots_.size() * 2) grow();
-        return;
-      }
-      if (entry.hash == hash && word_of(entry) == word) {
-        entry.count += count;
-        return;
-      }
+    Entry& entry = slots_[slot_of(word, hash)];
+    if (entry.count) {
+      entry.count += count;
+      return;
     }
+    entry = {hash, count, static_cast<std::uint32_t>(text_.size()), static_cast<std::uint32_t>(word.size())};
+    text_.append(word);
+    if (++size_ * 3 > slots_.size() * 2) grow();
+  }
+
+  std::int64_t count_of(std::string_view word, std::uint64_t hash) const noexcept {
+    return slots_[slot_of(word, hash)].count;
   }
 
   // Calls `visit(word, entry)` for each word, in no fixed order.
@@ -59,6 +57,14 @@ class WordTable {
 
   std::string_view word_of(const Entry& entry) const noexcept {
     return {text_.data() + entry.offset, entry.size};
+  }
+
+  // The word's slot, or the free one that it would take.
+  std::size_t slot_of(std::string_view word, std::uint64_t hash) const noexcept {
+    for (std::size_t slot = home(hash);; slot = (slot + 1) & (slots_.size() - 1)) {
+      const Entry& entry = slots_[slot];
+      if (entry.count == 0 || (entry.hash == hash && word_of(entry) == word)) return slot;
+    }
   }
 
   void grow() {

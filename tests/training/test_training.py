@@ -109,7 +109,7 @@ def clauses():
 def test_threads_do_not_change_the_result(gpt2, clauses, memory_mb):
     one, many = (train(gpt2, clauses, 600, threads=threads, memory_mb=memory_mb) for threads in (1, 5))
     assert state_of(one.tokenizer).recipe == state_of(many.tokenizer).recipe
-    assert bool(one.report.notes) == (memory_mb == 16)
+    assert ("sampled" in str(one.report)) == (memory_mb == 16)
 
 
 def test_sampling_keeps_the_vocabulary_good(gpt2, clauses):

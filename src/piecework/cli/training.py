@@ -19,7 +19,7 @@ Output = Annotated[
 HeldOut = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="INPUT", help="Text for the report. By default a little of the corpus is set aside."
+        metavar="INPUT", help="Text for the report. By default a trial run leaves a little of the corpus out."
     ),
 ]
 MinFrequency = Annotated[int, typer.Option(metavar="N", help="Make no token that occurs less often.")]

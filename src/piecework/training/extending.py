@@ -7,6 +7,7 @@ WordPiece has no merges to go by, so each of its new tokens is tried on the corp
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJ
 from piecework.training.merging import Candidate, propose
 from piecework.training.numbering import named_tokens, outside_tokens
 from piecework.training.result import Result, make_report
-from piecework.training.word_counts import WordCounts, count_words, encode_words
+from piecework.training.trainable_model import Pair
+from piecework.training.word_counts import CountedCorpus, WordCounts, encode_words
 
 
 @public("piecework")
@@ -45,46 +47,59 @@ def extend(
     with TrainingJob(
         tokenizer, texts, held_out, threads, show_progress, min_frequency, max_token_length, memory_mb
     ) as job:
-        recipe, trainable = job.recipe, job.trainable
+        recipe = job.recipe
         if isinstance(recipe.model, FairseqBpe) and recipe.model.merges is None:
             raise UnsupportedError("This tokenizer has no merges.txt, so there is nothing to continue.")
         ids = _old_ids(job)
-        word_counts = count_words(job, old_words_stay=True)
-        known = sorted(ids, key=ids.__getitem__)
-        forms = [
-            *trainable.unlisted(),
-            *trainable.byte_forms(),
-            *(form for _, form in word_counts.characters),
-        ]
-        missing = [form for form in dict.fromkeys(forms) if form not in ids]
-
-        spelled: dict[str, list[int]] = {symbol: [id] for symbol, id in ids.items()}
-        spelled.update((symbol, _stand_ins(job, symbol)) for symbol in missing)
-        candidates = _spell(job, propose(job, word_counts, known, trainable.merges, missing, add), spelled)
-        new = list(job.track(islice(candidates, add), "Tokens", add))
-        if isinstance(recipe.model, WordPiece):
-            new = _replace_shadowed(job, word_counts, known, new, candidates, add)
-        if len(new) < add:
+        reserved = state_of(tokenizer).reserved_ids
+        first_id = max([*ids.values(), *named_tokens(recipe).values(), reserved.stop - 1]) + 1
+        corpus = CountedCorpus(job, old_words_stay=True)
+        new = _learn(job, corpus.word_counts(), ids, add, "Tokens")
+        if len(new.spelled) < add:
             raise UsageError(
-                f"{add:,} new tokens cannot be reached: this corpus gives {len(new):,} at most. "
+                f"{add:,} new tokens cannot be reached: this corpus gives {len(new.spelled):,} at most. "
                 "Ask for fewer, or give more text."
             )
-
-        first_id = (
-            max([*ids.values(), *named_tokens(recipe).values(), state_of(tokenizer).reserved_ids.stop - 1])
-            + 1
-        )
-        if reserved := state_of(tokenizer).reserved_ids:
+        if reserved:
             job.notes.append(
                 f"New ids start at {first_id}, and the model keeps {reserved.start} to {reserved.stop - 1}. "
                 f"piecework and tiktoken load the result. The original {type(tokenizer).__name__} cannot: "
                 "it numbers its special tokens by the size of the file."
             )
-        new_ids = {candidate.symbol: id for id, candidate in enumerate(new, first_id)}
-        merges = [*trainable.merges, *(candidate.pair for candidate in new if candidate.pair)]
-        extended = with_recipe(tokenizer, recipe.replace(model=trainable.model(ids | new_ids, merges)))
-        spellings = {id: spelled[symbol] for symbol, id in new_ids.items()}
-        return Result(extended, make_report(job, extended), spellings=spellings)
+
+        def tokenizer_with(addition: _Addition) -> Tokenizer:
+            new_ids = {symbol: id for id, symbol in enumerate(addition.spelled, first_id)}
+            model = job.trainable.model(ids | new_ids, [*job.trainable.merges, *addition.merges])
+            return with_recipe(tokenizer, recipe.replace(model=model))
+
+        extended, trial = tokenizer_with(new), None
+        if corpus.drop_held_out():
+            trial = tokenizer_with(_learn(job, corpus.word_counts(), ids, add, "Trial"))
+        spellings = dict(enumerate(new.spelled.values(), first_id))
+        return Result(extended, make_report(job, extended, trial), spellings=spellings)
+
+
+class _Addition(NamedTuple):
+    spelled: dict[str, list[int]]  # the new symbols, in order, each in old ids
+    merges: list[Pair]
+
+
+def _learn(
+    job: TrainingJob, word_counts: WordCounts, ids: dict[str, int], add: int, description: str
+) -> _Addition:
+    """Return `add` new tokens, or as many as the words give."""
+    trainable = job.trainable
+    known = sorted(ids, key=ids.__getitem__)
+    forms = [*trainable.unlisted(), *trainable.byte_forms(), *(form for _, form in word_counts.characters)]
+    missing = [form for form in dict.fromkeys(forms) if form not in ids]
+
+    spelled: dict[str, list[int]] = {symbol: [id] for symbol, id in ids.items()}
+    spelled.update((symbol, _stand_ins(job, symbol)) for symbol in missing)
+    candidates = _spell(job, propose(job, word_counts, known, trainable.merges, missing, add), spelled)
+    new = list(job.track(islice(candidates, add), description, add))
+    if isinstance(job.recipe.model, WordPiece):
+        new = _replace_shadowed(job, word_counts, known, new, candidates, add)
+    return _Addition({symbol: spelled[symbol] for symbol, _, _ in new}, [pair for _, _, pair in new if pair])
 
 
 def _old_ids(job: TrainingJob) -> dict[str, int]:

@@ -1,6 +1,4 @@
-"""Set a little of a corpus aside, to judge a vocabulary on text that it was not fitted to."""
-
-from collections import Counter
+"""Choose a little of a corpus for the report. A trial run leaves it out, and is judged on it."""
 
 _EVERY = 20
 _MOST_CHARACTERS = 1_000_000
@@ -11,21 +9,25 @@ _LONG_DOCUMENT = 50_000
 class Holdout:
     """Takes every twentieth document, and the last twentieth of a long one, until it has enough.
 
-    A document that comes again is given back: it would flatter the report, and a corpus that repeats a few
-    texts would lose one for good.
+    A document that comes again is given back, as it would flatter the report.
     """
 
     def __init__(self, *, active: bool) -> None:
-        self.texts: Counter[str] = Counter()
+        self.cuts: dict[str, int] = {}  # by document, where its held-out text starts
         self._seen: set[int] = set()
         self._room = _MOST_CHARACTERS if active else 0
 
-    def sift(self, text: str) -> list[str]:
-        """Take the next document, and return the texts to train on."""
-        if self.texts and text in self.texts:
-            return [text] * (1 + self.texts.pop(text))
+    @property
+    def texts(self) -> list[str]:
+        """The held-out text of each document."""
+        return [document[cut:] for document, cut in self.cuts.items()]
+
+    def offer(self, text: str) -> None:
+        """Look at the next document."""
+        if self.cuts and self.cuts.pop(text, None) is not None:
+            return
         if self._room <= 0 or len(self._seen) >= _EVERY * _MOST_DOCUMENTS or hash(text) in self._seen:
-            return [text]
+            return
         self._seen.add(hash(text))
         if len(text) > _LONG_DOCUMENT:
             cut = len(text) - min(len(text) // _EVERY, self._room)
@@ -33,7 +35,6 @@ class Holdout:
         elif len(self._seen) % _EVERY == _EVERY // 2:
             cut = 0
         else:
-            return [text]
-        self.texts[text[cut:]] += 1
+            return
+        self.cuts[text] = cut
         self._room -= len(text) - cut
-        return [text[:cut]] if cut else []

@@ -65,12 +65,13 @@ class TrainingJob(contextlib.ExitStack):
     @property
     def held_out(self) -> list[str]:
         """The texts for the report, once the corpus has been read."""
-        return list(self.holdout.texts) if self._held_out is None else self._held_out
+        return self.holdout.texts if self._held_out is None else self._held_out
 
     def documents(self) -> Iterator[str]:
-        """Yield the documents that are not empty. There must be one."""
+        """Yield all documents that are not empty, the held-out ones too. There must be one."""
         text = None
         for text in self.track(filter(None, _flatten("texts", self._texts)), "Documents"):
+            self.holdout.offer(text)
             yield text
         if text is None:
             raise UsageError("The corpus is empty: there is no text to fit a vocabulary to.")

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +57,7 @@ def propose(
 def _uses(rows: _native.Rows, words: _native.Words, symbol_count: int) -> list[int]:
     uses = np.zeros(symbol_count, np.int64)
     counts, bounds = words.counts, rows.bounds
-    starts = [0, *(np.flatnonzero(np.diff(counts)) + 1)]
-    for start, end in zip(starts, [*starts[1:], len(counts)], strict=True):
+    for start, end in pairwise([*np.flatnonzero(np.diff(counts, prepend=0)), len(counts)]):
         np.add.at(uses, rows.ids[bounds[start] : bounds[end]], counts[start])
     return list(map(int, uses))
 

@@ -5,7 +5,7 @@ model then takes the same steps as before on any word whose tokens are all kept.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
@@ -53,29 +53,20 @@ def prune(
         room = None if size is None else size - outside
         parts = cache(trainable.parts)
 
-        uses = _count_uses(job, _noting_held_out(job))
+        uses = _count_uses(job, job.documents())
         if not uses:
             raise UsageError(NO_WORDS)
         kept = _choose(job, fixed, uses, room, parts)
         recipe = _recipe_of(job, kept)
-        pruned = trial = with_recipe(tokenizer, recipe)
+        pruned, trial = with_recipe(tokenizer, recipe), None
         if dropped := len(uses.keys() - kept):
             job.notes.append(
                 f"{dropped:,} tokens that the corpus uses did not fit, so some of its ids change."
             )
-        if job.holdout.texts:
-            uses -= _count_uses(job, job.holdout.texts.elements())
+        if held := job.holdout.texts:
+            uses -= _count_uses(job, held)
             trial = with_recipe(tokenizer, _recipe_of(job, _choose(job, fixed, uses, room, parts)))
-            job.notes.append(
-                "The result covers the held-out text too. The figures are of a trial without it."
-            )
         return Result(pruned, make_report(job, pruned, trial), id_map=_id_map(job, kept, pruned))
-
-
-def _noting_held_out(job: TrainingJob) -> Iterator[str]:
-    for text in job.documents():
-        job.holdout.sift(text)
-        yield text
 
 
 def _count_uses(job: TrainingJob, texts: Iterable[str]) -> Counter[str]:
@@ -124,7 +115,7 @@ def _in_order(job: TrainingJob, kept: set[str]) -> list[str]:
 def _recipe_of(job: TrainingJob, kept: set[str]) -> Recipe:
     trainable = job.trainable
     merges = [pair for pair in trainable.merges if kept.issuperset((*pair, trainable.join(*pair)))]
-    return renumbered(job.recipe, trainable, _in_order(job, kept), merges)
+    return renumbered(job, _in_order(job, kept), merges)
 
 
 def _id_map(job: TrainingJob, kept: set[str], pruned: Tokenizer) -> dict[int, int]:

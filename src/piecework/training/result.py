@@ -20,6 +20,8 @@ from piecework.training.job import TrainingJob, batches
 _VERSION = 1
 """Of the files beside the tokenizer's. Each is NAME.json, and holds {"version": 1, NAME: content}."""
 
+_TRIAL_NOTE = "The result covers the held-out text too. The figures are of a trial without it."
+
 
 @public("piecework.results")
 @dataclass(frozen=True)
@@ -62,21 +64,23 @@ class Report:
 
 def make_report(job: TrainingJob, fitted: Tokenizer, trial: Tokenizer | None = None) -> Report:
     """Compare the job's tokenizer with `fitted`, or with a `trial` that has not seen the held-out text."""
-    size = sum(len(text.encode(errors="replace")) for text in job.held_out)
+    held_out = job.held_out
+    size = sum(len(text.encode(errors="replace")) for text in held_out)
 
     def measure(tokenizer: Tokenizer, vocab_size: int) -> Measure:
         if not size:
             return Measure(vocab_size, 0, None, None)
         engine = state_of(tokenizer).engine
         tokens = unknown = 0
-        for batch in batches(job.held_out):
+        for batch in batches(held_out):
             ids = engine.encoder(tokenizer.split_special_tokens).encode_rows(batch, threads=job.threads).ids
             tokens += len(ids)
             unknown += int(np.count_nonzero(ids == unknown_id(engine.recipe.model)))
         return Measure(vocab_size, tokens, tokens / size, unknown / max(tokens, 1))
 
     before = measure(job.tokenizer, len(job.tokenizer))
-    return Report(before, measure(fitted if trial is None else trial, len(fitted)), size, tuple(job.notes))
+    notes = job.notes if trial is None else [*job.notes, _TRIAL_NOTE]
+    return Report(before, measure(fitted if trial is None else trial, len(fitted)), size, tuple(notes))
 
 
 @public("piecework.results")

@@ -16,8 +16,8 @@ from piecework.training.job import MAX_TOKEN_LENGTH, MEMORY_MB, Texts, TrainingJ
 from piecework.training.merging import propose
 from piecework.training.numbering import fixed_symbols, outside_tokens, renumbered
 from piecework.training.result import Result, make_report
-from piecework.training.trainable_model import trainable_model_of
-from piecework.training.word_counts import WordCounts, count_words
+from piecework.training.trainable_model import Pair, trainable_model_of
+from piecework.training.word_counts import CountedCorpus, WordCounts
 
 TokenizerT = TypeVar("TokenizerT", bound=Tokenizer)
 
@@ -39,9 +39,10 @@ def train(
 ) -> Result:
     """Train a vocabulary of `vocab_size` tokens, added ones included, for the pipeline of `tokenizer`.
 
-    `texts` are documents or batches of them, and are read once. The report is measured on `held_out`; by
-    default a little of `texts` is set aside for it, and with `held_out=()` nothing is. Unless the model works
-    on bytes, it gets the characters of `initial_alphabet` and the corpus's `limit_alphabet` most frequent.
+    `texts` are documents or batches of them. They are read once, and all are learnt from. The report is
+    measured on `held_out`, by default on a trial run that leaves a little of `texts` out, and with
+    `held_out=()` not at all. Unless the model works on bytes, it gets the characters of `initial_alphabet`
+    and the corpus's `limit_alphabet` most frequent.
     """
     size = checked_size("vocab_size", vocab_size)
     if limit_alphabet is not None:
@@ -51,46 +52,54 @@ def train(
     ) as job:
         recipe, trainable = job.recipe, job.trainable
         outside = outside_tokens(recipe, trainable)
-        symbols = fixed_symbols(recipe, trainable)
-        if size < len(symbols) + len(outside):
+        fixed = fixed_symbols(recipe, trainable)
+        if size < len(fixed) + len(outside):
             raise UsageError(
                 f"A vocabulary of {size:,} cannot be reached: this tokenizer's special tokens"
                 f"{' and bytes' * bool(trainable.byte_alphabet or trainable.fallback_bytes)} alone "
-                f"take {len(symbols) + len(outside):,}."
+                f"take {len(fixed) + len(outside):,}."
             )
-        word_counts = count_words(job, old_words_stay=False)
-        taken = {*symbols, *map(trainable.symbol, outside)}
-        symbols += sorted(_alphabet(job, word_counts, initial_alphabet, limit_alphabet) - taken)
-        wanted = size - len(symbols) - len(outside)
-        if wanted < 0:
-            raise UsageError(
-                f"A vocabulary of {size:,} cannot be reached: the special tokens and the characters of this "
-                f"corpus take {size - wanted:,}. Ask for more, or drop rare characters with limit_alphabet."
-            )
-        new = list(
-            job.track(islice(propose(job, word_counts, symbols, (), (), wanted), wanted), "Tokens", wanted)
+        corpus = CountedCorpus(job, old_words_stay=False)
+        initial, room = set("".join(initial_alphabet)), size - len(outside)
+
+        def learn(description: str) -> tuple[list[str], list[Pair]]:
+            word_counts = corpus.word_counts()
+            taken = {*fixed, *map(trainable.symbol, outside)}
+            known = [*fixed, *sorted(_alphabet(job, word_counts, initial, limit_alphabet) - taken)]
+            wanted = max(room - len(known), 0)
+            candidates = islice(propose(job, word_counts, known, (), (), wanted), wanted)
+            new = list(job.track(candidates, description, wanted))
+            merges = [candidate.pair for candidate in new if candidate.pair]
+            return [*known, *(candidate.symbol for candidate in new)], merges
+
+        symbols, merges = learn("Tokens")
+        _require_size(size, len(symbols) + len(outside))
+        trained, trial = with_recipe(tokenizer, renumbered(job, symbols, merges)), None
+        if corpus.drop_held_out():
+            trial = with_recipe(tokenizer, renumbered(job, *learn("Trial")))
+        return Result(trained, make_report(job, trained, trial))
+
+
+def _require_size(size: int, reached: int) -> None:
+    if reached > size:
+        raise UsageError(
+            f"A vocabulary of {size:,} cannot be reached: the special tokens and the characters of this "
+            f"corpus take {reached:,}. Ask for more, or drop rare characters with limit_alphabet."
         )
-        if len(new) < wanted:
-            raise UsageError(
-                f"A vocabulary of {size:,} cannot be reached: this corpus gives {size - wanted + len(new):,} "
-                "tokens at most. Ask for fewer, or give more text."
-            )
-        symbols += [candidate.symbol for candidate in new]
-        merges = [candidate.pair for candidate in new if candidate.pair]
-        trained = with_recipe(tokenizer, renumbered(recipe, trainable, symbols, merges))
-        return Result(trained, make_report(job, trained))
+    if reached < size:
+        raise UsageError(
+            f"A vocabulary of {size:,} cannot be reached: this corpus gives {reached:,} "
+            "tokens at most. Ask for fewer, or give more text."
+        )
 
 
-def _alphabet(
-    job: TrainingJob, word_counts: WordCounts, initial: Iterable[str], limit: int | None
-) -> set[str]:
+def _alphabet(job: TrainingJob, word_counts: WordCounts, given: set[str], limit: int | None) -> set[str]:
     """Each chosen character as it stands, and in the forms that the corpus has of it."""
     if job.trainable.byte_alphabet:
         return set()
     counts: Counter[str] = Counter()
     for (character, _), count in word_counts.characters.items():
         counts[character] += count
-    given = set("".join(initial))
     chosen = {*given, *sorted(counts, key=lambda character: (-counts[character], character))[:limit]}
     return {
         *chosen,
