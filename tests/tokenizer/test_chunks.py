@@ -68,6 +68,8 @@ def test_the_default_budget_is_at_most_what_the_model_reads(bert, tmp_path, conf
     tokenizer = piecework.load(tmp_path)
     assert len(tokenizer.encode(tokenizer.chunks("word " * 500)[0].text)) == expected
     assert tokenizer.chunks("word " * 500, 300)[0].n_tokens == 298
+    extended = piecework.extend(tokenizer, ["zorp"], 1).tokenizer
+    assert len(extended.encode(extended.chunks("word " * 500)[0].text)) == expected
 
 
 @pytest.mark.parametrize(

@@ -334,6 +334,8 @@ def with_state(tokenizer: T, state: TokenizerState) -> T:
 def with_recipe(tokenizer: T, recipe: Recipe) -> T:
     """Return a tokenizer like this one that runs `recipe`. It keeps the special tokens that are in it."""
     state = state_of(tokenizer).with_recipe(recipe)
+    if length := state_of(tokenizer).other_config.get("max_seq_length"):  # Others may be of the old files.
+        state.other_config = {"max_seq_length": length}
     special, id_of = state.special, state.added.id_of
     roles = {role: token for role, token in special.roles.items() if id_of(token) is not None}
     state.special = SpecialTokens(roles, tuple(token for token in special.listed if id_of(token) is not None))
