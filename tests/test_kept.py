@@ -61,7 +61,9 @@ def segmenter():
 def packed(name):
     Path("in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in DOCUMENTS))
     options = PARQUET if name == "parquet" else PACKED[name]
-    return piecework.pack(tokenizer("bert"), "in.jsonl", f"{name}/out", eod="[SEP]", **options)
+    return piecework.pack(
+        tokenizer("bert"), "in.jsonl", f"{name}/out", eod="[SEP]", add_special_tokens=False, **options
+    )
 
 
 def dataset():
