@@ -8,6 +8,7 @@ met once.
 """
 
 import argparse
+import math
 import multiprocessing
 import os
 import resource
@@ -55,7 +56,9 @@ def loaded(arguments):
 def time_pack(arguments, path, folder):
     tokenizer = loaded(arguments)
     started = time.perf_counter()
-    manifest = piecework.pack(tokenizer, path, folder / "out", threads=arguments.threads)
+    manifest = piecework.pack(
+        tokenizer, path, folder / "out", add_special_tokens=False, threads=arguments.threads
+    )
     seconds = time.perf_counter() - started
     return Result(seconds, manifest.tokens, peak_memory(), sum(file.size for file in manifest.files()))
 
@@ -63,7 +66,7 @@ def time_pack(arguments, path, folder):
 def time_join(arguments, path, folder):
     """A run that fails at its very end leaves all tokens saved, so the next has only to join them."""
     try:
-        piecework.pack(loaded(arguments), path, folder / "out", validation=1e-18)
+        piecework.pack(loaded(arguments), path, folder / "out", add_special_tokens=False, validation=1e-18)
     except piecework.UsageError:
         return time_pack(arguments, path, folder)
     raise AssertionError("the validation split should have been empty")
@@ -125,6 +128,17 @@ def write_lines(lines, path, size):
     return path
 
 
+def write_array(lines, path):
+    """Write the same records as one JSON array."""
+
+    def pieces():
+        for number, line in enumerate(lines):
+            yield (b"," if number else b"[") + line
+        yield b"]"
+
+    return write_lines(pieces(), path, math.inf)
+
+
 def measure(name, function, arguments, path, runs):
     """Print and return the best of `runs`."""
     results = []
@@ -166,8 +180,11 @@ def main():
         batch = measure("encode_batch", time_encode_batch, arguments, large, runs)
         packed = measure("pack", time_pack, arguments, large, runs)
         measure("pack, a tenth", time_pack, arguments, tenth, 1)
+        array = write_array(lines_of([large]), Path(scratch, "array.json"))
+        packed_array = measure("pack, a JSON array", time_pack, arguments, array, runs)
+        array.unlink()
         joined = measure("join only", time_join, arguments, large, 1)
-        compared = [(batch, packed)]
+        compared = [(batch, packed), (batch, packed_array)]
         if not arguments.family:
             packed_once = measure("pack, text met once", time_pack, arguments, once, runs)
             mapped = measure("datasets.map, the same", time_datasets, arguments, once, 1)

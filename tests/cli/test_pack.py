@@ -52,6 +52,22 @@ def test_standard_input_by_line(run, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "ids"),
+    [
+        ("--field a --field b", [64, 198, 65]),
+        ("--column 2 --skip-lines 1 --delimiter ; --quoting none --format bin", [65, 50256]),
+        ("--field b --format bin --no-eod", [65]),
+        ("--field b --set add_bos_token=true", [50256, 65]),
+        ("--field c --set split_special_tokens=false --no-special-tokens", [50256]),
+    ],
+)
+def test_options_reach_the_output(run, tmp_path, arguments, ids):
+    (tmp_path / "in.csv").write_text("a;b;c\na;b;<|endoftext|>\n")
+    assert run(f"in.csv -o a {arguments}")[0] == 0
+    assert [row[0] for row in TokenDataset("a", length=1)] == ids
+
+
+@pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         ("in.jsonl -o a", 1, "in.jsonl, line 201"),
@@ -59,6 +75,11 @@ def test_standard_input_by_line(run, monkeypatch):
         ("in.jsonl -o in.jsonl/a", 1, "Cannot write in.jsonl/a"),
         ("in.jsonl -o data/", 2, "start of the files' names"),
         ("in.jsonl -o a --shard-size large", 2, "is not a size"),
+        ("in.jsonl -o a --no-eod --eod-token !", 2, "not both"),
+        ("in.jsonl -o a --set model_max_length=8", 2, "would not change what pack writes"),
+        ("in.jsonl -o a --set add_bos_token=true --no-special-tokens", 2, "not both"),
+        ("in.jsonl -o a --set split_special_tokens=no", 2, "True or False"),
+        ("in.jsonl -o a --set max_length=8", 2, "max_length"),
         ("in.jsonl -o a --text-unit word", 2, "one of file, line, paragraph"),
     ],
 )

@@ -8,6 +8,17 @@ def small_steps(monkeypatch):
         monkeypatch.setattr(*step)
 
 
+@pytest.fixture
+def save(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     """A folder of inputs that no test changes."""

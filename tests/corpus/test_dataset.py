@@ -83,7 +83,7 @@ def test_files_of_version_1_are_still_read_and_written(gpt2, tmp_path):
 
 def test_what_cannot_be_served(gpt2, tiny, tmp_path):
     for name in ("bin", "parquet"):
-        pack(gpt2, tmp_path / "in.jsonl", tmp_path / name, format=name)
+        pack(gpt2, tmp_path / "in.jsonl", tmp_path / name, format=name, eod=False)
     assert TokenDataset(tmp_path / "bin", length=3)[0].tolist() == gpt2.encode("a b") + gpt2.encode("c")
     with pytest.raises(UsageError, match="Pass length="):
         TokenDataset(tmp_path / "bin")
@@ -115,8 +115,8 @@ def test_overwriting_spares_the_files_of_another_output(gpt2, tiny, tmp_path):
 
 
 def test_a_newer_manifest_is_refused(tiny):
-    tiny.with_suffix(".manifest.json").write_text('{"version": 2}')
-    with pytest.raises(UnsupportedError, match="format 2"):
+    tiny.with_suffix(".manifest.json").write_text('{"version": 3}')
+    with pytest.raises(UnsupportedError, match="format 3"):
         TokenDataset(tiny)
 
 

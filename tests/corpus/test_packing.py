@@ -50,21 +50,62 @@ def test_megatron_reads_our_files_and_would_write_the_same(tokenizer_of, name, i
 
 def test_each_family_packs_as_it_encodes(family, corpus, tmp_path):
     pack(family, corpus / "a.jsonl", tmp_path / "out")
-    options = {"add_special_tokens": False, "split_special_tokens": True}
-    assert rows_of(tmp_path / "out") == [family.encode(text, **options) for text in documents(600)]
+    pack(family, corpus / "a.jsonl", tmp_path / "bare", add_special_tokens=False)
+    for name, adds in ("out", True), ("bare", False):
+        rows = [
+            family.encode(text, None, adds, split_special_tokens=True) if text else []
+            for text in documents(600)
+        ]
+        assert rows_of(tmp_path / name) == rows
 
 
-def test_the_only_special_token_is_the_end_of_a_document(bert, tmp_path):
+def test_special_tokens_stand_around_a_document_and_only_there(bert, tmp_path):
     (tmp_path / "in.jsonl").write_bytes(json_lines(["a [SEP]", " ", "\ud7ff b"]))
     pack(bert, tmp_path / "in.jsonl", tmp_path / "out", eod=True)
-    assert rows_of(tmp_path / "out") == [[1037, 1031, 19802, 1033, 102], [], [100, 1038, 102]]
-    assert pack(bert, tmp_path / "in.jsonl", tmp_path / "other", eod="[unused0]").settings.eod == 1
+    assert rows_of(tmp_path / "out") == [[101, 1037, 1031, 19802, 1033, 102], [], [101, 100, 1038, 102]]
+    pack(bert, tmp_path / "in.jsonl", tmp_path / "other", eod="[unused0]")
+    assert rows_of(tmp_path / "other")[2] == [101, 100, 1038, 102, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "ids"),
+    [
+        ({}, [64, 65]),
+        ({"format": "bin"}, [64, 50256, 65, 50256]),
+        ({"format": "npy"}, [64, 50256, 65, 50256]),
+        ({"row_length": 2}, [64, 50256, 65, 50256]),
+        ({"format": "bin", "eod": False}, [64, 65]),
+    ],
+)
+def test_documents_are_kept_apart_where_the_output_does_not_record_their_ends(gpt2, save, options, ids):
+    path = save("in.json", '["a", "", "b"]')
+    pack(gpt2, path, path.with_name("out"), **options)
+    assert flat(rows_of(path.with_name("out"), length=1)) == ids
+
+
+def test_the_end_token_of_a_model_that_names_none(tokenizer_of, save):
+    path = save("in.txt", "a")
+    assert pack(tokenizer_of("yue2"), path, path.with_name("out"), format="bin").settings.eod == 151643
+
+
+def test_rendered_chats_keep_their_control_tokens_and_end_once(gpt2, save):
+    path = save("in.jsonl", json_lines(["", "a<|endoftext|>b", "a<|endoftext|>", "<|endoftext|>"]))
+    pack(gpt2, path, path.with_name("out"), eod=True, split_special_tokens=False)
+    assert rows_of(path.with_name("out")) == [[], [64, 50256, 65, 50256], [64, 50256], [50256]]
+
+
+def test_a_job_that_version_1_finished_stays_finished(gpt2, corpus, tmp_path):
+    pack(gpt2, corpus / "a.jsonl", tmp_path / "out")
+    stored = json.loads((tmp_path / "out.manifest.json").read_bytes())
+    stored |= {"version": 1, "settings": dict(list(stored["settings"].items())[:15])}
+    (tmp_path / "out.manifest.json").write_text(json.dumps(stored))
+    assert pack(gpt2, corpus / "a.jsonl", tmp_path / "out").version == 1
 
 
 def test_a_unigram_model_finds_no_special_piece_in_the_text(t5, tmp_path):
     texts = ["a </s> b", *documents(20)]
     (tmp_path / "in.jsonl").write_bytes(json_lines(texts))
-    pack(t5, tmp_path / "in.jsonl", tmp_path / "out")
+    pack(t5, tmp_path / "in.jsonl", tmp_path / "out", add_special_tokens=False)
     first, *others = rows_of(tmp_path / "out")
     assert t5.eos_token_id not in first and t5.convert_tokens_to_ids("/") in first
     assert others == [t5.encode(text, add_special_tokens=False) for text in texts[1:]]
@@ -87,7 +128,7 @@ def test_the_manifest_describes_the_files(gpt2, corpus, gpt2_documents, tmp_path
     assert {file.name: (file.size, file.xxh3_128) for file in manifest.files()} == {
         name: (len(content), xxhash.xxh3_128_hexdigest(content)) for name, content in files.items()
     }
-    assert (stored["version"], stored["settings"]["tokenizer_fingerprint"]) == (1, gpt2.fingerprint)
+    assert (stored["version"], stored["settings"]["tokenizer_fingerprint"]) == (2, gpt2.fingerprint)
     assert (stored["documents"], stored["tokens"]) == (1500, len(flat(gpt2_documents)))
     assert [entry["documents"] for entry in stored["inputs"]] == [600, 300, 400, 199, 1]
 
@@ -144,7 +185,7 @@ def test_the_bytes_depend_on_neither_workers_nor_step_sizes(gpt2, corpus, tmp_pa
 def test_a_bad_record_stops_the_run_or_is_listed(gpt2, tmp_path, caplog):
     good = json_lines(documents(400))
     (tmp_path / "in.jsonl").write_bytes(good + b"\n{oops\n" + good + b'{"text": 1}')
-    with pytest.raises(FileFormatError, match=r"in\.jsonl, line 402: this is not JSON"):
+    with pytest.raises(FileFormatError, match=r"in\.jsonl, line 402: this is not a whole JSON"):
         pack(gpt2, tmp_path / "in.jsonl", tmp_path / "out/a")
     assert list(contents(tmp_path / "out")) == ["a.unfinished"]
     manifest = pack(gpt2, tmp_path / "in.jsonl", tmp_path / "out/a", on_error="skip")

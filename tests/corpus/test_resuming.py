@@ -16,7 +16,8 @@ from support import models
 from support.corpora import COMMAND, contents, documents, json_lines
 
 from piecework import FileFormatError, MissingFileError, PieceworkError, TokenDataset, pack
-from piecework.packing import thread_runner
+from piecework.corpus.sources import Source
+from piecework.packing.documents import DocumentEncoder
 from piecework.packing.workspace import Workspace
 
 pytestmark = [
@@ -60,8 +61,8 @@ def assert_nothing_false(folder, *whole):
 @pytest.fixture
 def blocks_encoded(monkeypatch):
     """A list that grows with each block that is tokenized."""
-    calls, encode = [], thread_runner._Runner._encode
-    monkeypatch.setattr(thread_runner._Runner, "_encode", lambda *call: calls.append(1) or encode(*call))
+    calls, encode = [], DocumentEncoder.encode
+    monkeypatch.setattr(DocumentEncoder, "encode", lambda *call: calls.append(1) or encode(*call))
     return calls
 
 
@@ -193,15 +194,36 @@ def test_changes_between_runs_are_noticed(gpt2, bert, tmp_path, blocks_encoded, 
     stop_before_the_end(gpt2, inputs, tmp_path / "b")
     stop_before_the_end(bert, inputs, tmp_path / "b")
     pack(bert, inputs, tmp_path / "b", eod=True)
-    assert TokenDataset(tmp_path / "b")[-1].tolist() == [2048, 102]
+    assert TokenDataset(tmp_path / "b")[-1].tolist() == [101, 2048, 102]
 
 
 def test_an_input_that_changes_during_the_run(gpt2, tmp_path, monkeypatch):
     source = tmp_path / "in.jsonl"
     source.write_bytes(json_lines(["a"]))
-    encode = thread_runner._Runner._encode
-    monkeypatch.setattr(
-        thread_runner._Runner, "_encode", lambda *call: os.utime(source, (1, 1)) or encode(*call)
-    )
+    encode = DocumentEncoder.encode
+    monkeypatch.setattr(DocumentEncoder, "encode", lambda *call: os.utime(source, (1, 1)) or encode(*call))
     with pytest.raises(FileFormatError, match="changed while it was read"):
         pack(gpt2, source, tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    "wrong", [json_lines(["wrong"] * 500), json_lines(["wrong"] * 499) + b"{" * 18], ids=len
+)
+def test_an_input_that_is_swapped_and_put_back(gpt2, save, tmp_path, monkeypatch, wrong):
+    source, other = save("in.jsonl", json_lines(["right"] * 500)), save("other.jsonl", wrong)
+    shutil.copystat(source, other)
+    open_source = Source.open
+
+    def open_the_other(self):
+        time.sleep(0.02)  # for the file system's clock to tick
+        source.rename(tmp_path / "kept")
+        other.rename(source)
+        file = open_source(self)
+        (tmp_path / "kept").replace(source)
+        return file
+
+    with monkeypatch.context() as patch, pytest.raises(FileFormatError, match="changed while it was read"):
+        patch.setattr(Source, "open", open_the_other)
+        pack(gpt2, source, tmp_path / "out")
+    pack(gpt2, source, tmp_path / "out")
+    assert set(map(gpt2.decode, TokenDataset(tmp_path / "out"))) == {"right"}

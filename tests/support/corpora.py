@@ -2,10 +2,11 @@
 
 import csv
 import gzip
+import io
 import json
 import random
 
-from piecework.corpus import blocks, records
+from piecework.corpus import ReadOptions, blocks, read_documents, records
 from piecework.packing import arranging, units, writers
 
 _WORDS = ["the", "quick", "Bern", "2024", "今天", "天气", "很好。", "naïve", "🎵", "\n", '"', "<|endoftext|>"]
@@ -40,6 +41,18 @@ def documents(count, seed=0):
 
 def json_lines(texts):
     return "".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts).encode()
+
+
+def parquet(columns):
+    import pyarrow.parquet
+
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table(columns), file)
+    return file.getvalue()
+
+
+def texts_of(inputs, **options):
+    return [document.text for document in read_documents(inputs, ReadOptions(**options))]
 
 
 def write_corpus(folder):

@@ -18,7 +18,8 @@ Inputs = Annotated[
     list[str],
     typer.Argument(
         metavar="INPUT",
-        help="Files, folders, globs, URLs, or - for standard input: JSON Lines, Parquet, CSV or plain text.",
+        help="Files, folders, globs, URLs, or - for standard input: "
+        "JSON, CSV, Parquet, Arrow, xlsx or plain text, also compressed or in archives.",
     ),
 ]
 
@@ -32,11 +33,25 @@ class _Warnings(logging.Handler):
 
 def _read_options(
     field: Annotated[
-        str, typer.Option("--field", metavar="NAME", help="The field or column that holds the text.")
-    ] = "text",
+        list[str] | None,
+        typer.Option(
+            "--field",
+            metavar="NAME",
+            help="The field or column that holds the text, such as doc.body. By default text. Repeatable.",
+        ),
+    ] = None,
+    column: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--column", metavar="N", help="Its number, from 1, in a table with no header. Repeatable."
+        ),
+    ] = None,
     input_format: Annotated[
         str | None,
-        typer.Option(metavar="jsonl|parquet|csv|text", help="The inputs' format, if their names do not say."),
+        typer.Option(
+            metavar="jsonl|json|csv|tsv|parquet|arrow|xlsx|text",
+            help="The inputs' format, if their names do not say.",
+        ),
     ] = None,
     text_unit: Annotated[
         str, typer.Option(metavar="file|line|paragraph", help="What makes a document in plain text.")
@@ -45,13 +60,33 @@ def _read_options(
         str | None,
         typer.Option(metavar="NAME", help="For inputs that are not UTF-8 and have no BOM, such as gb18030."),
     ] = None,
+    delimiter: Annotated[
+        str | None, typer.Option(metavar="CHAR", help="What divides the cells of CSV. A tab is \\t.")
+    ] = None,
+    quoting: Annotated[
+        str | None,
+        typer.Option(metavar="csv|none", help="Whether quotation marks enclose cells, or are text."),
+    ] = None,
+    skip_lines: Annotated[
+        int | None, typer.Option(metavar="N", help="How many lines stand above a table.")
+    ] = None,
     on_error: Annotated[
         str, typer.Option(metavar="stop|skip", help="What to do at a record that cannot be read.")
     ] = "stop",
 ) -> "ReadOptions":
     from piecework.corpus import ReadOptions
 
-    return ReadOptions(field, input_format, text_unit, encoding, on_error)  # type: ignore[arg-type]
+    return ReadOptions(
+        field=field or None,
+        column=column or None,
+        input_format=input_format,  # type: ignore[arg-type]
+        text_unit=text_unit,  # type: ignore[arg-type]
+        encoding=encoding,
+        delimiter="\t" if delimiter == r"\t" else delimiter,
+        quoting=quoting,  # type: ignore[arg-type]
+        skip_lines=skip_lines,
+        on_error=on_error,  # type: ignore[arg-type]
+    )
 
 
 def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:

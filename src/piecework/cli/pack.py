@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from piecework.cli.inputs import Inputs, reads_corpus
-from piecework.cli.models import Family, Model, Settings, load_tokenizer
+from piecework.cli.models import Family, Model, Settings, load_tokenizer, parse_settings
 from piecework.cli.terminal import printable
 from piecework.errors import UsageError
 
@@ -29,11 +29,19 @@ def pack(
         str, typer.Option(metavar="megatron|bin|npy|parquet", help="The output's format.")
     ] = "megatron",
     eod: Annotated[
-        bool, typer.Option("--eod", help="Put the model's end token after each document.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--eod/--no-eod",
+            show_default=False,
+            help="End each document with the model's end token. The default for bin, npy and --row-length.",
+        ),
+    ] = None,
     eod_token: Annotated[
         str | None, typer.Option(metavar="TOKEN", help="Put this token there instead.")
     ] = None,
+    special_tokens: Annotated[
+        bool, typer.Option(help="Put around each document what the model's encode does, such as <s>.")
+    ] = True,
     row_length: Annotated[
         int | None, typer.Option(metavar="N", help="Join the documents and cut them into rows of N ids.")
     ] = None,
@@ -70,6 +78,10 @@ def pack(
     """
     from piecework.packing import pack as packing
 
+    if eod is False and eod_token is not None:
+        raise UsageError("Give --no-eod or --eod-token, not both.")
+    chosen = parse_settings(settings)
+    _refuse_idle_settings(chosen, special_tokens)
     started = time.perf_counter()
     limit = packing.MAX_DOCUMENT_SIZE if max_document_size is None else _bytes_of(max_document_size)
     read_options: dict[str, Any] = vars(reading) | {"max_document_size": limit}
@@ -79,6 +91,8 @@ def pack(
         output,
         format=format,  # type: ignore[arg-type]
         eod=eod if eod_token is None else eod_token,
+        add_special_tokens=special_tokens,
+        split_special_tokens=chosen.get("split_special_tokens") is not False,
         row_length=row_length,
         shard_size=None if shard_size is None else _bytes_of(shard_size),
         shuffle=shuffle,
@@ -92,6 +106,17 @@ def pack(
     )
     for line in _summary(manifest, output, time.perf_counter() - started):
         print(printable(line), file=sys.stderr)
+
+
+def _refuse_idle_settings(chosen: dict[str, object], special_tokens: bool) -> None:
+    """A tokenizer takes options for padding, offsets, decoding and chats, and `pack` does none of those."""
+    from piecework.tokenizer.settings import SETTINGS
+
+    for name, value in chosen.items():
+        if name in {*SETTINGS, "trim_offsets"} - {"split_special_tokens"}:
+            raise UsageError(f"--set {name} would not change what pack writes. Leave it out.")
+        if name in ("add_bos_token", "add_eos_token") and value and not special_tokens:
+            raise UsageError(f"Give --set {name}=true or --no-special-tokens, not both.")
 
 
 def _bytes_of(size: str) -> int:

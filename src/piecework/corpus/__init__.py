@@ -1,31 +1,55 @@
-"""Read documents from JSON Lines, Parquet, CSV and plain text, in bounded memory."""
+"""Read documents from files as people have them, in bounded memory.
+
+    inputs ──sources──▶ files ──blocks──▶ records ──texts──▶ documents
+
+A reader knows its format and which fields are wanted, and nothing of what they are wanted for.
+"""
 
 import logging
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from piecework.corpus.blocks import read_blocks
-from piecework.corpus.records import Batch, Document, ReadOptions
+from piecework.corpus.options import ReadOptions
+from piecework.corpus.records import Place
 from piecework.corpus.sources import Inputs, find_sources
+from piecework.corpus.texts import pick_texts
 
 __all__ = ["Inputs", "ReadOptions", "read_batches", "read_documents"]
 
 _log = logging.getLogger("piecework")
 
 
+class Document(NamedTuple):
+    """A text, the name of its file, and the line (or the row or record) where it starts, from 1."""
+
+    text: str
+    source: str
+    line: int
+
+
+class Batch(NamedTuple):
+    """Consecutive documents of one file."""
+
+    texts: list[str]
+    source: str
+    lines: list[int]
+
+
 def read_batches(inputs: Inputs, options: ReadOptions) -> Iterator[Batch]:
     """Yield the documents of `inputs` in order, about 1 MB at a time. Skipped records are logged."""
     for source in find_sources(inputs, options.input_format):
-        lines_before = 0
+        place = Place(source.name)
         for block, _ in read_blocks(source, options):
-            texts, lines, bad, line_count = block()
+            texts, lines, bad, extent = pick_texts(block(), options, source.name)
+            place.enter(extent)
             for record in bad:
                 if options.on_error == "stop":
-                    raise record.error(source.name, lines_before)
-                _log.warning("Skipped %s", record.describe(source.name, lines_before))
+                    raise place.error(record)
+                _log.warning("Skipped %s", place.describe(record))
             if len(texts):
                 strings = texts if isinstance(texts, list) else texts.to_pylist()
-                yield Batch(strings, source.name, [lines_before + line for line in lines])
-            lines_before += line_count
+                yield Batch(strings, place.name, [place.lines_before + line for line in lines])
 
 
 def read_documents(inputs: Inputs, options: ReadOptions) -> Iterator[Document]:

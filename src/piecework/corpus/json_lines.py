@@ -1,82 +1,100 @@
-"""JSON Lines: an object a line, with the document in one of its fields."""
+"""JSON Lines: an object a line."""
 
 import codecs
 import json
+from collections.abc import Callable, Mapping
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from piecework.corpus.records import (
-    UNDECODABLE,
-    BadRecord,
-    Records,
-    matching_names,
-    no_single_field,
-)
-from piecework.errors import UsageError
+from piecework.corpus.fields import find_path
+from piecework.corpus.lines import is_blank
+from piecework.corpus.records import UNDECODABLE, BadRecord, Extent, Records
+from piecework.corpus.texts import describe_value
+
+# The wanted fields by level: "id" and "doc.text" give {"id": {}, "doc": {"text": {}}}.
+_Tree = dict[str, "_Tree"]
 
 
-def parse_json_lines(block: bytes, field: str) -> Records:
-    """Parse line by line, into Python strings."""
-    decode = _decoder(field).decode
+def parse_json_lines(block: bytes, fields: tuple[str, ...]) -> Records:
+    """Parse line by line, into Python values."""
+    decode, pick = _decoder(fields)
     lines = block.splitlines()
-    texts, numbers, bad = [], [], []
+    rows, numbers, bad = [], [], []
     for number, line in enumerate(lines, 1):
         try:
-            text = decode(line).text
+            row = pick(decode(line))
         except (ValueError, RecursionError, msgspec.DecodeError):
             line = line.removeprefix(codecs.BOM_UTF8)  # files joined by `cat` keep their marks
-            if not line.strip():
+            if is_blank(line):
                 continue
             try:
-                text = _parse_unusual(line, field)
+                values = _parse_unusual(line, fields)
             except ValueError as error:
                 bad.append(BadRecord(number, str(error)))
                 continue
-        texts.append(text)
+            row = values if len(fields) > 1 else values[0]
+        rows.append(row)
         numbers.append(number)
-    return Records(texts, numbers, bad, len(lines))
+    columns = [[row[index] for row in rows] for index in range(len(fields))] if len(fields) > 1 else [rows]
+    return Records(columns, numbers, bad, Extent(len(lines)))
+
+
+def _tree(fields: tuple[str, ...]) -> _Tree:
+    tree: _Tree = {}
+    for field in fields:
+        level = tree
+        for name in field.split("."):
+            level = level.setdefault(name, {})
+    return tree
 
 
 @cache
-def _decoder(field: str) -> msgspec.json.Decoder[Any]:
+def _decoder(fields: tuple[str, ...]) -> tuple[Callable[[bytes], Any], Callable[[Any], Any]]:
+    """Return a decoder that skips all other fields, and what takes the wanted ones from its result."""
+
+    def attribute(name: str) -> str:
+        return f"_{name.encode(errors='surrogatepass').hex()}"
+
+    def struct(tree: _Tree) -> Any:
+        members = [(attribute(name), struct(inner) if inner else Any) for name, inner in tree.items()]
+        return msgspec.defstruct("Record", members, rename={attribute(name): name for name in tree}, gc=False)
+
+    pick = attrgetter(*(".".join(map(attribute, field.split("."))) for field in fields))
     try:
-        record = msgspec.defstruct("Record", [("text", str)], rename={"text": field}, gc=False)
-    except ValueError:
-        raise UsageError(f"A field's name cannot hold quotes, backslashes or controls: {field!r}.") from None
-    return msgspec.json.Decoder(record)
+        return msgspec.json.Decoder(struct(_tree(fields))).decode, pick
+    except ValueError:  # msgspec takes no quotes or backslashes in a name, so every line is unusual
+        return msgspec.json.Decoder(None).decode, _refuse
 
 
-def _parse_unusual(line: bytes, field: str) -> str:
-    """Take what Python writes and msgspec refuses (NaN, lone surrogates), or raise the cause."""
+def _refuse(_: object) -> None:
+    raise ValueError
+
+
+def _parse_unusual(line: bytes, fields: tuple[str, ...]) -> list[Any]:
+    """Take what msgspec refuses (NaN, lone surrogates, names in another case), or raise the cause."""
     try:
         record = json.loads(line.decode())
     except UnicodeDecodeError:
         raise ValueError(UNDECODABLE) from None
     except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        raise ValueError(f"this is not JSON Lines, a whole object on each line ({cause})") from None
+        cause = f"{error.msg.removesuffix(' at')} at its character {error.colno}"
+        raise ValueError(f"this is not a whole JSON object ({cause})") from None
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
     if not isinstance(record, dict):
-        raise ValueError(f"expected a JSON object on each line, found {_describe(record)}")
-    names = matching_names(field, record)
-    if len(names) != 1:
-        raise ValueError(no_single_field(field, list(record)))
-    text = record[names[0]]
-    if not isinstance(text, str):
-        raise ValueError(f"the field {names[0]!r} holds {_describe(text)}, not a string")
-    return text
+        raise ValueError(f"expected a JSON object, found {describe_value(record)}")
+    return [find_path(field, record, _members)[1] for field in fields]
 
 
-def _describe(value: object) -> str:
-    kinds = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
-    return kinds.get(type(value), "a number")
+def _members(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
-def parse_json_lines_to_arrow(block: bytes, field: str) -> Records:
-    """Parse without the GIL and with no Python string, if the block is regular and pyarrow is there.
+def parse_json_lines_to_arrow(block: bytes, fields: tuple[str, ...]) -> Records:
+    """Parse without the GIL and with no Python string, if pyarrow is there and the fields are all strings.
 
     Arrow ignores line ends. But no JSON value holds "}", a line end, "{": so if every line starts and ends
     with a brace and there are as many rows as lines, each line is one row, as in `parse_json_lines`.
@@ -85,23 +103,33 @@ def parse_json_lines_to_arrow(block: bytes, field: str) -> Records:
         import pyarrow
         import pyarrow.json
     except ImportError:
-        return parse_json_lines(block, field)
+        return parse_json_lines(block, fields)
+
+    def struct(tree: _Tree) -> Any:
+        kinds = {name: struct(inner) if inner else pyarrow.large_string() for name, inner in tree.items()}
+        return pyarrow.struct(kinds)
 
     if count := _count_braced_lines(block):
-        schema = pyarrow.schema([(field, pyarrow.large_string())])
+        schema = pyarrow.schema(struct(_tree(fields)))
         try:
-            column = pyarrow.json.read_json(
+            table = pyarrow.json.read_json(
                 pyarrow.BufferReader(block),
                 pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
                 pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
-            ).column(0)
-            column.validate(full=True)
+            )
+            table.validate(full=True)
         except pyarrow.ArrowException:
             pass
         else:
-            if column.num_chunks == 1 and len(column) == count and not column.null_count:
-                return Records(column.chunk(0), range(1, count + 1), [], count)
-    return parse_json_lines(block, field)
+            for _ in range(max(field.count(".") for field in fields)):
+                table = table.flatten()
+            columns = [table[field] for field in fields if field in table.column_names]
+            is_whole = len(table) == count and len(columns) == len(fields)
+            if is_whole and all(column.num_chunks == 1 and not column.null_count for column in columns):
+                return Records(
+                    [column.chunk(0) for column in columns], range(1, count + 1), [], Extent(count)
+                )
+    return parse_json_lines(block, fields)
 
 
 def _count_braced_lines(block: bytes) -> int:

@@ -5,16 +5,13 @@ from collections.abc import Iterator
 from typing import IO
 
 from piecework.corpus import records
+from piecework.corpus.records import too_large
 from piecework.corpus.streams import Stream
-from piecework.errors import LimitError
 
 
-def too_large(name: str, limit: int) -> LimitError:
-    """Return the error for a document of more than `limit` bytes."""
-    return LimitError(
-        f"{name} holds a document of more than {limit:,} bytes, the limit. Plain text can be read by "
-        "--text-unit line or paragraph; pack's limit can be raised with --max-document-size."
-    )
+def is_blank(line: bytes) -> bool:
+    """Whether a line holds only white space, of any script."""
+    return not line.decode(errors="replace").strip()
 
 
 def _read_line(file: IO[bytes], name: str, limit: int) -> bytes:
@@ -39,7 +36,7 @@ def cut_blocks(stream: Stream, span: range | None, paragraphs: bool, limit: int)
             rest.write(line := _read_line(file, stream.name, limit))
             if rest.tell() > limit:
                 raise too_large(stream.name, limit)
-            if not line.strip():
+            if is_blank(line):
                 break
         return rest.getvalue()
 

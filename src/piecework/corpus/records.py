@@ -1,65 +1,14 @@
-"""What all readers share: their options, and the shape of what they return."""
+"""What all readers return: the wanted fields of a file's records, a block at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from piecework.errors import FileFormatError, UsageError
-
-InputFormat = Literal["jsonl", "csv", "parquet", "text"]
-TextUnit = Literal["file", "line", "paragraph"]
-OnError = Literal["stop", "skip"]
+from piecework.errors import FileFormatError, LimitError
 
 # About this much of a file is parsed at once.
 BLOCK_SIZE = 1 << 20
 
 UNDECODABLE = "the bytes here are not valid text (if the file is not UTF-8, name its --encoding)"
-
-
-def check_choice(name: str, value: object, choices: object) -> None:
-    """Refuse a value that the `Literal` type `choices` does not list."""
-    if value not in get_args(choices):
-        raise UsageError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}.")
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """How files become documents. Without `input_format`, a file's name decides, or else its start."""
-
-    field: str = "text"
-    input_format: InputFormat | None = None
-    text_unit: TextUnit = "file"
-    encoding: str | None = None
-    on_error: OnError = "stop"
-    max_document_size: int = 1 << 30
-
-    def __post_init__(self) -> None:
-        if self.input_format is not None:
-            check_choice("input_format", self.input_format, InputFormat)
-        check_choice("text_unit", self.text_unit, TextUnit)
-        check_choice("on_error", self.on_error, OnError)
-        try:
-            "a".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise UsageError(
-                f"{self.encoding!r} is not a known encoding. Try gb18030, big5, cp1252 or utf-16-le."
-            ) from None
-
-
-class Document(NamedTuple):
-    """A text, the name of its file, and the line (in Parquet, the row) where it starts, from 1."""
-
-    text: str
-    source: str
-    line: int
-
-
-class Batch(NamedTuple):
-    """Consecutive documents of one file."""
-
-    texts: list[str]
-    source: str
-    lines: list[int]
 
 
 class BadRecord(NamedTuple):
@@ -68,38 +17,70 @@ class BadRecord(NamedTuple):
     line: int
     cause: str
 
-    def describe(self, source: str, lines_before: int) -> str:
-        """Say where it is and what is wrong."""
-        return f"{source}, line {lines_before + self.line}: {self.cause}."
 
-    def error(self, source: str, lines_before: int) -> FileFormatError:
-        """Return the error that stops a run here."""
-        place = self.describe(source, lines_before)
-        return FileFormatError(f"{place} Mend it, or leave out such records with --on-error skip.")
+class Extent(NamedTuple):
+    """The stretch of an input that a block covers."""
+
+    line_count: int = 0  # a reader that counts from the file's start, and not the block's, leaves it at 0
+    unit: str = "line"  # what lines are called: in some formats they are rows or records
+    member: str = ""  # within an archive or a workbook, such as "/train/a.jsonl"
 
 
 class Records(NamedTuple):
     """What a block of a file holds. Lines count from the block's start, so that blocks parse in any order."""
 
-    texts: Any  # a list of str, or an Arrow array of large strings
+    # For each wanted field, a list of its values or an Arrow array. One of large strings is valid UTF-8.
+    columns: Sequence[Any]
     lines: Sequence[int]
     bad: list[BadRecord]
-    line_count: int
+    extent: Extent
 
 
 # A piece of a file that has been read. Calling it parses it, which any thread may do.
 Block = Callable[[], Records]
 
 
-def matching_names(field: str, names: Iterable[str]) -> list[str]:
-    """Return the names that mean `field`: itself, or else those that differ in case or outer spaces."""
-    alike = [name for name in names if name.strip().casefold() == field.strip().casefold()]
-    return [name for name in alike if name == field] or alike
+class Place:
+    """Follows the blocks of an input in order, to say where their records are."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._extent = Extent()
+        self.lines_before = 0
+
+    def enter(self, extent: Extent) -> None:
+        """Move on to the next block."""
+        is_same_file = extent.member == self._extent.member
+        self.lines_before = self.lines_before + self._extent.line_count if is_same_file else 0
+        self._extent = extent
+
+    @property
+    def name(self) -> str:
+        """The file that the block is from."""
+        return self._source + self._extent.member
+
+    def describe(self, record: BadRecord) -> str:
+        """Say where a record of the block is, and what is wrong with it."""
+        return f"{self.name}, {self._extent.unit} {self.lines_before + record.line}: {record.cause}."
+
+    def error(self, record: BadRecord) -> FileFormatError:
+        """Return the error that stops a run here."""
+        advice = "Mend it, or leave out such records with --on-error skip."
+        return FileFormatError(f"{self.describe(record)} {advice}")
 
 
-def no_single_field(field: str, names: Sequence[str]) -> str:
-    """Explain why `names` do not hold exactly one that means `field`."""
-    if matches := matching_names(field, names):
-        return f"the field {field!r} could be any of {', '.join(map(repr, matches))}"
-    shown = ", ".join(repr(name[:40]) for name in names[:12]) or "nothing"
-    return f"there is no field {field!r} (found {shown}; choose one with --field)"
+def too_large(name: str, limit: int) -> LimitError:
+    """Return the error for a document of more than `limit` bytes."""
+    return LimitError(
+        f"{name} holds a document of more than {limit:,} bytes, the limit. Plain text can be read by "
+        "--text-unit line or paragraph; pack's limit can be raised with --max-document-size."
+    )
+
+
+def is_text(string: str) -> bool:
+    """Whether a string that was decoded with "surrogateescape" had only valid bytes."""
+    try:
+        string.encode()
+    except UnicodeEncodeError:
+        return False
+    return True

@@ -1,22 +1,22 @@
-"""Undo a file's compression and encoding, so that every text format reads plain UTF-8."""
+"""A file's content as it is read, whether it comes from a disk, a pipe or an archive."""
 
 import codecs
-import gzip
+import contextlib
 import io
-import lzma
-import sys
-import zlib
+import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+from piecework.corpus.records import is_text
 from piecework.errors import FileFormatError
-from piecework.extras import require
 from piecework.files import encoding_of, refuse_lfs_pointer
 
+CHUNK_SIZE = 1 << 18
+
 _HEAD_SIZE = 4096
-_CHUNK_SIZE = 1 << 18
-_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_ZSTD_MAGICS = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # a frame, and the skippable one of pzstd
+_CONTROLS = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 
 # Undecodable bytes become a surrogate, which is invalid as UTF-8 too: the record that holds them is then
 # found, and named by its line, as in a UTF-8 file.
@@ -27,19 +27,20 @@ codecs.register_error(_MARK_DAMAGE, lambda error: ("\udcff", error.end))
 class Stream:
     """A file's content, and its first bytes. It is `stored_as_is` until a step has had to change it."""
 
-    def __init__(self, file: IO[bytes], name: str, seekable: bool) -> None:
+    def __init__(self, file: IO[bytes], name: str, seekable: bool, layers: int = 0) -> None:
         self.name = name
+        self.layers = layers  # of archives and compression around it
         self.stored_as_is = seekable
         self._stored = file if seekable else None
         self._piped = 0
-        self._start(file if seekable else _reader(self._counted(file)))
+        self._start(file if seekable else reader_of(self._counted(file)))
 
     def position(self) -> int:
         """Return how far the stored bytes have been read."""
         return self._stored.tell() if self._stored else self._piped
 
     def _counted(self, file: IO[bytes]) -> Iterator[bytes]:
-        for chunk in _chunks(file):
+        for chunk in chunks_of(file):
             self._piped += len(chunk)
             yield chunk
 
@@ -49,57 +50,59 @@ class Stream:
             file.seek(0)
             self.file = file
         else:
-            self.file = _reader(_chunks(file, self.head))
+            self.file = reader_of(chunks_of(file, self.head))
 
-    def _replace(self, chunks: Iterator[bytes]) -> None:
+    def replace(self, chunks: Iterator[bytes]) -> None:
+        """Continue with content that is made from `file`."""
         self.stored_as_is = False
-        self._start(_reader(chunks))
+        self._start(reader_of(chunks))
 
-    def decompress(self) -> None:
-        """Go by the first bytes, whatever the name says."""
-        if self.head.startswith(b"\x1f\x8b"):
-            self._replace(self._checked(_chunks(gzip.GzipFile(fileobj=self.file, mode="rb")), "gzip"))
-        elif self.head.startswith(b"\xfd7zXZ\0"):
-            self._replace(self._checked(_chunks(lzma.LZMAFile(self.file)), "xz"))  # noqa: SIM115
-        elif self.head.startswith(_ZSTD_MAGICS):
-            zstd = require(_ZSTD, f"Reading {self.name}", extra="corpus")
-            file = zstd.open(self.file, options={zstd.DecompressionParameter.window_log_max: 31})
-            self._replace(self._checked(_chunks(file), "zstd", zstd.ZstdError))
+    @contextlib.contextmanager
+    def random_access(self) -> Iterator[IO[bytes]]:
+        """Give the content as a file that can seek, by way of a temporary one if need be."""
+        if self.stored_as_is:
+            yield self.file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(self.file, copy, CHUNK_SIZE)
+            copy.seek(0)
+            yield copy
 
-    def _checked(self, chunks: Iterator[bytes], kind: str, *errors: type[Exception]) -> Iterator[bytes]:
-        damage: tuple[type[Exception], ...] = (
-            EOFError,
-            gzip.BadGzipFile,
-            zlib.error,
-            lzma.LZMAError,
-            *errors,
-        )
-        try:
-            yield from chunks
-        except damage as error:
-            raise FileFormatError(
-                f"{self.name}: its {kind} data is damaged or cut short ({error})."
-            ) from None
+    def is_not(self, promised: str) -> FileFormatError:
+        """Return the error for content that is not what its name says."""
+        refuse_lfs_pointer(self.name, self.head)
+        return FileFormatError(f"{self.name} is not {promised}, or its start is damaged.")
 
     def decode(self, encoding: str | None) -> None:
         """Continue in UTF-8, after any byte order mark. A mark counts for more than `encoding`."""
         chosen = encoding_of(self.head, unmarked=encoding or "")
-        if chosen and codecs.lookup(chosen).name not in ("utf-8", "utf-8-sig"):
-            texts = codecs.iterdecode(_chunks(self.file), chosen, _MARK_DAMAGE)
-            self._replace(text.encode(errors="surrogatepass") for text in texts)
+        codec = codecs.lookup(chosen or "utf-8").name
+        stored = self.head
+        if codec not in ("utf-8", "utf-8-sig"):
+            texts = codecs.iterdecode(chunks_of(self.file), codec, _MARK_DAMAGE)
+            self.replace(text.encode(errors="surrogatepass") for text in texts)
         if self.head.startswith(codecs.BOM_UTF8):
             self.head = self.head[len(self.file.read(len(codecs.BOM_UTF8))) :]
-        if not chosen and self.head.count(0) > len(self.head) // 8:
+        if _is_binary(self.head if codec.startswith(("utf-16", "utf-32")) else stored):
             raise FileFormatError(
-                f"{self.name} is full of zero bytes, so it is binary, or UTF-16 without a byte order mark. "
-                "If it is text, name its --encoding (utf-16-le, utf-8)."
+                f"{self.name} is not text, nor in another format that can be read. It is binary data, or "
+                "UTF-16 without a byte order mark. Save its text as UTF-8."
             )
         refuse_lfs_pointer(self.name, self.head)
 
 
-def _chunks(file: Any, first: bytes = b"") -> Iterator[bytes]:
+def _is_binary(head: bytes) -> bool:
+    """A tenth of random bytes are control characters, as is a byte of most signatures. Text has few."""
+    if head.startswith(b"%PDF-") or head.count(0) > len(head) // 8:
+        return True
+    has_controls = bool(_CONTROLS.search(head, 0, 8)) or len(_CONTROLS.findall(head)) > len(head) // 32
+    return has_controls and not is_text(codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(head))
+
+
+def chunks_of(file: Any, first: bytes = b"") -> Iterator[bytes]:
+    """Yield `first`, and then the rest of a file."""
     yield first
-    while chunk := file.read(_CHUNK_SIZE):
+    while chunk := file.read(CHUNK_SIZE):
         yield chunk
 
 
@@ -118,5 +121,6 @@ class _Joined(io.RawIOBase):
         return size
 
 
-def _reader(chunks: Iterator[bytes]) -> IO[bytes]:
-    return io.BufferedReader(_Joined(chunks), _CHUNK_SIZE)
+def reader_of(chunks: Iterator[bytes]) -> IO[bytes]:
+    """Return the chunks as a file."""
+    return io.BufferedReader(_Joined(chunks), CHUNK_SIZE)

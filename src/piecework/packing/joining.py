@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from piecework.corpus.records import Place
 from piecework.errors import FileFormatError, UsageError
 from piecework.packing import manifest as manifests
 from piecework.packing.arranging import FixedRows, Shuffle, ValidationSplit
@@ -28,20 +29,19 @@ def join_parts(units: Iterable[Unit], settings: Settings, workspace: Workspace) 
         sink = _arranged(shards, settings, workspace.drafts)
         skipped = Draft(Path(f"{stem}{SKIPPED_SUFFIX}"), cleanup)
         inputs: list[Input] = []
-        lines_before = 0
         for unit in units:
-            name = unit.source.name
             if not unit.start:
-                inputs.append(Input(name, unit.source.size, unit.source.version))
-                lines_before = 0
+                inputs.append(Input(unit.source.name, unit.source.size, unit.source.version))
+                place = Place(unit.source.name)
             for frame in _frames(workspace.parts / unit.part):
+                place.enter(frame.extent)
                 for record in frame.bad:
                     if settings.on_error == "stop":
-                        raise record.error(name, lines_before)
-                    entry = {"input": name, "line": lines_before + record.line, "cause": record.cause}
+                        raise place.error(record)
+                    line = place.lines_before + record.line
+                    entry = {"input": place.name, "line": line, "cause": record.cause}
                     skipped.write(json.dumps(entry).encode() + b"\n")
                 sink.write(frame.rows)
-                lines_before += frame.line_count
                 inputs[-1].documents += len(frame.rows.lengths)
                 inputs[-1].tokens += len(frame.rows.ids)
                 inputs[-1].skipped += len(frame.bad)

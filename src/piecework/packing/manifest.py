@@ -12,12 +12,12 @@ import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
-from piecework.corpus.records import InputFormat, OnError, TextUnit
+from piecework.corpus.options import InputFormat, OnError, Quoting, TextUnit
 from piecework.errors import MissingFileError
 from piecework.files import refuse_lfs_pointer
 from piecework.stored import public, read_versioned
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".manifest.json"
 
 OutputFormat = Literal["megatron", "bin", "npy", "parquet"]
@@ -43,11 +43,19 @@ class Settings(Struct, frozen=True):
     shuffle: bool
     validation: Annotated[float, Meta(ge=0, lt=1)]
     seed: int
-    field: str
+    field: str | tuple[str, ...]
     input_format: InputFormat | None
     text_unit: TextUnit
     encoding: str | None
     on_error: OnError
+    # Version 1 lacks these, and meant their defaults.
+    ids_before: tuple[Count, ...] = ()
+    ids_after: tuple[Count, ...] = ()
+    split_special_tokens: bool = True
+    column: tuple[Positive, ...] = ()
+    delimiter: str | None = None
+    quoting: Quoting | None = None
+    skip_lines: Count | None = None
 
 
 @public("piecework.results")

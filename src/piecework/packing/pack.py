@@ -9,22 +9,20 @@ why the output is the same whatever the workers, the runner or the interruptions
 import contextlib
 import logging
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from piecework.arguments import whole_number
 from piecework.corpus import Inputs, ReadOptions
-from piecework.corpus.records import InputFormat, OnError, TextUnit, check_choice
+from piecework.corpus.options import InputFormat, OnError, Quoting, TextUnit
 from piecework.corpus.sources import Source, find_sources
 from piecework.errors import InputTypeError, PieceworkError, UsageError, output_error
-from piecework.extras import require
 from piecework.files import checked_path
 from piecework.loading import load
 from piecework.packing.joining import join_parts
 from piecework.packing.manifest import (
-    STORED_TYPES,
     Manifest,
     OutputFormat,
     Settings,
@@ -33,12 +31,12 @@ from piecework.packing.manifest import (
 )
 from piecework.packing.progress import shown_progress
 from piecework.packing.ray_runner import run_on_ray
+from piecework.packing.settings import settings_for
 from piecework.packing.thread_runner import Advance, run_on_threads
 from piecework.packing.units import PackJob, Unit, plan_units
 from piecework.packing.workspace import Workspace
 from piecework.stored import public
 from piecework.threads import thread_count
-from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 MAX_DOCUMENT_SIZE = 64_000_000
@@ -53,16 +51,22 @@ def pack(
     output: str | os.PathLike[str],
     *,
     format: OutputFormat = "megatron",
-    eod: bool | str = False,
+    eod: bool | str | None = None,
+    add_special_tokens: bool = True,
+    split_special_tokens: bool = True,
     row_length: int | None = None,
     shard_size: int | None = None,
     shuffle: bool = False,
     validation: float = 0.0,
     seed: int = 0,
-    field: str = "text",
+    field: str | Sequence[str] | None = None,
+    column: int | Sequence[int] | None = None,
     input_format: InputFormat | None = None,
     text_unit: TextUnit = "file",
     encoding: str | None = None,
+    delimiter: str | None = None,
+    quoting: Quoting | None = None,
+    skip_lines: int | None = None,
     on_error: OnError = "stop",
     max_document_size: int = MAX_DOCUMENT_SIZE,
     threads: int | None = None,
@@ -79,16 +83,23 @@ def pack(
         inputs: Files, folders, globs, fsspec URLs, or "-" for standard input.
         output: The start of the files' names: "data/zh" gives data/zh.bin, .idx and .manifest.json.
         format: "megatron", "bin" (the ids alone), "npy" or "parquet".
-        eod: A token to put after each document. True means the tokenizer's end token.
+        eod: A token to end each document. True means the tokenizer's end token, and is the default where
+            the output does not record where documents end: in "bin" and "npy", and with `row_length`.
+        add_special_tokens: Put around each document what `encode` does, such as a start token.
+        split_special_tokens: Keep the names of special tokens as text. Pass False for rendered chats.
         row_length: Join the documents and cut them into rows of this many ids.
         shard_size: Start a new file rather than pass this many bytes of ids.
         shuffle: Put the documents in a random order.
         validation: The share of documents, from 0 to 1, to set aside in files of their own.
         seed: Decides the shuffle and the validation split.
-        field: The field or column that holds the text.
+        field: The field or column that holds the text, by default "text". Several are joined by a newline.
+        column: Its number, from 1, in a table with no header.
         input_format: The format of the inputs, if their names do not say.
         text_unit: What makes a document in plain text.
         encoding: For inputs that are not UTF-8 and have no byte order mark.
+        delimiter: What divides the cells of CSV, where the file does not show it.
+        quoting: Whether quotation marks enclose cells ("csv") or are text ("none"), likewise.
+        skip_lines: How many lines stand above a table, likewise.
         on_error: "skip" lists bad records in a file, instead of stopping at the first.
         max_document_size: In bytes. A document is held in memory whole, so a larger one is refused.
         threads: How many cores tokenize: by default all, or on Ray one for each task.
@@ -104,17 +115,30 @@ def pack(
         )
     thread_limit = 1 if ray is not None and threads is None else thread_count(threads)
     max_document_size = whole_number("max_document_size", max_document_size, least=1)
-    reading = ReadOptions(field, input_format, text_unit, encoding, on_error, max_document_size)
-    settings = _settings(
+    reading = ReadOptions(
+        field=field,
+        column=column,
+        input_format=input_format,
+        text_unit=text_unit,
+        encoding=encoding,
+        delimiter=delimiter,
+        quoting=quoting,
+        skip_lines=skip_lines,
+        on_error=on_error,
+        max_document_size=max_document_size,
+    )
+    settings = settings_for(
         tokenizer,
-        format,
+        reading,
         eod,
+        add_special_tokens,
+        split_special_tokens=split_special_tokens,
+        format=format,
         row_length=row_length,
         shard_size=shard_size,
         shuffle=shuffle,
         validation=validation,
         seed=seed,
-        **vars(reading),
     )
     workspace = Workspace(checked_path(output, "the output"))
 
@@ -129,9 +153,7 @@ def pack(
             if not overwrite and (finished := _existing_output(sources, settings, workspace)):
                 workspace.discard_parts()
                 return finished
-            job = PackJob(
-                reading, tokenizer.fingerprint, settings.eod, STORED_TYPES[settings.dtype], workspace.parts
-            )
+            job = PackJob(reading, settings, workspace.parts)
             units = plan_units(sources, job)
             _report_earlier_work(units, workspace)
             advance = (
@@ -149,46 +171,6 @@ def pack(
             "Finished work is kept, and the same command goes on from it."
         )
         raise output_error(message, error) from error
-
-
-def _settings(tokenizer: Tokenizer, format: str, eod: bool | str, **options: object) -> Settings:
-    check_choice("format", format, OutputFormat)
-    if format == "parquet":
-        require("pyarrow", "Writing Parquet", extra="corpus")
-    recipe = state_of(tokenizer).recipe
-    id_limit = max(
-        [
-            len(tokenizer),
-            state_of(tokenizer).engine.vocab_table.id_limit,
-            *(entry.id + 1 for entry in recipe.added_tokens),
-        ]
-    )
-    fields = {
-        "tokenizer_fingerprint": tokenizer.fingerprint,
-        "vocabulary_size": id_limit,
-        "format": format,
-        "dtype": "uint16" if id_limit <= 2**16 else "int32",
-        "eod": _eod_id(tokenizer, eod),
-    }
-    try:
-        return msgspec.convert(fields | options, Settings)
-    except msgspec.ValidationError as error:
-        problem, _, name = str(error).removesuffix("`").partition(" - at `$.")
-        raise UsageError(f"{name} cannot be {options.get(name)!r}. {problem}.") from None
-
-
-def _eod_id(tokenizer: Tokenizer, eod: bool | str) -> int | None:
-    if not isinstance(eod, bool | str):
-        raise InputTypeError(f"eod must be True, False or a token's text, not {eod!r}.")
-    if eod is False:
-        return None
-    token = (tokenizer.eos_token or tokenizer.sep_token) if eod is True else eod
-    if token is None:
-        raise UsageError("This tokenizer has no end token. Name one with --eod-token (in Python, eod=TOKEN).")
-    number = tokenizer.convert_tokens_to_ids(token)
-    if number is None or (number == tokenizer.unk_token_id and token != tokenizer.unk_token):
-        raise UsageError(f"The end-of-document token {token!r} is not in the vocabulary.")
-    return int(number)
 
 
 def _sources(inputs: Inputs, reading: ReadOptions, settings: Settings, workspace: Workspace) -> list[Source]:
@@ -241,8 +223,10 @@ def _difference(manifest: Manifest, sources: list[Source], settings: Settings, f
     if [entry.name for entry in manifest.inputs] != [source.name for source in sources]:
         return "from other inputs"
     for entry, source in zip(manifest.inputs, sources, strict=True):
-        if source.size is None or (entry.size, entry.version) != (source.size, source.version):
-            return f"{source.name} {'may have' if source.size is None else 'has'} changed since"
+        # The manifest holds no URL's query, which may be all that tells two files apart.
+        is_unknown = source.size is None or (source.version is None and source.name != source.location)
+        if is_unknown or (entry.size, entry.version) != (source.size, source.version):
+            return f"{source.name} {'may have' if is_unknown else 'has'} changed since"
     for file in manifest.files():
         if not (folder / file.name).is_file() or describe_file(folder / file.name) != file:
             return f"{file.name} is missing or damaged"

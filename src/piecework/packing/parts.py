@@ -15,13 +15,13 @@ from typing import IO, NamedTuple
 import numpy as np
 import xxhash
 
-from piecework.corpus.records import BadRecord
+from piecework.corpus.records import BadRecord, Extent
 from piecework.packing.token_rows import LENGTH_TYPE, TokenRows
 
-VERSION = 2
+VERSION = 3
 
-# Whether it is the last, the lines that it covers, and the bytes of its description, lengths and columns.
-_HEADER = struct.Struct("<5Q")
+# Whether it is the last, and the bytes of its description, lengths and columns.
+_HEADER = struct.Struct("<4Q")
 _CHECKSUM_SIZE = 8
 
 
@@ -30,11 +30,11 @@ class Frame(NamedTuple):
 
     rows: TokenRows
     bad: list[BadRecord]
-    line_count: int
+    extent: Extent
     is_last: bool = False
 
 
-LAST_FRAME = Frame(TokenRows({}, np.empty(0, LENGTH_TYPE)), [], 0, is_last=True)
+LAST_FRAME = Frame(TokenRows({}, np.empty(0, LENGTH_TYPE)), [], Extent(), is_last=True)
 
 
 def open_part(path: Path) -> IO[bytes]:
@@ -47,11 +47,11 @@ def write_frame(file: IO[bytes], frame: Frame) -> None:
     lengths = frame.rows.lengths.astype(LENGTH_TYPE, copy=False)
     columns = frame.rows.columns
     description = json.dumps(
-        [frame.bad, {name: column.dtype.str for name, column in columns.items()}]
+        [frame.bad, frame.extent, {name: column.dtype.str for name, column in columns.items()}]
     ).encode()
     sections = [memoryview(description), lengths.data, *(column.data for column in columns.values())]
     sizes = len(description), lengths.nbytes, sum(column.nbytes for column in columns.values())
-    header = _HEADER.pack(frame.is_last, frame.line_count, *sizes)
+    header = _HEADER.pack(frame.is_last, *sizes)
     checksum = xxhash.xxh3_64(header)
     file.write(header)
     for section in sections:
@@ -79,7 +79,7 @@ def _read_frame(file: IO[bytes], room: int) -> Frame | None:
     header = file.read(_HEADER.size)
     if len(header) < _HEADER.size:
         return None
-    is_last, line_count, *sizes = _HEADER.unpack(header)
+    is_last, *sizes = _HEADER.unpack(header)
     if _HEADER.size + sum(sizes) + _CHECKSUM_SIZE > room:
         return None
     description, lengths, data = sections = [file.read(size) for size in sizes]
@@ -88,10 +88,10 @@ def _read_frame(file: IO[bytes], room: int) -> Frame | None:
         checksum.update(section)
     if file.read(_CHECKSUM_SIZE) != checksum.digest():
         return None
-    bad, types = json.loads(description)
+    bad, extent, types = json.loads(description)
     row_lengths, columns, start = np.frombuffer(lengths, LENGTH_TYPE), {}, 0
     for name, kind in types.items():
         columns[name] = np.frombuffer(data, kind, int(row_lengths.sum()), start)
         start += columns[name].nbytes
     rows = TokenRows(columns, row_lengths)
-    return Frame(rows, [BadRecord(*record) for record in bad], line_count, bool(is_last))
+    return Frame(rows, [BadRecord(*record) for record in bad], Extent(*extent), bool(is_last))

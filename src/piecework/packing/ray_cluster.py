@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from piecework.corpus.urls import scrubbed
 from piecework.errors import UsageError
 from piecework.extras import require
 
@@ -32,7 +33,7 @@ def connected(address: str) -> Iterator[Any]:
             try:
                 ray.init(address, include_dashboard=False, logging_level="warning")
             except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-                raise UsageError(f"Cannot use Ray at {address!r}: {error}") from error
+                raise UsageError(scrubbed(f"Cannot use Ray at {address!r}: {error}", address)) from None
         yield ray
 
 

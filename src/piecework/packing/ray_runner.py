@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any
 
 import piecework
-from piecework.corpus.names import is_url
+from piecework.corpus.urls import is_url
 from piecework.errors import MissingFileError, PieceworkError, UnsupportedError, UsageError
 from piecework.packing.ray_cluster import connected, restore_home
 from piecework.packing.thread_runner import UNITS_AHEAD, Advance, in_order, run_on_threads
@@ -35,7 +35,8 @@ def run_on_ray(
         if 0 < most < threads:  # such a task would wait for ever
             raise UsageError(f"On Ray, --threads is for one task, and no node has more than {most:g} CPUs.")
         task = ray.remote(num_cpus=threads, max_retries=_RETRIES)(_run_unit)
-        pickled = ray.put(pickle.dumps(tokenizer))
+        # Ray's own pickler would copy the classes whose public module is not imported yet.
+        pickled, pickled_job = ray.put(pickle.dumps(tokenizer)), pickle.dumps(job)
         running: dict[Future[Any], Any] = {}
 
         def submit(unit: Unit) -> Future[Unit | Exception]:
@@ -43,7 +44,9 @@ def run_on_ray(
                 del running[future]
                 advance(unit.size or 0)
 
-            reference = task.remote(pickled, piecework.__version__, job, unit, threads)
+            # A node may have its own copy of an input.
+            anywhere = unit._replace(source=unit.source._replace(touched=None))
+            reference = task.remote(pickled, piecework.__version__, pickled_job, anywhere, threads)
             future: Future[Unit | Exception] = reference.future()
             running[future] = reference
             future.add_done_callback(finished)
@@ -61,22 +64,24 @@ def run_on_ray(
                 ray.cancel(reference)
 
 
-def _run_unit(pickled: bytes, version: str, job: PackJob, unit: Unit, threads: int) -> Unit | Exception:
+def _run_unit(pickled: bytes, version: str, pickled_job: bytes, unit: Unit, threads: int) -> Unit | Exception:
     """Return errors as values: Ray would wrap them in a type and a traceback of its own."""
     if version != piecework.__version__:
         return UnsupportedError(
             f"A Ray worker has piecework {piecework.__version__}, and the driver {version}."
         )
+    job: PackJob = pickle.loads(pickled_job)
     if not job.parts_folder.is_dir():
         return MissingFileError(
             f"A Ray worker cannot see {job.parts_folder}. Write to a folder that all nodes share."
         )
     restore_home()
+    fingerprint = job.settings.tokenizer_fingerprint
     try:
-        if job.fingerprint not in _loaded:
+        if fingerprint not in _loaded:
             _loaded.clear()
-            _loaded[job.fingerprint] = pickle.loads(pickled)
-        [done] = run_on_threads(_loaded[job.fingerprint], job, [unit], threads, lambda _: None)
+            _loaded[fingerprint] = pickle.loads(pickled)
+        [done] = run_on_threads(_loaded[fingerprint], job, [unit], threads, lambda _: None)
     except (PieceworkError, OSError) as error:
         return error
     return done

@@ -9,19 +9,15 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
-from typing import TypeVar
+from typing import IO, TypeVar
 
-import numpy as np
-
-from piecework.calls.ragged import native_texts
 from piecework.corpus.blocks import read_blocks
 from piecework.corpus.records import Block
-from piecework.errors import FileFormatError
+from piecework.corpus.urls import is_url
+from piecework.errors import FileFormatError, PieceworkError
+from piecework.packing.documents import DocumentEncoder
 from piecework.packing.parts import LAST_FRAME, Frame, open_part, read_frames, write_frame
-from piecework.packing.text_encoder import text_encoder
-from piecework.packing.token_rows import IDS, TokenRows
 from piecework.packing.units import PackJob, Unit
-from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -68,7 +64,7 @@ class _Runner:
     def __init__(self, tokenizer: Tokenizer, job: PackJob, threads: int, advance: Advance) -> None:
         self.stopping = threading.Event()
         self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
-        self._encoder = text_encoder(state_of(tokenizer).recipe)
+        self._encoder = DocumentEncoder(tokenizer, job)
         self._job = job
         self._threads = threads
         self._advance = advance
@@ -90,20 +86,30 @@ class _Runner:
                     self._advance(unit.size or 0)
                     return
                 kept += 1
-            futures = (
-                self.encoders.submit(self._encode, block) for block in islice(self._blocks(unit), kept, None)
-            )
-            for frame in in_order(futures, lambda: self._threads // len(self._under_way) + 1):
-                write_frame(file, frame)
-                if self._is_final(frame):
-                    return
-            if self.stopping.is_set():
-                return
-            if unit.source.has_changed():
-                raise FileFormatError(
-                    f"{unit.source.name} changed while it was read. Pack it once it is whole."
-                )
-            write_frame(file, LAST_FRAME)
+            try:
+                is_whole = self._write_frames(file, unit, kept)
+            except PieceworkError:
+                self._refuse_changed(file, unit)
+                raise
+            self._refuse_changed(file, unit)
+            if is_whole:
+                write_frame(file, LAST_FRAME)
+
+    def _write_frames(self, file: IO[bytes], unit: Unit, kept: int) -> bool:
+        """Write the frames after the first `kept`, and return whether that reached the unit's end."""
+        blocks = islice(self._blocks(unit), kept, None)
+        futures = (self.encoders.submit(self._encoder.encode, block, unit.source.name) for block in blocks)
+        for frame in in_order(futures, lambda: self._threads // len(self._under_way) + 1):
+            write_frame(file, frame)
+            if self._is_final(frame):
+                return False
+        return not self.stopping.is_set()
+
+    def _refuse_changed(self, file: IO[bytes], unit: Unit) -> None:
+        """If the input is put back, the part has its name again, so it must keep no other file's tokens."""
+        if unit.source.has_changed():
+            file.truncate(0)
+            raise _changed(unit)
 
     def _is_final(self, frame: Frame) -> bool:
         stops_the_run = bool(frame.bad) and self._job.reading.on_error == "stop"
@@ -111,23 +117,19 @@ class _Runner:
 
     def _blocks(self, unit: Unit) -> Iterator[Block]:
         done = 0
-        for block, position in read_blocks(unit.source, self._job.reading, unit.span, prefer_arrow=True):
+        blocks = read_blocks(unit.source, self._job.reading, unit.span, prefer_arrow=True)
+        for number, (block, position) in enumerate(blocks):
             if self.stopping.is_set():
                 return
+            # A kill may come before the check at the end. A store is asked once, when its file is open.
+            if (not number or not is_url(unit.source.location)) and unit.source.has_changed():
+                raise _changed(unit)
             reached = max(done, min(position - unit.start, unit.size or position))
             self._advance(reached - done)
             done = reached
             yield block
         self._advance((unit.size or done) - done)
 
-    def _encode(self, block: Block) -> Frame:
-        texts, _, bad, line_count = block()
-        end = () if self._job.eod is None else (self._job.eod,)
-        [batch] = native_texts(texts)
-        encoded = self._encoder.encode_rows(batch, after=end)
-        ids = encoded.ids.astype(self._job.id_type, copy=False)
-        lengths = np.diff(encoded.bounds)
-        if end and (empty := lengths == 1).any():  # as in Megatron, an empty document gets no end token
-            ids = np.delete(ids, encoded.bounds[:-1][empty])
-            lengths[empty] = 0
-        return Frame(TokenRows({IDS: ids}, lengths), bad, line_count)
+
+def _changed(unit: Unit) -> FileFormatError:
+    return FileFormatError(f"{unit.source.name} changed while it was read. Pack it once it is whole.")

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from piecework.corpus import ReadOptions, records
 from piecework.corpus.blocks import can_be_shared
 from piecework.corpus.sources import Source
 from piecework.packing import parts
+from piecework.packing.manifest import STORED_TYPES, Settings
 
 UNIT_SIZE = 32 << 20
 
@@ -21,10 +22,13 @@ class PackJob:
     """What every worker needs to know, apart from the tokenizer itself."""
 
     reading: ReadOptions
-    fingerprint: str
-    eod: int | None
-    id_type: str
+    settings: Settings
     parts_folder: Path
+
+    @property
+    def id_type(self) -> str:
+        """NumPy's name for the stored ids."""
+        return STORED_TYPES[self.settings.dtype]
 
 
 class Unit(NamedTuple):
@@ -52,18 +56,25 @@ def plan_units(sources: list[Source], job: PackJob) -> list[Unit]:
     to a stale part, and costs only the parts that it touches.
     What a pipe holds cannot be known, so it is new each time.
     """
-    reading = job.reading
-    settings = (
-        *(piecework.__version__, parts.VERSION, records.BLOCK_SIZE, job.fingerprint, job.eod, job.id_type),
-        *(reading.field, reading.input_format, reading.text_unit, reading.encoding),
+    reading, settings = job.reading, job.settings
+    decisive = (
+        *(
+            piecework.__version__,
+            parts.VERSION,
+            records.BLOCK_SIZE,
+            settings.tokenizer_fingerprint,
+            job.id_type,
+        ),
+        *(settings.ids_before, settings.ids_after, settings.eod, settings.split_special_tokens),
+        replace(reading, on_error="stop", max_document_size=0),
     )
     seen = Counter[Source]()
     units = []
     for source in sources:
         seen[source] += 1
-        version = os.urandom(16) if source.size is None else source.version
+        version = os.urandom(16) if source.size is None else (source.version, source.touched)
         for span in _spans(source, reading):
-            name = digest(repr((settings, source.location, source.size, version, seen[source], span)))
+            name = digest(repr((decisive, source.location, source.size, version, seen[source], span)))
             units.append(Unit(source, span, f"{name}.{'pipe' if source.size is None else 'part'}"))
     return units
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from piecework.corpus.names import is_url
+from piecework.corpus.urls import is_url, without_secrets
 from piecework.errors import PieceworkError, UsageError
 from piecework.packing import manifest as manifests
 from piecework.packing.manifest import Manifest, Settings, manifest_bytes, read_manifest
@@ -31,7 +31,9 @@ class Workspace:
 
     def __init__(self, prefix: str) -> None:
         if is_url(prefix):
-            raise UsageError(f"The output must be on a mounted file system, not at a URL: {prefix}")
+            raise UsageError(
+                f"The output must be on a mounted file system, not at a URL: {without_secrets(prefix)}"
+            )
         self.name = os.path.basename(prefix)  # noqa: PTH119 (Path would drop a last slash)
         if self.name in ("", ".", "..") or re.search(r"[\\:\0]", self.name):
             raise UsageError(
