@@ -3,113 +3,27 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include "bindings/python.hpp"
+#include <atomic>
+
+#include "bindings/jieba_words.hpp"
 #include "jieba/route_cutter.hpp"
-#include "jieba/segmenter.hpp"
 
 namespace piecework::python {
 namespace {
 
-using jieba::Characters;
-using jieba::Span;
-using jieba::Words;
-
-Characters characters_of(nb::handle text) { return Characters(source_of(text)); }
-
-PyObject* checked(PyObject* object) {
-  if (!object) throw nb::python_error();
-  return object;
-}
-
-// Makes the str objects of a text's words. Making one costs more than finding its word, so those of short
-// words are shared: each slot of a fixed table keeps the last word that was hashed to it.
-class WordMaker {
- public:
-  WordMaker(nb::handle text, const Words& words)
-      : text_(text), characters_(characters_of(text)), words_(words) {}
-
-  // A list of `item_of(word, span)`. Both `word` and the result are new references.
-  template <class ItemOf>
-  nb::list list(ItemOf&& item_of) const {
-    const std::size_t count = words_.spans.size();
-    auto list = nb::steal<nb::list>(checked(PyList_New(static_cast<Py_ssize_t>(count))));
-    PyObject_GC_UnTrack(list.ptr());  // a signal handler must not find it half filled
-    for (std::size_t done = 0; done < count; done += kBatch) {
-      if (done % (kBatch << 12) == 0 && done && PyErr_CheckSignals() < 0) throw nb::python_error();
-      const std::span batch(words_.spans.data() + done, std::min(kBatch, count - done));
-      // Three passes, so that the slots, and then their objects, come from memory together.
-      std::uint64_t keys[kBatch];
-      for (std::size_t i = 0; i < batch.size(); ++i) prefetch(&slot_of(keys[i] = key_of(batch[i])));
-      for (std::size_t i = 0; i < batch.size(); ++i) prefetch(slot_of(keys[i]).word);
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        PyList_SET_ITEM(list.ptr(), done + i, item_of(shared_word(keys[i], batch[i]), batch[i]));
-      }
-    }
-    PyObject_GC_Track(list.ptr());
-    return list;
-  }
-
- private:
-  static constexpr std::size_t kBatch = 64;
-  static constexpr int kSlotBits = 17;
-  static constexpr std::uint64_t kUnshared = ~std::uint64_t{0};
-
-  struct Slot {
-    std::uint64_t key;
-    PyObject* word;
-  };
-
-  static Slot& slot_of(std::uint64_t key) noexcept {
-    static Slot slots[1 << kSlotBits];  // guarded by the GIL, and never emptied
-    return slots[key * kSpread >> (64 - kSlotBits)];
-  }
-
-  // Up to three characters, in 21 bits each. One is added to each, so that NUL differs from none.
-  std::uint64_t key_of(Span span) const noexcept {
-    const std::size_t size = span.size();
-    if (size - 1 >= 3 || span.end > characters_.size()) return kUnshared;
-    const auto part = [&](std::size_t at) { return std::uint64_t{characters_[at]} + 1; };
-    return (part(span.begin) | part(span.begin + size / 2) << 21 | part(span.end - 1) << 42) &
-           low_bits(21 * size);
-  }
-
-  PyObject* shared_word(std::uint64_t key, Span span) const {
-    Slot& slot = slot_of(key);
-    if (slot.key != key) [[unlikely]] {
-      PyObject* word = new_word(span);
-      if (key == kUnshared) return word;
-      Py_XDECREF(slot.word);
-      slot = {key, word};
-    }
-    return Py_NewRef(slot.word);
-  }
-
-  PyObject* new_word(Span span) const {
-    if (span.end <= characters_.size())
-      return checked(PyUnicode_Substring(text_.ptr(), span.begin, span.end));
-    const char32_t* start = words_.assembled.data() + (span.begin - characters_.size());
-    return checked(PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, start, span.size()));
-  }
-
-  nb::handle text_;
-  Characters characters_;
-  const Words& words_;
-};
-
-using WordList = nb::typed<nb::list, nb::str>;
 using PlacedWordList = nb::typed<nb::list, nb::typed<nb::tuple, nb::str, int, int>>;
 
 WordList word_list(nb::handle text, const Words& words) {
-  return WordMaker(text, words).list([](PyObject* word, Span) { return word; });
+  return WordMaker(text, words.assembled).list(words.spans, [](PyObject* word, std::size_t) { return word; });
 }
 
 PlacedWordList placed_word_list(nb::handle text, const Words& words) {
-  return WordMaker(text, words).list([](PyObject* word, Span span) {
-    return nb::make_tuple(nb::steal(word), span.begin, span.end).release().ptr();
+  return WordMaker(text).list(words.spans, [&](PyObject* word, std::size_t i) {
+    return nb::make_tuple(nb::steal(word), words.spans[i].begin, words.spans[i].end).release().ptr();
   });
 }
 
-// These two take a copy of the segmenter, which other threads may change once the GIL is released.
+// These take a copy of the segmenter, which other threads may change once the GIL is released.
 Words cut(jieba::Segmenter segmenter, nb::handle text, const jieba::Hmm* hmm, bool for_search) {
   const Characters characters = characters_of(text);
   const LongWork work(characters.size());
@@ -120,6 +34,80 @@ Words cut_all(jieba::Segmenter segmenter, nb::handle text) {
   const Characters characters = characters_of(text);
   const LongWork work(characters.size());
   return segmenter.cut_all(characters);
+}
+
+WordList cut_without_phrases(jieba::Segmenter segmenter, nb::handle text) {
+  const Characters characters = characters_of(text);
+  return word_list(text, [&] {
+    const LongWork work(characters.size());
+    return segmenter.cut_without_phrases(characters);
+  }());
+}
+
+Lists cut_each(jieba::Segmenter segmenter, const TextTuple& texts, const jieba::Hmm* hmm, bool for_search,
+               bool all) {
+  const TextGroup group(texts);
+  const auto words = group.map([&](const Characters& text, std::size_t) {
+    return all ? segmenter.cut_all(text) : segmenter.cut(text, hmm, for_search);
+  });
+  return group.lists([&](nb::handle text, std::size_t i) { return word_list(text, words[i]); });
+}
+
+nb::typed<nb::dict, int, nb::typed<nb::list, int>> dag(jieba::Segmenter segmenter, nb::handle text) {
+  const Characters characters = characters_of(text);
+  const Buffer<Span> words = [&] {
+    const LongWork work(characters.size());
+    return segmenter.dag(characters);
+  }();
+  nb::dict graph;
+  for (std::size_t i = 0; i < words.size();) {
+    const std::uint32_t begin = words[i].begin;
+    if (begin % 65536 == 65535 && PyErr_CheckSignals() < 0) throw nb::python_error();
+    nb::list lasts;
+    for (; i < words.size() && words[i].begin == begin; ++i) lasts.append(words[i].end - 1);
+    graph[nb::int_(begin)] = lasts;
+  }
+  return graph;
+}
+
+WordList guess(const jieba::Hmm& hmm, nb::handle text) {
+  const Characters characters = characters_of(text);
+  jieba::check_size(characters);
+  const auto size = static_cast<std::uint32_t>(characters.size());
+  if (size == 0 || jieba::skip(0, size, [&](std::uint32_t at) { return hmm.knows(characters[at]); }) < size) {
+    throw Error(Error::kUsage, "The HMM takes a run of ideographs.");
+  }
+  Words words;
+  {
+    const LongWork work(size);
+    Buffer<std::uint8_t> ends;
+    hmm.find_ends(characters, {0, size}, ends);
+    for (std::uint32_t begin = 0, at = 0; at < size; ++at) {
+      if (ends[at]) words.spans.push_back({std::exchange(begin, at + 1), at + 1});
+    }
+  }
+  return word_list(text, words);
+}
+
+// `work` is Python's, and should spend its time without the GIL. Unlike a pool of Python's threads, these
+// stop within a call, at Ctrl-C or when one of them fails.
+nb::typed<nb::list, nb::any> map_on_threads(const nb::typed<nb::callable, nb::any(nb::any)>& work,
+                                            const nb::typed<nb::tuple, nb::any, nb::ellipsis>& items,
+                                            std::size_t threads) {
+  std::vector<nb::object> results(items.size());
+  {
+    std::atomic<std::size_t> next = 0;
+    const LongWork long_work;
+    run_workers(std::min(threads, results.size()), [&](std::size_t) {
+      for (std::size_t i; (i = next++) < results.size(); poll_interrupt()) {
+        const nb::gil_scoped_acquire gil;
+        results[i] = work(items[i]);
+      }
+    });
+  }
+  nb::list list;
+  for (const nb::object& result : results) list.append(result);
+  return list;
 }
 
 void bind_dictionary(nb::module_& module) {
@@ -158,17 +146,21 @@ void bind_dictionary(nb::module_& module) {
 void bind_segmenter(nb::module_& module) {
   using jieba::Hmm;
   using jieba::Segmenter;
-  nb::class_<Hmm>(module, "JiebaHmm").def("__init__", [](Hmm* self, nb::handle tables, std::uint32_t first) {
-    new (self) Hmm(tables_of(tables), first);
-  });
+  using SharedDialect = std::shared_ptr<const jieba::Dialect>;
+  nb::class_<Hmm>(module, "JiebaHmm")
+      .def("__init__", [](Hmm* self, nb::handle tables,
+                          std::uint32_t first) { new (self) Hmm(tables_of(tables), first); })
+      .def("cut", guess);
 
   nb::class_<Segmenter>(module, "JiebaSegmenter")
-      .def(nb::init<std::shared_ptr<const jieba::Dialect>, jieba::Ranges>(), "dialect"_a, "whitespace"_a)
+      .def(nb::init<SharedDialect, SharedDialect, jieba::Ranges>(), "cutting"_a, "tagging"_a, "whitespace"_a)
       .def("set_log_total", &Segmenter::set_log_total)
       .def("set_log_frequency",
            [](Segmenter& self, nb::handle word, double logarithm) {
              self.set_log_frequency(characters_of(word), logarithm);
            })
+      .def("set_phrase", [](Segmenter& self, nb::handle word,
+                            bool is_wanted) { self.set_phrase(characters_of(word), is_wanted); })
       .def("keep_apart", [](Segmenter& self, nb::handle word) { self.keep_apart(characters_of(word)); })
       .def("begins_user_word",
            [](const Segmenter& self, nb::handle text) { return self.begins_user_word(characters_of(text)); })
@@ -184,6 +176,9 @@ void bind_segmenter(nb::module_& module) {
             return placed_word_list(text, cut(self, text, hmm, for_search));
           },
           "text"_a, "hmm"_a.none(), "for_search"_a)
+      .def("dag", dag)
+      .def("cut_without_phrases", cut_without_phrases)
+      .def("cut_each", cut_each, "texts"_a, "hmm"_a.none(), "for_search"_a, "cut_all"_a)
       .def("cut_all",
            [](const Segmenter& self, nb::handle text) { return word_list(text, cut_all(self, text)); });
 }
@@ -193,6 +188,8 @@ void bind_segmenter(nb::module_& module) {
 void bind_jieba(nb::module_& module) {
   bind_dictionary(module);
   bind_segmenter(module);
+  bind_jieba_tagging(module);
+  module.def("map_on_threads", map_on_threads, "work"_a, "items"_a, "threads"_a);
 }
 
 }  // namespace piecework::python

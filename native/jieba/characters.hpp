@@ -12,7 +12,15 @@ struct Span {
   std::uint32_t begin, end;
 
   std::uint32_t size() const noexcept { return end - begin; }
+  bool operator==(const Span&) const = default;
 };
+
+// The first position from `at` up to `end` for which `holds` does not.
+template <class Predicate>
+std::uint32_t skip(std::uint32_t at, std::uint32_t end, Predicate&& holds) {
+  while (at < end && holds(at)) ++at;
+  return at;
+}
 
 class Characters {
  public:

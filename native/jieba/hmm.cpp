@@ -23,6 +23,10 @@ Hmm::Hmm(Tables tables, char32_t first) : tables_(std::move(tables)), first_(fir
     throw Error(Error::kFileFormat, "The HMM is empty.");
 }
 
+bool Hmm::knows(char32_t character) const noexcept {
+  return character - first_ < tables_.bytes.size() / sizeof(Row) - kFirstEmission;
+}
+
 void Hmm::find_ends(const Characters& text, Span run, Buffer<std::uint8_t>& ends) const {
   const auto row = [&](std::size_t index) { return load<Row>(tables_.bytes.data() + index * sizeof(Row)); };
   const auto emissions = [&](std::size_t i) { return row(kFirstEmission + text[run.begin + i] - first_); };

@@ -12,6 +12,8 @@ class Hmm {
   // from each state, and one of emissions for each ideograph from `first` on.
   Hmm(Tables tables, char32_t first);
 
+  bool knows(char32_t character) const noexcept;
+
   // Sets `ends[i]` to whether a word ends with character `run.begin + i`.
   void find_ends(const Characters& text, Span run, Buffer<std::uint8_t>& ends) const;
 

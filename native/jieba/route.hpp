@@ -56,6 +56,9 @@ class Route {
   // Finds the best word at each of the first `size` positions.
   void find(const Weights& weights, std::size_t size);
 
+  // Makes one word of characters that `find` took to lie outside blocks.
+  void join(Span word) noexcept { lengths_[word.begin] = static_cast<std::uint16_t>(word.size()); }
+
   Code code_at(std::size_t at) const noexcept { return codes_[at]; }
   std::uint32_t length_at(std::size_t at) const noexcept { return lengths_[at]; }
 

@@ -1,21 +1,18 @@
 #include "jieba/segmenter.hpp"
 
-#include <limits>
-
 #include "base/parallel.hpp"
 
 namespace piecework::jieba {
 namespace {
 
-constexpr std::size_t kLongestText = std::numeric_limits<std::int32_t>::max();
-
 // A text whose route has been found. Each method gives its words in one of jieba's modes.
 class Cutting {
  public:
-  Cutting(const Weights& weights, const Route& route)
-      : weights_(weights),
-        route_(route),
-        text_(weights.text),
+  explicit Cutting(const RoutedText& routed)
+      : routed_(routed),
+        weights_(routed.weights()),
+        route_(routed.route()),
+        text_(weights_.text),
         size_(static_cast<std::uint32_t>(text_.size())) {}
 
   Words along_route() {
@@ -29,16 +26,7 @@ class Cutting {
 
   Words with_guesses(const Hmm& hmm) {
     words_.spans.room(size_);
-    for (std::uint32_t at = 0, end; at < size_; at = end) {
-      end =
-          skip(at, size_, [&](std::uint32_t i) { return (route_.length_at(i) == 1) & is_in_block(code(i)); });
-      if (end - at > 1) {
-        guess(hmm, {at, end});
-      } else {
-        end = at + route_.length_at(at);
-        add({at, end});
-      }
-    }
+    routed_.follow_for_guessing([&](Span word) { add(word); }, [&](Span singles) { guess(hmm, singles); });
     return std::move(words_);
   }
 
@@ -46,7 +34,7 @@ class Cutting {
     for (const Span word : whole.spans) {
       for (std::uint32_t size = 2; size <= 3 && size < word.size(); ++size) {
         for (std::uint32_t at = word.begin; at + size <= word.end; ++at) {
-          if (is_word({at, at + size})) add({at, at + size});
+          if (routed_.is_word({at, at + size}) || routed_.is_phrase({at, at + size})) add({at, at + size});
         }
       }
       add(word);
@@ -66,12 +54,6 @@ class Cutting {
  private:
   Code code(std::uint32_t at) const noexcept { return route_.code_at(at); }
 
-  template <class Predicate>
-  static std::uint32_t skip(std::uint32_t at, std::uint32_t end, Predicate&& holds) {
-    while (at < end && holds(at)) ++at;
-    return at;
-  }
-
   void add(Span word) {
     words_.spans.push_back(word);
     if (words_.spans.size() % (1 << 12) == 0) poll_interrupt();
@@ -81,17 +63,7 @@ class Cutting {
     for (std::uint32_t at = run.begin; at < run.end; ++at) add({at, at + 1});
   }
 
-  bool is_word(Span span) const {
-    bool found = false;
-    for_each_beginning_at(weights_, route_, span.begin, [&](std::size_t length, double logarithm) {
-      found |= length == span.size() && logarithm > kImpossible;
-    });
-    return found;
-  }
-
-  // `singles` is a run of characters that the route left on their own.
   void guess(const Hmm& hmm, Span singles) {
-    if (is_word(singles)) return add_characters(singles);
     for (std::uint32_t at = singles.begin, end; at < singles.end; at = end) {
       const bool is_ascii = text_[at] < 0x80;
       end = skip(at, singles.end, [&](std::uint32_t i) { return (text_[i] < 0x80) == is_ascii; });
@@ -184,6 +156,7 @@ class Cutting {
     held_.clear();
   }
 
+  const RoutedText& routed_;
   const Weights& weights_;
   const Route& route_;
   const Characters text_;
@@ -194,48 +167,82 @@ class Cutting {
   Buffer<Span> held_;
 };
 
+// Puts every phrase, overlapping or not, before the first of `words` that does not start earlier.
+void insert_phrases(const Phrases& phrases, Buffer<Span>& words) {
+  Buffer<Span> merged;
+  std::size_t next = 0;
+  const auto size = static_cast<std::uint32_t>(phrases.text.size());
+  for (std::uint32_t at = 0; at < size; ++at) {
+    if (at % 256 == 255) poll_interrupt();
+    phrases.for_each_at(at, [&](Span phrase) {
+      const auto is_earlier = [&](Span word) {
+        return word.begin < at || word.end <= at || word.end > size;  // the last if it is assembled
+      };
+      while (next < words.size() && is_earlier(words[next])) merged.push_back(words[next++]);
+      if (next == words.size() || words[next] != phrase) merged.push_back(phrase);
+    });
+  }
+  merged.append({words.data() + next, words.size() - next});
+  words = std::move(merged);
+}
+
 }  // namespace
 
 void Segmenter::set_log_frequency(const Characters& word, double logarithm) {
-  UserWords::Prefix& prefix = user_word(word);
+  UserWords::Prefix& prefix = user_words_.insert(word);
   prefix.logarithm = logarithm;
   prefix.has_frequency = true;
 }
 
-UserWords::Prefix& Segmenter::user_word(const Characters& word) {
-  if (!user_words_) user_words_ = std::make_shared<UserWords>();
-  if (user_words_.use_count() > 1) user_words_ = std::make_shared<UserWords>(*user_words_);
-  return user_words_->insert(word);
+void Segmenter::set_phrase(const Characters& word, bool is_wanted) {
+  const auto is_plain = [&](std::uint32_t at) { return is_in_block(tagging_->code_of(word[at])); };
+  const auto size = static_cast<std::uint32_t>(word.size());
+  if (skip(0, size, is_plain) < size) phrases_.insert(word).has_frequency = is_wanted;
 }
 
 bool Segmenter::begins_user_word(const Characters& text) const {
-  return user_words_ && text.size() > 0 && user_words_->find(text, 0, text.size());
-}
-
-Weights Segmenter::find_route(const Characters& text, Route& route) const {
-  if (text.size() > kLongestText) {
-    throw Error(Error::kLimit, "A text may have at most " + std::to_string(kLongestText) + " characters.");
-  }
-  const Dialect& dialect = *dialect_;
-  Code* const codes = route.room_for(text.size());
-  for (std::size_t at = 0; at < text.size(); ++at) codes[at] = dialect.code_of(text[at]);
-  const Weights weights{dialect.dictionary(), log_total_, user_words_.get(), text};
-  route.find(weights, text.size());
-  return weights;
+  return user_words_.get() && text.size() > 0 && user_words_.get()->find(text, 0, text.size());
 }
 
 Words Segmenter::cut(const Characters& text, const Hmm* hmm, bool for_search) const {
-  Borrowed<Route> route;
-  const Weights weights = find_route(text, route);
-  Words words = hmm ? Cutting(weights, route).with_guesses(*hmm) : Cutting(weights, route).along_route();
-  if (for_search) return Cutting(weights, route).with_parts(words);
+  RoutedText routed(*cutting_, weights(text), phrases_.get());
+  Words words = hmm ? Cutting(routed).with_guesses(*hmm) : Cutting(routed).along_route();
+  if (!for_search) return words;
+  routed.uncover_phrases();
+  return Cutting(routed).with_parts(words);
+}
+
+Words Segmenter::cut_without_phrases(const Characters& text) const {
+  return Cutting(RoutedText(*cutting_, weights(text), nullptr)).along_route();
+}
+
+Buffer<Span> Segmenter::dag(const Characters& text) const {
+  check_size(text);
+  const Dictionary& dictionary = cutting_->dictionary();
+  const UserWords* const user = user_words_.get();
+  Buffer<Span> words;
+  for (std::uint32_t at = 0; at < text.size(); ++at) {
+    if (at % 256 == 255) poll_interrupt();
+    const std::size_t earlier = words.size();
+    const UserWords::Prefix* prefix = user ? user->root() : nullptr;
+    Node node = Node::of(0, kNoWord, Trie::kRootBase);
+    for (std::uint32_t end = at; end < text.size() && (prefix || node.bits); ++end) {
+      node = dictionary.trie().child(node.base(), dictionary.code_of(text[end]));
+      if (prefix) prefix = user->step(prefix, text[end]);
+      const bool is_word =
+          prefix && prefix->has_frequency ? prefix->logarithm > kImpossible : node.grade() != kNoWord;
+      if (is_word) words.push_back({at, end + 1});
+    }
+    if (words.size() == earlier) words.push_back({at, at + 1});
+  }
   return words;
 }
 
 Words Segmenter::cut_all(const Characters& text) const {
-  Borrowed<Route> route;
-  const Weights weights = find_route(text, route);
-  return Cutting(weights, route).all(*whitespace_);
+  const RoutedText routed(*cutting_, weights(text), nullptr);
+  Words words = Cutting(routed).all(*whitespace_);
+  if (phrases_.get()) insert_phrases({*phrases_.get(), *cutting_, text}, words.spans);
+  return words;
 }
 
 }  // namespace piecework::jieba

@@ -2,12 +2,17 @@
 // dictionary's. Its nodes lie in one hash table, keyed by their parent and their character.
 #pragma once
 
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "jieba/characters.hpp"
 
 namespace piecework::jieba {
+
+// A part of speech, by the number that Python has given its name.
+using Tag = std::uint32_t;
+inline constexpr Tag kNoTag = ~Tag{0};
 
 class UserWords {
  public:
@@ -16,6 +21,7 @@ class UserWords {
     std::uint64_t key = 0;  // 0 in a free slot
     double logarithm = 0;   // of the frequency
     std::uint32_t number = 0;
+    Tag tag = kNoTag;
     bool has_frequency = false;
     bool is_kept_apart = false;  // the HMM may not guess it
   };
@@ -82,6 +88,23 @@ class UserWords {
   std::vector<Prefix> slots_ = std::vector<Prefix>(1024);
   // Most steps lead nowhere. They end here, in far less memory than the slots take.
   std::vector<bool> filter_ = std::vector<bool>(slots_.size() * kFilterBitsPerSlot);
+};
+
+// A copy is cheap, and does not see later changes: a call works on one while other threads add words.
+// Copying and changing need one lock between them, which in Python is the GIL.
+class SharedWords {
+ public:
+  // Null while there are none.
+  const UserWords* get() const noexcept { return words_.get(); }
+
+  UserWords::Prefix& insert(const Characters& word) {
+    if (!words_) words_ = std::make_shared<UserWords>();
+    if (words_.use_count() > 1) words_ = std::make_shared<UserWords>(*words_);
+    return words_->insert(word);
+  }
+
+ private:
+  std::shared_ptr<UserWords> words_;
 };
 
 }  // namespace piecework::jieba

@@ -27,26 +27,33 @@ IDEOGRAPHS: dict[Dialect, list[tuple[int, int]]] = {
 }
 """The ranges in each library's own pattern. They follow no version of Unicode."""
 
-_DICTIONARY_SHA256 = "7197c3211ddd98962b036cdf40324d1ea2bfaa12bd028e68faa70111a88e12a8"
+DICTIONARY_SHA256 = "7197c3211ddd98962b036cdf40324d1ea2bfaa12bd028e68faa70111a88e12a8"
 _REMEDY = "Install it with: pip install --force-reinstall jieba==0.42.1"
 
 
-def block_ranges(dialect: Dialect) -> list[tuple[int, int]]:
+def block_ranges(dialect: Dialect, symbols: str = "+#&._%-") -> list[tuple[int, int]]:
     """Return the characters that words are made of. Any other one stands alone."""
-    ascii_ranges = ["09", "AZ", "az", *"+#&._%-"]
+    ascii_ranges = ["09", "AZ", "az", *symbols]
     return [(ord(ends[0]), ord(ends[-1])) for ends in ascii_ranges] + IDEOGRAPHS[dialect]
+
+
+def jieba_folder() -> Path:
+    """Return where the jieba package is, also once `import jieba` gives piecework's."""
+    from importlib.machinery import PathFinder
+    from importlib.util import find_spec
+
+    package = PathFinder.find_spec("jieba") or find_spec("jieba")
+    if package is None or not package.submodule_search_locations:
+        fault = f"which {package.origin} hides" if package else "which is missing"
+        raise MissingFileError(f"Chinese is cut with data from the jieba package, {fault}. {_REMEDY}")
+    return Path(next(iter(package.submodule_search_locations)))
 
 
 def read_jieba_file(name: str, sha256: str) -> bytes:
     """Return a file of the jieba package, which must have this checksum."""
     import hashlib
-    from importlib.util import find_spec
 
-    package = find_spec("jieba")
-    if package is None or not package.submodule_search_locations:
-        fault = f"which {package.origin} hides" if package else "which is missing"
-        raise MissingFileError(f"Chinese is cut with data from the jieba package, {fault}. {_REMEDY}")
-    path = Path(next(iter(package.submodule_search_locations)), name)
+    path = jieba_folder() / name
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -63,9 +70,9 @@ def default_dictionary() -> _native.JiebaDictionary:
     """Return jieba's own dictionary."""
 
     def build() -> bytes:
-        return _native.JiebaDictionary.build(read_jieba_file("dict.txt", _DICTIONARY_SHA256))
+        return _native.JiebaDictionary.build(read_jieba_file("dict.txt", DICTIONARY_SHA256))
 
-    return _native.JiebaDictionary(cache.cached("jieba", _DICTIONARY_SHA256, build))
+    return _native.JiebaDictionary(cache.cached("jieba", DICTIONARY_SHA256, build))
 
 
 @functools.cache

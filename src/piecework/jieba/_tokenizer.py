@@ -1,25 +1,31 @@
 """jieba's `Tokenizer`. Names of methods and arguments are jieba's."""
 
+import io
+import math
+import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, BinaryIO, TypeVar, overload
 
+from piecework.engine.dictionary import block_ranges, jieba_folder
 from piecework.errors import (
     FileFormatError,
     InputTypeError,
     LimitError,
     MissingFileError,
-    UnsupportedError,
     UsageError,
 )
-from piecework.jieba._files import LONGEST_WORD, FilePath, WordList, read_user_words
+from piecework.jieba._files import DEFAULT_DICT_NAME, LONGEST_WORD, FilePath
 from piecework.jieba._hmm import default_hmm
-from piecework.jieba._words import KnownWords
+from piecework.jieba._tags import UserTags
+from piecework.jieba._texts import Texts, map_texts, refuse_paddle, strdecode
+from piecework.jieba._user_dictionary import WordList, read_user_words
+from piecework.jieba._words import Frequencies, KnownWords
 from piecework.stored import pickled_parts, public
 
 _Default = TypeVar("_Default")
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2
 
 
 @public("piecework.jieba")
@@ -30,14 +36,13 @@ class Tokenizer:
     """
 
     dictionary: str | None
-    user_word_tag_tab: dict[str, str]
 
     def __init__(self, dictionary: FilePath | None = None) -> None:
         self.dictionary = None if dictionary is None else _absolute(dictionary)
-        self.user_word_tag_tab = {}
-        self._lock = threading.RLock()
+        self._tags = UserTags()
+        self.lock = threading.RLock()
         self._words: KnownWords | None = None
-        self._deleted: set[str] = set()  # the HMM never guesses these, even after a change of dictionary
+        self._deleted: dict[str, None] = {}  # the HMM never guesses these, even with another dictionary
 
     def __repr__(self) -> str:
         return f"<Tokenizer dictionary={self.dictionary!r}>"
@@ -50,10 +55,8 @@ class Tokenizer:
         `HMM` guesses words that the dictionary lacks. `cut_all` gives every word found, overlapping or not.
         """
         if use_paddle:
-            raise UnsupportedError(
-                "use_paddle=True needs jieba's neural model, which piecework does not run."
-            )
-        segmenter, text = self._load().segmenter, _as_text(sentence)
+            refuse_paddle()
+        segmenter, text = self._load().segmenter, strdecode(sentence)
         return (
             segmenter.cut_all(text) if cut_all else segmenter.cut(text, default_hmm() if HMM else None, False)
         )
@@ -66,11 +69,25 @@ class Tokenizer:
 
     def lcut_for_search(self, sentence: str | bytes, HMM: bool = True) -> list[str]:
         """Return the words of a text, each after the words of two and three characters inside it."""
-        return self._load().segmenter.cut(_as_text(sentence), default_hmm() if HMM else None, True)
+        return self._load().segmenter.cut(strdecode(sentence), default_hmm() if HMM else None, True)
 
     def cut_for_search(self, sentence: str | bytes, HMM: bool = True) -> Iterator[str]:
         """Yield the words of `lcut_for_search`."""
         yield from self.lcut_for_search(sentence, HMM)
+
+    def lcut_batch(
+        self, sentences: Texts, cut_all: bool = False, HMM: bool = True, *, threads: int | None = None
+    ) -> list[list[str]]:
+        """Return `lcut` of each text. By default, a thread works on each core."""
+        cut, hmm = self._load().segmenter.cut_each, default_hmm() if HMM else None
+        return map_texts(lambda texts: cut(texts, hmm, False, bool(cut_all)), sentences, threads)
+
+    def lcut_for_search_batch(
+        self, sentences: Texts, HMM: bool = True, *, threads: int | None = None
+    ) -> list[list[str]]:
+        """Return `lcut_for_search` of each text. By default, a thread works on each core."""
+        cut, hmm = self._load().segmenter.cut_each, default_hmm() if HMM else None
+        return map_texts(lambda texts: cut(texts, hmm, True, False), sentences, threads)
 
     def tokenize(
         self, unicode_sentence: str, mode: str = "default", HMM: bool = True
@@ -81,20 +98,36 @@ class Tokenizer:
         hmm = default_hmm() if HMM else None
         yield from self._load().segmenter.tokenize(unicode_sentence, hmm, mode != "default")
 
+    def get_DAG(self, sentence: str) -> dict[int, list[int]]:
+        """Return, for each position, the last positions of the words that start there, or else itself."""
+        return self._load().segmenter.dag(sentence)
+
+    def calc(
+        self, sentence: str, DAG: Mapping[int, Iterable[int]], route: dict[int, tuple[float, int]]
+    ) -> None:
+        """Fill `route` with each position's best score to the end, and the last position of its best word."""
+        words = self._load()
+        log_total = math.log(words.total or 1)
+        route[len(sentence)] = (0, 0)
+        for start in reversed(range(len(sentence))):
+            choices = ((words.frequency(sentence[start : last + 1]) or 1, last) for last in DAG[start])
+            route[start] = max(
+                (math.log(count) - log_total + route[last + 1][0], last) for count, last in choices
+            )
+
     def add_word(self, word: str | bytes, freq: int | str | None = None, tag: str | None = None) -> None:
         """Add a word, or change its frequency. Without `freq`, it gets one that keeps it whole."""
-        word = _as_text(word)
+        word = strdecode(word)
         if len(word) > LONGEST_WORD:
             raise LimitError(f"A word may have at most {LONGEST_WORD} characters, and this has {len(word)}.")
-        with self._lock:
+        with self.lock:
             words = self._load()
             frequency = _as_frequency(self.suggest_freq(word) if freq is None else freq)
             words.set_frequency(word, frequency)
             if frequency == 0:
-                self._deleted.add(word)
-                words.segmenter.keep_apart(word)
+                self._keep_apart(word)
             if tag:
-                self.user_word_tag_tab[word] = tag
+                self._tags[word] = tag
 
     def del_word(self, word: str | bytes) -> None:
         """Remove a word, and stop the HMM from guessing it."""
@@ -103,7 +136,7 @@ class Tokenizer:
     def load_userdict(self, f: WordList) -> None:
         """Add the words of a path or an open file, whose lines are "word [frequency] [tag]"."""
         words = read_user_words(f)
-        with self._lock:
+        with self.lock:
             for word, frequency, tag in words:
                 self.add_word(word, frequency, tag)
 
@@ -114,9 +147,12 @@ class Tokenizer:
         """
         if not isinstance(segment, Iterable):
             raise InputTypeError(f"suggest_freq takes a word or its parts, not {type(segment).__name__}.")
-        with self._lock:
+        with self.lock:
             total = self.total
-            parts = self.lcut(segment, HMM=False) if isinstance(segment, str) else [*map(_as_text, segment)]
+            if isinstance(segment, str):
+                parts = self._load().segmenter.cut_without_phrases(segment)
+            else:
+                parts = [*map(strdecode, segment)]
             word = "".join(parts)
             probability = 1.0
             for part in parts:
@@ -140,6 +176,22 @@ class Tokenizer:
         return d if frequency is None else frequency
 
     @property
+    def FREQ(self) -> Mapping[str, int]:
+        """A read-only view of all that `get_FREQ` knows."""
+        return Frequencies(self._load)
+
+    @property
+    def user_word_tag_tab(self) -> dict[str, str]:
+        """The tags that the user has given to words. `posseg` follows any change."""
+        return self._tags
+
+    @user_word_tag_tab.setter
+    def user_word_tag_tab(self, tags: Mapping[str, str]) -> None:
+        tags = dict(tags)
+        self._tags.clear()
+        self._tags.update(tags)
+
+    @property
     def total(self) -> int:
         """The sum of all frequencies that the dictionary and the user have given."""
         return self._load().total
@@ -151,24 +203,39 @@ class Tokenizer:
 
     def initialize(self, dictionary: FilePath | None = None) -> None:
         """Load the dictionary now rather than at first use. A new `dictionary` replaces the present one."""
-        with self._lock:
+        with self.lock:
             if dictionary and _absolute(dictionary) != self.dictionary:
                 self.set_dictionary(dictionary)
             self._load()
+
+    def check_initialized(self) -> None:
+        """Load the dictionary, unless that is done."""
+        self._load()
+
+    def get_dict_file(self) -> BinaryIO:
+        """Open the dictionary, without the added words."""
+        if self._words and self._words.file:
+            return io.BytesIO(self._words.file.data)
+        return Path(self.dictionary or jieba_folder() / DEFAULT_DICT_NAME).open("rb")
 
     def set_dictionary(self, dictionary_path: FilePath) -> None:
         """Use another dictionary, whose lines are "word frequency [tag]". Added words are dropped."""
         path = _absolute(dictionary_path)
         if not Path(path).is_file():
             raise MissingFileError(f"{path}: there is no such file.")
-        with self._lock:
+        with self.lock:
             self.dictionary, self._words = path, None
 
     def _load(self) -> KnownWords:
         if words := self._words:
             return words
-        with self._lock:
+        with self.lock:
             return self._words or self._adopt(KnownWords(self.dictionary))
+
+    def _keep_apart(self, word: str) -> None:
+        with self.lock:
+            self._load().segmenter.keep_apart(word)
+            self._deleted[word] = None
 
     def _adopt(self, words: KnownWords) -> KnownWords:
         for word in self._deleted:
@@ -177,25 +244,29 @@ class Tokenizer:
         return words
 
     def __getstate__(self) -> tuple[Any, ...]:
-        with self._lock:
-            words, tags = self._load().state(), dict(self.user_word_tag_tab)
+        with self.lock:
+            words = self._load()
             return (
                 _PICKLE_VERSION,
                 self.dictionary,
-                words,
+                words.state(),
                 sorted(self._deleted),
-                tags,
+                dict(self._tags),
                 self._users_attributes(),
+                sorted(words.ignored),
             )
 
     def __setstate__(self, state: object) -> None:
-        parts = pickled_parts(self, state, _PICKLE_VERSION, str | None, tuple, list, dict, dict)
+        parts = pickled_parts(
+            self, _upgraded(state), _PICKLE_VERSION, str | None, tuple, list, dict, dict, list
+        )
         Tokenizer.__init__(self)
-        self.dictionary, words, deleted, self.user_word_tag_tab, attributes = parts
-        if not _is_sound(words, deleted):
+        self.dictionary, words, deleted, tags, attributes, ignored = parts
+        if not _is_sound(words, [*deleted, *tags, *ignored]):
             raise FileFormatError("A pickled Tokenizer is damaged: its words or frequencies are wrong.")
-        self._deleted = set(deleted)
-        self._adopt(KnownWords.restore(self.dictionary, words))
+        self._deleted = dict.fromkeys(deleted)
+        self._tags.update(tags)
+        self._adopt(KnownWords.restore(self.dictionary, words, ignored))
         vars(self).update(attributes)
 
     def _users_attributes(self) -> dict[str, Any]:
@@ -203,11 +274,24 @@ class Tokenizer:
         return {name: value for name, value in vars(self).items() if name not in own}
 
 
-def _is_sound(words: tuple[Any, ...], deleted: list[Any]) -> bool:
+def _upgraded(state: object) -> object:
+    """Format 1 never found words with spaces or symbols, and goes on cutting as it did."""
+    match state:
+        case (1, _, (_, dict(frequencies), _), _, _, _):
+            plain = re.compile(
+                "[" + "".join(f"\\U{a:08x}-\\U{b:08x}" for a, b in block_ranges("jieba")) + "]*"
+            )
+            return *state, [word for word in frequencies if not plain.fullmatch(str(word))]
+    return state
+
+
+def _is_sound(words: tuple[Any, ...], other_words: list[Any]) -> bool:
     """Native code relies on the limits that `add_word` keeps."""
     match words:
         case (bytes() | None, dict(frequencies), total):
-            are_words = all(isinstance(w, str) and len(w) <= LONGEST_WORD for w in (*frequencies, *deleted))
+            are_words = all(
+                isinstance(w, str) and len(w) <= LONGEST_WORD for w in (*frequencies, *other_words)
+            )
             return are_words and all(type(n) is int and n >= 0 for n in (total, *frequencies.values()))
     return False
 
@@ -217,18 +301,6 @@ def _absolute(path: FilePath) -> str:
         return str(Path(path).absolute())
     except TypeError:
         raise InputTypeError(f"A dictionary is given by its path, not as {type(path).__name__}.") from None
-
-
-def _as_text(text: str | bytes) -> str:
-    """jieba reads bytes as UTF-8 or, failing that, as GBK."""
-    if isinstance(text, str):
-        return text
-    if not isinstance(text, bytes | bytearray):
-        raise InputTypeError(f"Expected a str or bytes, got {type(text).__name__}.")
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        return text.decode("gbk", "ignore")
 
 
 def _as_frequency(value: int | str) -> int:
