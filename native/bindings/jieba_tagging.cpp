@@ -92,10 +92,12 @@ bool is_ruled_out(nb::object word, nb::handle stop_words) {
 }
 
 void rule_out(nb::handle text, Terms& terms, nb::handle stop_words) {
-  const WordMaker words(text);
+  Buffer<Span> spans;
+  for (const jieba::Term& term : terms.distinct) spans.push_back(term.span);
+  const nb::list words = WordMaker(text).list(spans, [](PyObject* word, std::size_t) { return word; });
   for (std::size_t i = 0; i < terms.distinct.size(); ++i) {
     if (i % 65536 == 65535 && PyErr_CheckSignals() < 0) throw nb::python_error();
-    if (is_ruled_out(words.word(terms.distinct[i].span), stop_words)) terms.distinct[i].count = 0;
+    if (is_ruled_out(words[i], stop_words)) terms.distinct[i].count = 0;
   }
 }
 

@@ -24,8 +24,6 @@ class WordMaker {
   explicit WordMaker(nb::handle text, std::u32string_view assembled = {})
       : text_(text), characters_(characters_of(text)), assembled_(assembled) {}
 
-  nb::object word(Span span) const { return nb::steal(shared_word(key_of(span), span)); }
-
   // A list of `item_of(word, index)`. Both `word` and the result are new references.
   template <class ItemOf>
   nb::list list(const Buffer<Span>& spans, ItemOf&& item_of) const {

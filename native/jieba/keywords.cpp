@@ -177,6 +177,8 @@ Buffer<Keyword> weigh_by_tf_idf(const Terms& terms, const WordTable& idf, double
   Buffer<Keyword> keywords;
   keywords.room(terms.distinct.size());
   for (std::uint32_t i = 0; i < terms.distinct.size(); poll_interrupt_at(++i)) {
+    constexpr std::size_t kAhead = 12;
+    if (i + kAhead < terms.distinct.size()) idf.expect(terms.text, terms.distinct[i + kAhead].span);
     const Term& term = terms.distinct[i];
     if (!term.count) continue;
     const Id index = idf.find(terms.text, term.span);

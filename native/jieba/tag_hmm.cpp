@@ -1,6 +1,7 @@
 #include "jieba/tag_hmm.hpp"
 
 #include <array>
+#include <set>
 
 #include "base/parallel.hpp"
 #include "jieba/dictionary.hpp"
@@ -12,6 +13,9 @@ constexpr double kUnseen = -3.14e100;  // jieba's logarithm for an emission that
 
 // A column can take 2 kB. So of a long run only one in this many is kept, and the rest are found again.
 constexpr std::uint32_t kStretch = 512;
+
+// Of the table of transitions. At a power of two, its columns would crowd into few sets of the cache.
+constexpr std::size_t kRowSize = kTagStates + 8;
 
 void write_rows(const std::vector<TagHmm::Row>& rows, TableWriter& writer) {
   std::vector<std::uint32_t> starts{0};
@@ -56,11 +60,43 @@ void append(Trellis& trellis, const Column& column) {
 // The state of `column` for which `score_of(state, score)` is greatest.
 template <class ScoreOf>
 TagState best_state(const Column& column, ScoreOf&& score_of) {
-  std::pair<double, TagState> best{kImpossible, 0};
+  double scores[kTagStates], best = kImpossible;
   for (std::size_t i = 0; i < column.size; ++i) {
-    best = std::max(best, {score_of(column.states[i], column.scores[i]), column.states[i]});
+    best = std::max(best, scores[i] = score_of(column.states[i], column.scores[i]));
   }
-  return best.second;
+  unsigned state = 0;
+  for (std::size_t i = 0; i < column.size; ++i) state = std::max(state, (scores[i] >= best) * unsigned{column.states[i]});
+  return static_cast<TagState>(state);
+}
+
+// Some states that end a word.
+struct Endings {
+  std::uint32_t states[kTagStates];
+  double scores[kTagStates];
+  std::size_t size = 0;
+  double ceiling = kImpossible;  // no score is greater
+};
+
+// Where the line is drawn changes only the speed.
+void sort_endings(const Column& column, Endings& likely, Endings& unlikely) noexcept {
+  constexpr double kMargin = 8, kUnlessEnding[] = {kImpossible, 0};
+  double best = kImpossible;
+  for (std::size_t i = 0; i < column.size; ++i) {
+    best = std::max(best, column.scores[i] + kUnlessEnding[ends_word(column.states[i])]);
+  }
+  double best_unlikely = kImpossible;
+  for (std::size_t i = 0; i < column.size; ++i) {
+    const TagState state = column.states[i];
+    const double score = column.scores[i];
+    likely.states[likely.size] = unlikely.states[unlikely.size] = state;
+    likely.scores[likely.size] = unlikely.scores[unlikely.size] = score;
+    const bool is_likely = score >= best - kMargin, is_unlikely = ends_word(state) & !is_likely;
+    likely.size += ends_word(state) & is_likely;
+    unlikely.size += is_unlikely;
+    best_unlikely = std::max(best_unlikely, score + kUnlessEnding[is_unlikely]);
+  }
+  likely.ceiling = best;
+  unlikely.ceiling = best_unlikely;
 }
 
 }  // namespace
@@ -68,7 +104,7 @@ TagState best_state(const Column& column, ScoreOf&& score_of) {
 class TagHmm::Viterbi {
  public:
   Viterbi(const TagHmm& hmm, const Characters& text, Span run, Trellis& trellis)
-      : hmm_(hmm), text_(text), run_(run), trellis_(trellis) {
+      : hmm_(hmm), transitions_(hmm.transitions_.data()), text_(text), run_(run), trellis_(trellis) {
     by_state_.fill(kImpossible);
   }
 
@@ -113,27 +149,32 @@ class TagHmm::Viterbi {
       trellis_.scores.room(kTagStates);
       const Column earlier = column_of(trellis_, at - 1 - from);
       for (std::size_t i = 0; i < earlier.size; ++i) by_state_[earlier.states[i]] = earlier.scores[i];
-      add_column(at, [&](TagState state) { return best_arrival(earlier, state); });
+      Endings likely, unlikely;
+      sort_endings(earlier, likely, unlikely);
+      add_column(at, [&](TagState state) {
+        if (!begins_word(state)) return best_continuation(state);
+        return best_beginning(unlikely, state, best_beginning(likely, state, kImpossible));
+      });
       for (std::size_t i = 0; i < earlier.size; ++i) by_state_[earlier.states[i]] = kImpossible;
     }
   }
 
-  // Goes through the earlier column or through the state's predecessors, whichever are fewer.
-  double best_arrival(const Column& earlier, TagState state) const noexcept {
-    const Rows& arrivals = hmm_.arrivals_;
-    const std::size_t begin = arrivals.starts[state], end = arrivals.starts[state + 1];
-    double best = kImpossible;
-    if (end - begin < earlier.size) {
-      for (std::size_t i = begin; i < end; ++i) {
-        best = std::max(best, by_state_[arrivals.states[i]] + arrivals.logarithms[i]);
-      }
-    } else {
-      const double* const transitions = &hmm_.transitions_[state * kTagStates];
-      for (std::size_t i = 0; i < earlier.size; ++i) {
-        best = std::max(best, earlier.scores[i] + transitions[earlier.states[i]]);
-      }
+  double transition(std::size_t earlier, std::size_t later) const noexcept {
+    return transitions_[earlier * kRowSize + later];
+  }
+
+  // No transition adds to a score, so the search ends once `best` reaches the ceiling. That spares most of
+  // the unlikely endings, and most of those that tie as an unseen emission has rounded all else away.
+  double best_beginning(const Endings& endings, TagState state, double best) const noexcept {
+    for (std::size_t i = 0; i < endings.size && best < endings.ceiling; ++i) {
+      best = std::max(best, endings.scores[i] + transition(endings.states[i], state));
     }
     return best;
+  }
+
+  double best_continuation(TagState state) const noexcept {
+    const std::size_t begin = state % kModelTags, middle = begin + 2 * kModelTags;
+    return std::max(by_state_[begin] + transition(begin, state), by_state_[middle] + transition(middle, state));
   }
 
   // Of the character's likely states, those that can be reached. If there is none, all that can be.
@@ -158,7 +199,7 @@ class TagHmm::Viterbi {
       for (std::size_t i = emissions.starts[row]; i < emissions.starts[row + 1]; ++i) {
         emitted[emissions.states[i]] = emissions.logarithms[i];
       }
-      for (std::size_t state = 0; state < kTagStates; ++state) add(static_cast<TagState>(state), emitted[state]);
+      for (const TagState state : at == 0 ? hmm_.all_states_ : hmm_.later_states_) add(state, emitted[state]);
     }
     trellis_.states.set_end(states + count);
     trellis_.scores.set_end(scores + count);
@@ -177,15 +218,15 @@ class TagHmm::Viterbi {
   void trace(std::uint32_t from, std::uint32_t to) {
     for (std::uint32_t at = to; at > from; --at) {
       const TagState state = trellis_.path[at];
-      const double* const transitions = &hmm_.transitions_[state * kTagStates];
       const double emitted = emission(at, state);
       trellis_.path[at - 1] = best_state(column_of(trellis_, at - 1 - from), [&](TagState earlier, double score) {
-        return (score + transitions[earlier]) + emitted;
+        return (score + transition(earlier, state)) + emitted;
       });
     }
   }
 
   const TagHmm& hmm_;
+  const double* const transitions_;
   const Characters text_;
   const Span run_;
   Trellis& trellis_;
@@ -193,12 +234,18 @@ class TagHmm::Viterbi {
 };
 
 void TagHmm::build(const Model& model, TableWriter& writer) {
-  std::vector<double> transitions(kTagStates * kTagStates, kImpossible);
-  std::vector<Row> arrivals(kTagStates), likely(model.emissions.size());
+  std::vector<double> transitions(kTagStates * kRowSize, kImpossible);
+  std::vector<Row> likely(model.emissions.size());
+  std::set<TagState> all_states, later_states;
   for (std::size_t earlier = 0; earlier < kTagStates; ++earlier) {
+    all_states.insert(static_cast<TagState>(earlier));
     for (const auto& [later, logarithm] : model.transitions.at(earlier)) {
-      transitions[later * kTagStates + earlier] = logarithm;
-      arrivals[later].emplace_back(static_cast<TagState>(earlier), logarithm);
+      transitions[earlier * kRowSize + later] = logarithm;
+      const bool is_in_order = ends_word(static_cast<TagState>(earlier))
+                                   ? begins_word(later)
+                                   : !begins_word(later) && later % kModelTags == earlier % kModelTags;
+      if (!is_in_order || logarithm > 0) throw Error(Error::kFileFormat, "The HMM has an impossible transition.");
+      later_states.insert(later);
     }
   }
   for (std::size_t row = 0; row < likely.size(); ++row) {
@@ -207,12 +254,13 @@ void TagHmm::build(const Model& model, TableWriter& writer) {
       const auto found = std::ranges::find(emissions, state, &Row::value_type::first);
       likely[row].emplace_back(state, found == emissions.end() ? kUnseen : found->second);
     }
-    std::ranges::sort(likely[row]);  // so that states with like predecessors are adjacent
+    std::ranges::partition(likely[row], begins_word, &Row::value_type::first);  // a branch that is foreseen
   }
   writer.value(model.first);
   writer.array(model.starts);
   writer.array(transitions);
-  write_rows(arrivals, writer);
+  writer.array(std::vector(all_states.begin(), all_states.end()));
+  writer.array(std::vector(later_states.begin(), later_states.end()));
   write_rows(likely, writer);
   write_rows(model.emissions, writer);
 }
@@ -225,7 +273,8 @@ TagHmm::TagHmm(Tables tables)
       first_(reader_.value<std::uint32_t>()),
       starts_(reader_.array<double>()),
       transitions_(reader_.array<double>()),
-      arrivals_(reader_),
+      all_states_(reader_.array<TagState>()),
+      later_states_(reader_.array<TagState>()),
       likely_(reader_),
       emissions_(reader_) {}
 

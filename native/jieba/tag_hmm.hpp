@@ -16,6 +16,7 @@ namespace piecework::jieba {
 using TagState = std::uint8_t;
 inline constexpr std::size_t kModelTags = 64, kTagStates = 4 * kModelTags;
 
+inline bool begins_word(TagState state) noexcept { return state < kModelTags || state >= 3 * kModelTags; }
 inline bool ends_word(TagState state) noexcept { return state / kModelTags % 2 == 1; }
 
 // Scratch space that one thread may use for run after run.
@@ -64,8 +65,8 @@ class TagHmm {
   TableReader reader_;
   std::uint32_t first_;
   std::span<const double> starts_;
-  std::span<const double> transitions_;  // of all pairs, by the later state and then the earlier
-  Rows arrivals_;                        // those that are possible, by the later state
+  std::span<const double> transitions_;  // of all pairs, a row for each earlier state
+  std::span<const TagState> all_states_, later_states_;  // the latter have a transition to them
   Rows likely_, emissions_;              // by ideograph, both with the logarithms of emissions
 };
 

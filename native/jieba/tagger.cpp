@@ -16,18 +16,18 @@ class Tagger::Tagging {
       if (at == 0) return;
       const Span word{begin, static_cast<std::uint32_t>(at)};
       const bool is_lone = is_alphanumeric(route_.code_at(begin)) && route_.length_at(begin) == 1;
-      add(word, is_lone ? tagger_.plain_.english : listed_tag(word));
+      add(word, is_lone ? tagger_.plain_.english : kNoTag);
       begin = word.end;
     };
     route_.follow(end_word);
     end_word(text_.size());
-    return std::move(words_);
+    return with_listed_tags();
   }
 
   Words with_guesses(const TagHmm& hmm) {
-    routed_.follow_for_guessing([&](Span word) { add(word, listed_tag(word)); },
+    routed_.follow_for_guessing([&](Span word) { add(word, kNoTag); },
                                 [&](Span singles) { guess(hmm, singles); });
-    return std::move(words_);
+    return with_listed_tags();
   }
 
  private:
@@ -35,6 +35,17 @@ class Tagger::Tagging {
     words_.spans.push_back(word);
     words_.tags.push_back(tag);
     if (words_.tags.size() % (1 << 10) == 0) poll_interrupt();
+  }
+
+  // For the words that have no tag yet. They are looked up last, so that memory can be asked ahead.
+  Words with_listed_tags() {
+    constexpr std::size_t kAhead = 12;
+    const Buffer<Span>& spans = words_.spans;
+    for (std::size_t i = 0; i < spans.size(); poll_interrupt_at(++i)) {
+      if (i + kAhead < spans.size()) tagger_.dictionary_->expect(text_, spans[i + kAhead]);
+      if (words_.tags[i] == kNoTag) words_.tags[i] = listed_tag(spans[i]);
+    }
+    return std::move(words_);
   }
 
   Tag listed_tag(Span word) const {
