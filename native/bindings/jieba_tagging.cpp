@@ -79,10 +79,13 @@ struct KeywordChoice {
 // As `len(word.strip()) < 2 or word.lower() in stop_words`.
 bool is_ruled_out(nb::object word, nb::handle stop_words) {
   const Characters characters = characters_of(word);
-  const auto is_ideograph = [&](std::uint32_t at) { return characters[at] >= 0x4E00 && characters[at] < 0xA000; };
+  const auto is_ideograph = [&](std::uint32_t at) {
+    return characters[at] >= 0x4E00 && characters[at] < 0xA000;
+  };
   const auto size = static_cast<std::uint32_t>(characters.size());
   if (jieba::skip(0, size, is_ideograph) < size) {  // which are no spaces, and have no case
-    static const nb::handle strip = PyUnicode_InternFromString("strip"), lower = PyUnicode_InternFromString("lower");
+    static const nb::handle strip = PyUnicode_InternFromString("strip"),
+                            lower = PyUnicode_InternFromString("lower");
     if (nb::len(word.attr(strip)()) < 2) return true;
     word = word.attr(lower)();
   }
@@ -101,7 +104,8 @@ void rule_out(nb::handle text, Terms& terms, nb::handle stop_words) {
   }
 }
 
-nb::list keyword_list(nb::handle text, const Terms& terms, const Buffer<Keyword>& keywords, const KeywordChoice& choice) {
+nb::list keyword_list(nb::handle text, const Terms& terms, const Buffer<Keyword>& keywords,
+                      const KeywordChoice& choice) {
   Buffer<Span> spans;
   for (const Keyword& keyword : keywords) spans.push_back(terms.distinct[keyword.term].span);
   return WordMaker(text).list(spans, [&](PyObject* word, std::size_t i) {
@@ -113,7 +117,8 @@ nb::list keyword_list(nb::handle text, const Terms& terms, const Buffer<Keyword>
 }
 
 template <class Weigh>
-Lists keywords_of(const WordFinder& finder, const TextTuple& texts, const KeywordChoice& choice, Weigh&& weigh) {
+Lists keywords_of(const WordFinder& finder, const TextTuple& texts, const KeywordChoice& choice,
+                  Weigh&& weigh) {
   if (choice.pairs && !finder.tagger) throw Error(Error::kUsage, "Pairs need a tagger.");
   const TextGroup group(texts);
   auto terms = group.map([&](const Characters& text, std::size_t) {
@@ -125,7 +130,8 @@ Lists keywords_of(const WordFinder& finder, const TextTuple& texts, const Keywor
     jieba::keep_heaviest(weighed, choice.most);
     return weighed;
   });
-  return group.lists([&](nb::handle text, std::size_t i) { return keyword_list(text, terms[i], keywords[i], choice); });
+  return group.lists(
+      [&](nb::handle text, std::size_t i) { return keyword_list(text, terms[i], keywords[i], choice); });
 }
 
 void bind_tables(nb::module_& module) {
@@ -133,14 +139,16 @@ void bind_tables(nb::module_& module) {
       .def_static("build",
                   [](const nb::typed<nb::dict, nb::str, int>& indices, const nb::bytes& values) {
                     Vocab words;
-                    for (const auto [word, index] : indices) words.push_back({bytes_of(word), nb::cast<Id>(index)});
+                    for (const auto [word, index] : indices)
+                      words.push_back({bytes_of(word), nb::cast<Id>(index)});
                     TableWriter writer;
                     WordTable::build(words, {values.c_str(), values.size()}, writer);
                     return to_bytes(writer);
                   })
       .def("__init__", [](WordTable* self, nb::handle tables) { new (self) WordTable(tables_of(tables)); })
       .def("__len__", [](const WordTable& self) { return self.words().size(); })
-      .def("values", [](const WordTable& self) { return nb::bytes(self.values().data(), self.values().size()); })
+      .def("values",
+           [](const WordTable& self) { return nb::bytes(self.values().data(), self.values().size()); })
       .def("find", [](const WordTable& self, nb::handle word) { return self.words().find(bytes_of(word)); })
       .def("words", [](const WordTable& self) {
         WordList words;
@@ -153,7 +161,8 @@ void bind_tables(nb::module_& module) {
       .def_static(
           "build",
           [](const std::vector<double>& starts, const Rows& transitions,
-             const std::vector<std::vector<jieba::TagState>>& likely_states, const Rows& emissions, std::uint32_t first) {
+             const std::vector<std::vector<jieba::TagState>>& likely_states, const Rows& emissions,
+             std::uint32_t first) {
             TableWriter writer;
             TagHmm::build({starts, transitions, likely_states, emissions, first}, writer);
             return to_bytes(writer);
@@ -163,47 +172,53 @@ void bind_tables(nb::module_& module) {
 
   nb::class_<SharedWords>(module, "JiebaUserTags")
       .def(nb::init<>())
-      .def("set", [](SharedWords& self, nb::handle word, Tag tag) { self.insert(characters_of(word)).tag = tag; })
-      .def("remove", [](SharedWords& self, nb::handle word) { self.insert(characters_of(word)).tag = jieba::kNoTag; });
+      .def("set",
+           [](SharedWords& self, nb::handle word, Tag tag) { self.insert(characters_of(word)).tag = tag; })
+      .def("remove",
+           [](SharedWords& self, nb::handle word) { self.insert(characters_of(word)).tag = jieba::kNoTag; });
 }
 
 void bind_finders(nb::module_& module) {
-  nb::class_<PairMaker>(module, "JiebaPairMaker").def(nb::init<nb::type_object, nb::typed<nb::list, nb::str>>(), "type"_a, "names"_a);
+  nb::class_<PairMaker>(module, "JiebaPairMaker")
+      .def(nb::init<nb::type_object, nb::typed<nb::list, nb::str>>(), "type"_a, "names"_a);
 
   nb::class_<KeywordChoice>(module, "JiebaKeywordChoice")
-      .def(nb::init<nb::object, std::vector<Tag>, const PairMaker*, std::size_t, bool>(), "stop_words"_a, "allowed"_a,
-           "pairs"_a.none(), "most"_a, "with_weight"_a, nb::keep_alive<1, 4>());
+      .def(nb::init<nb::object, std::vector<Tag>, const PairMaker*, std::size_t, bool>(), "stop_words"_a,
+           "allowed"_a, "pairs"_a.none(), "most"_a, "with_weight"_a, nb::keep_alive<1, 4>());
 
   nb::class_<Tagger>(module, "JiebaTagger")
       .def(
           "__init__",
-          [](Tagger* self, std::shared_ptr<const WordTable> dictionary, std::vector<Tag> listed_tags, Tag other,
-             Tag numeral, Tag english) {
+          [](Tagger* self, std::shared_ptr<const WordTable> dictionary, std::vector<Tag> listed_tags,
+             Tag other, Tag numeral, Tag english) {
             new (self) Tagger(std::move(dictionary), std::move(listed_tags), {other, numeral, english});
           },
           "dictionary"_a, "listed_tags"_a, "other"_a, "numeral"_a, "english"_a);
 
   // Python keeps the two models for good.
   nb::class_<WordFinder>(module, "JiebaWordFinder")
-      .def_static(
-          "cutting", [](const Segmenter& segmenter, const jieba::Hmm& hmm) { return WordFinder{segmenter, &hmm}; })
+      .def_static("cutting", [](const Segmenter& segmenter,
+                                const jieba::Hmm& hmm) { return WordFinder{segmenter, &hmm}; })
       .def_static(
           "tagging",
-          [](const Tagger& tagger, const Segmenter& segmenter, const SharedWords& user_tags, const TagHmm* hmm) {
-            return WordFinder{segmenter, nullptr, &tagger, user_tags, hmm};
-          },
+          [](const Tagger& tagger, const Segmenter& segmenter, const SharedWords& user_tags,
+             const TagHmm* hmm) { return WordFinder{segmenter, nullptr, &tagger, user_tags, hmm}; },
           "tagger"_a, "segmenter"_a, "user_tags"_a, "hmm"_a.none(), nb::keep_alive<0, 1>())
       .def("pairs", pairs_of, "texts"_a, "maker"_a)
       .def(
           "tf_idf",
-          [](const WordFinder& self, const TextTuple& texts, const KeywordChoice& choice, const WordTable& idf, double unlisted_idf) {
-            return keywords_of(self, texts, choice, [&](const Terms& terms) { return weigh_by_tf_idf(terms, idf, unlisted_idf); });
+          [](const WordFinder& self, const TextTuple& texts, const KeywordChoice& choice,
+             const WordTable& idf, double unlisted_idf) {
+            return keywords_of(self, texts, choice,
+                               [&](const Terms& terms) { return weigh_by_tf_idf(terms, idf, unlisted_idf); });
           },
           "texts"_a, "choice"_a, "idf"_a, "unlisted_idf"_a)
       .def(
           "text_rank",
-          [](const WordFinder& self, const TextTuple& texts, const KeywordChoice& choice, std::size_t span, double damping) {
-            return keywords_of(self, texts, choice, [&](const Terms& terms) { return weigh_by_text_rank(terms, span, damping); });
+          [](const WordFinder& self, const TextTuple& texts, const KeywordChoice& choice, std::size_t span,
+             double damping) {
+            return keywords_of(self, texts, choice,
+                               [&](const Terms& terms) { return weigh_by_text_rank(terms, span, damping); });
           },
           "texts"_a, "choice"_a, "span"_a, "damping"_a);
 }

@@ -10,7 +10,8 @@ constexpr std::uint32_t kNone = Terms::kNone;
 // Numbers things in the order in which they first come.
 class Numbering {
  public:
-  explicit Numbering(std::size_t expected) : slots_(std::bit_ceil(2 * std::min<std::size_t>(expected, 1 << 14) + 2)) {}
+  explicit Numbering(std::size_t expected)
+      : slots_(std::bit_ceil(2 * std::min<std::size_t>(expected, 1 << 14) + 2)) {}
 
   // `is_it(number)` tells whether an earlier thing with this hash is the same.
   template <class IsIt>
@@ -94,7 +95,8 @@ class Graph {
     for (std::size_t i = 0, steps = 0; i < places.size(); ++i) {
       for (std::size_t j = i + 1; j < places.size() && places[j] - places[i] < span; ++j) {
         poll_interrupt_at(++steps);
-        const std::uint32_t from = node_of(terms.of_words[places[i]]), to = node_of(terms.of_words[places[j]]);
+        const std::uint32_t from = node_of(terms.of_words[places[i]]),
+                            to = node_of(terms.of_words[places[j]]);
         const std::uint32_t link = numbering.number(std::uint64_t{from} << 32 | to, [&](std::uint32_t known) {
           return links[known].from == from && links[known].to == to;
         });
@@ -153,13 +155,15 @@ struct Inflows {
 
 }  // namespace
 
-Terms::Terms(const Characters& text, const Words& words, std::span<const Tag> allowed, bool by_tag) : text(text) {
+Terms::Terms(const Characters& text, const Words& words, std::span<const Tag> allowed, bool by_tag)
+    : text(text) {
   Numbering numbering(words.spans.size() / 2);
   of_words.resize(words.spans.size());
   for (std::size_t i = 0; i < words.spans.size(); poll_interrupt_at(++i)) {
     const Span word = words.spans[i];
     of_words[i] = kNone;
-    if (word.size() < 2 || !(words.tags.empty() || std::ranges::binary_search(allowed, words.tags[i]))) continue;
+    if (word.size() < 2 || !(words.tags.empty() || std::ranges::binary_search(allowed, words.tags[i])))
+      continue;
     const Tag tag = by_tag ? words.tags[i] : kNoTag;
     std::uint64_t hash = tag;
     for (std::uint32_t at = word.begin; at < word.end; ++at) hash = std::rotl(hash * kSpread, 29) ^ text[at];
@@ -208,7 +212,8 @@ Buffer<Keyword> weigh_by_text_rank(const Terms& terms, std::size_t span, double 
   }
 
   const auto [least, most] = std::ranges::minmax(nodes, {}, &Keyword::weight);
-  for (Keyword& node : nodes) node.weight = (node.weight - least.weight / 10) / (most.weight - least.weight / 10);
+  for (Keyword& node : nodes)
+    node.weight = (node.weight - least.weight / 10) / (most.weight - least.weight / 10);
   return std::move(nodes);
 }
 
@@ -217,7 +222,8 @@ void keep_heaviest(Buffer<Keyword>& keywords, std::size_t most) {
   const auto heavier_first = [&](std::uint32_t one, std::uint32_t other) {
     return keywords[other].weight <=> keywords[one].weight;
   };
-  for (const std::uint32_t at : sorted_numbers(keywords.size(), most, heavier_first)) kept.push_back(keywords[at]);
+  for (const std::uint32_t at : sorted_numbers(keywords.size(), most, heavier_first))
+    kept.push_back(keywords[at]);
   keywords = std::move(kept);
 }
 

@@ -27,7 +27,8 @@ void RoutedText::cover_phrases() {
 
 void RoutedText::uncover_phrases() {
   for (const Span phrase : covered_) {
-    for (std::uint32_t at = phrase.begin; at < phrase.end; ++at) codes_[at] = dialect_.code_of(weights_.text[at]);
+    for (std::uint32_t at = phrase.begin; at < phrase.end; ++at)
+      codes_[at] = dialect_.code_of(weights_.text[at]);
   }
 }
 

@@ -65,7 +65,8 @@ TagState best_state(const Column& column, ScoreOf&& score_of) {
     best = std::max(best, scores[i] = score_of(column.states[i], column.scores[i]));
   }
   unsigned state = 0;
-  for (std::size_t i = 0; i < column.size; ++i) state = std::max(state, (scores[i] >= best) * unsigned{column.states[i]});
+  for (std::size_t i = 0; i < column.size; ++i)
+    state = std::max(state, (scores[i] >= best) * unsigned{column.states[i]});
   return static_cast<TagState>(state);
 }
 
@@ -130,7 +131,8 @@ class TagHmm::Viterbi {
       append(kept, column_of(trellis_, kStretch));
     }
     fill(from, last);
-    trellis_.path[last] = best_state(column_of(trellis_, last - from), [](TagState, double score) { return score; });
+    trellis_.path[last] =
+        best_state(column_of(trellis_, last - from), [](TagState, double score) { return score; });
     trace(from, last);
     for (; from > 0; from -= kStretch) {
       restart(from - kStretch);
@@ -174,7 +176,8 @@ class TagHmm::Viterbi {
 
   double best_continuation(TagState state) const noexcept {
     const std::size_t begin = state % kModelTags, middle = begin + 2 * kModelTags;
-    return std::max(by_state_[begin] + transition(begin, state), by_state_[middle] + transition(middle, state));
+    return std::max(by_state_[begin] + transition(begin, state),
+                    by_state_[middle] + transition(middle, state));
   }
 
   // Of the character's likely states, those that can be reached. If there is none, all that can be.
@@ -219,9 +222,9 @@ class TagHmm::Viterbi {
     for (std::uint32_t at = to; at > from; --at) {
       const TagState state = trellis_.path[at];
       const double emitted = emission(at, state);
-      trellis_.path[at - 1] = best_state(column_of(trellis_, at - 1 - from), [&](TagState earlier, double score) {
-        return (score + transition(earlier, state)) + emitted;
-      });
+      trellis_.path[at - 1] = best_state(
+          column_of(trellis_, at - 1 - from),
+          [&](TagState earlier, double score) { return (score + transition(earlier, state)) + emitted; });
     }
   }
 
@@ -244,7 +247,8 @@ void TagHmm::build(const Model& model, TableWriter& writer) {
       const bool is_in_order = ends_word(static_cast<TagState>(earlier))
                                    ? begins_word(later)
                                    : !begins_word(later) && later % kModelTags == earlier % kModelTags;
-      if (!is_in_order || logarithm > 0) throw Error(Error::kFileFormat, "The HMM has an impossible transition.");
+      if (!is_in_order || logarithm > 0)
+        throw Error(Error::kFileFormat, "The HMM has an impossible transition.");
       later_states.insert(later);
     }
   }
@@ -266,7 +270,9 @@ void TagHmm::build(const Model& model, TableWriter& writer) {
 }
 
 TagHmm::Rows::Rows(TableReader& reader)
-    : starts(reader.array<std::uint32_t>()), states(reader.array<TagState>()), logarithms(reader.array<double>()) {}
+    : starts(reader.array<std::uint32_t>()),
+      states(reader.array<TagState>()),
+      logarithms(reader.array<double>()) {}
 
 TagHmm::TagHmm(Tables tables)
     : reader_(std::move(tables)),

@@ -65,9 +65,9 @@ class TagHmm {
   TableReader reader_;
   std::uint32_t first_;
   std::span<const double> starts_;
-  std::span<const double> transitions_;  // of all pairs, a row for each earlier state
+  std::span<const double> transitions_;                  // of all pairs, a row for each earlier state
   std::span<const TagState> all_states_, later_states_;  // the latter have a transition to them
-  Rows likely_, emissions_;              // by ideograph, both with the logarithms of emissions
+  Rows likely_, emissions_;  // by ideograph, both with the logarithms of emissions
 };
 
 }  // namespace piecework::jieba

@@ -5,7 +5,11 @@ namespace piecework::jieba {
 class Tagger::Tagging {
  public:
   Tagging(const Tagger& tagger, const RoutedText& routed, const UserWords* user_tags)
-      : tagger_(tagger), routed_(routed), route_(routed.route()), text_(routed.weights().text), user_tags_(user_tags) {
+      : tagger_(tagger),
+        routed_(routed),
+        route_(routed.route()),
+        text_(routed.weights().text),
+        user_tags_(user_tags) {
     words_.spans.room(text_.size());
     words_.tags.room(text_.size());
   }
@@ -77,7 +81,9 @@ class Tagger::Tagging {
 
   // Into the matches of [.0-9]+|[a-zA-Z0-9]+ and what lies between them.
   void split_ascii(Span run) {
-    const auto is_numeric = [&](std::uint32_t i) { return text_[i] == '.' || (text_[i] >= '0' && text_[i] <= '9'); };
+    const auto is_numeric = [&](std::uint32_t i) {
+      return text_[i] == '.' || (text_[i] >= '0' && text_[i] <= '9');
+    };
     const auto is_english = [&](std::uint32_t i) { return is_alphanumeric(route_.code_at(i)); };
     const auto is_other = [&](std::uint32_t i) { return !is_numeric(i) && !is_english(i); };
     for (std::uint32_t at = run.begin; at < run.end; at = words_.spans.back().end) {

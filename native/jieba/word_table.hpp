@@ -42,7 +42,8 @@ class WordTable {
   static std::uint64_t short_key(const Text& text, Span word) noexcept {
     const std::uint32_t size = word.size();
     if (size - 1 >= 3) return 0;
-    const std::uint64_t first = text[word.begin], middle = text[word.begin + size / 2], last = text[word.end - 1];
+    const std::uint64_t first = text[word.begin], middle = text[word.begin + size / 2],
+                        last = text[word.end - 1];
     if (((first - 1) | (middle - 1) | (last - 1) | first | middle | last) > 0xFFFF) return 0;
     return (first | middle << 16 | last << 32) & low_bits(16 * size);
   }

@@ -74,8 +74,8 @@ def test_the_totals_differ():
 
 
 def test_user_words_do_not_reach_models():
-    jieba.Tokenizer().add_word("量子茶壶")
-    assert cut("jieba", "量子茶壶很贵") == ["量子", "茶壶", "很", "贵"]
+    jieba.Tokenizer().load_userdict(["量子茶壶", "北京·上海"])
+    assert cut("jieba", "量子茶壶很贵，北京·上海") == ["量子", "茶壶", "很", "贵", "，", "北京", "·", "上海"]
 
 
 def test_only_the_pinned_file_will_do():
@@ -87,5 +87,6 @@ def test_only_the_pinned_file_will_do():
 
 def test_a_missing_package_is_named(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    monkeypatch.setattr("sys.path", [])
     with pytest.raises(piecework.MissingFileError, match="jieba package, which is missing"):
         read_jieba_file("dict.txt", "0" * 64)

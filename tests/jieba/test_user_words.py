@@ -16,14 +16,14 @@ TEAPOT = "量子茶壶很贵"
 USER_WORDS = "云计算 5\n李小福 2 nr\n创新办 3 i\n台中\n凯特琳 nz\n好用 300\n八一双鹿 0\n"
 SENTENCE = "李小福是创新办主任也是云计算方面的专家，台中的凯特琳说八一双鹿好用"
 
-_words = st.text("中国人杭研ab1.+ γ", max_size=5)
+_words = st.text("中国人杭研ab1.+-", max_size=5)
 _frequencies = st.sampled_from([0, 1, 2, 3, 50, 10**9])
 _changes = st.one_of(
     st.tuples(st.just("add_word"), _words, st.none() | _frequencies),
     st.tuples(st.just("del_word"), _words),
     st.tuples(st.just("suggest_freq"), _words | st.tuples(_words, _words), st.booleans()),
 )
-_texts = st.lists(_words, max_size=8).map("".join)
+_texts = st.lists(_words | st.sampled_from(" γ"), max_size=8).map("".join)
 
 
 def assert_same_after(changes, text, ours, theirs):
@@ -120,26 +120,31 @@ def test_a_bad_user_dictionary_adds_nothing(tmp_path):
     assert tokenizer.get_FREQ("abc") is None
 
 
-def test_words_that_cannot_match_are_reported(caplog):
-    jieba.Tokenizer().load_userdict(["台中\n", "云计算\t5\n", "好用,3\n"])
-    assert r"line 2: the word '云计算\t5' can never match, nor can 1 more" in caplog.text
+def test_lines_with_unknown_fields_are_reported(caplog):
+    jieba.Tokenizer().load_userdict(["台中\n", "云计算\t5.5\n", "好用\t很多\n"])
+    assert r"line 2: all of '云计算\t5.5' is taken for a word, and so on 1 more" in caplog.text
     caplog.clear()
     jieba.setLogLevel("ERROR")
     try:
-        jieba.Tokenizer().load_userdict(["好用,3\n"])
+        jieba.Tokenizer().load_userdict(["好用\t很多\n"])
     finally:
         jieba.setLogLevel("NOTSET")
     assert not caplog.text
 
 
-@pytest.mark.parametrize(
-    "line", [b"word", b"word\t5", b"word  5", b"word -5", b"word 5.5", b"\xff 5", b"w " + b"9" * 30]
-)
+@pytest.mark.parametrize("line", [b"word", b"word -5", b"word 5.5", b"\xff 5", b"w " + b"9" * 30])
 def test_a_bad_dictionary_names_the_line(tmp_path, line):
     path = tmp_path / "dict.txt"
     path.write_bytes(b"good 1\n\n" + line)
     with pytest.raises(piecework.FileFormatError, match=r"dict\.txt, line 3: "):
         jieba.Tokenizer(path).initialize()
+
+
+@pytest.mark.parametrize("separator", ["\t", "  ", ",", ";", "\u3000"])
+def test_a_dictionary_with_other_separators(tmp_path, separator):
+    path = tmp_path / "dict.txt"
+    path.write_text("子茶 5\n很贵 6 a\n".replace(" ", separator) + "a,1 7\n", encoding="utf-8")
+    assert jieba.Tokenizer(path).FREQ == {"子茶": 5, "子": 0, "很贵": 6, "很": 0, "a,1": 7, "a": 0, "a,": 0}
 
 
 def test_set_dictionary_starts_afresh(tmp_path):

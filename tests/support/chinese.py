@@ -1,9 +1,11 @@
 """The real jieba, and texts that exercise its dictionary."""
 
+import copy
 import functools
 import importlib.resources
 import random
 import warnings
+from collections import ChainMap
 
 from hypothesis import strategies as st
 
@@ -57,3 +59,28 @@ def word_salad(seed, count, breaks=("，", " ", "\r\n", "a", "7", "+")):
 _tricky = st.text("谢呵哈的中国人民共和長江型股超鬱龘鿖㐁𠮷ABCTc+&#.%14s \r\n，", max_size=30)
 chinese_texts = st.one_of(hard_texts, _tricky, st.builds(word_salad, st.integers(), st.integers(1, 40)))
 """A strategy."""
+
+
+def original_module(name):
+    """Return the real jieba.posseg or jieba.analyse, which take seconds to import."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return importlib.import_module(f"jieba.{name}")
+
+
+def original_tagger(tokenizer=None):
+    """Return the real POSTokenizer with jieba's tags, without reading them again."""
+    posseg = original_module("posseg")
+    tagger = object.__new__(posseg.POSTokenizer)
+    tagger.tokenizer, tagger.word_tag_tab = tokenizer or original(), ChainMap({}, posseg.dt.word_tag_tab)
+    return tagger
+
+
+def original_extractors():
+    """Return the real TFIDF and TextRank, on a tokenizer of their own."""
+    analyse, tagger = original_module("analyse"), original_tagger()
+    tfidf, textrank = copy.copy(analyse.default_tfidf), analyse.TextRank()
+    tfidf.tokenizer, tfidf.stop_words = tagger.tokenizer, set(tfidf.STOP_WORDS)
+    tfidf.postokenizer = textrank.tokenizer = tagger
+    tfidf.idf_loader = copy.copy(tfidf.idf_loader)
+    return tfidf, textrank

@@ -9,12 +9,12 @@ from importlib import import_module
 from itertools import chain
 from typing import Any, NoReturn
 
-from piecework.arguments import thread_count
 from piecework.jieba import _patterns
 from piecework.jieba._files import DEFAULT_DICT_NAME
 from piecework.jieba._install import install
 from piecework.jieba._texts import lines_of, refuse_paddle, strdecode
 from piecework.jieba._tokenizer import Tokenizer
+from piecework.threads import thread_count
 
 __all__ = [
     "DEFAULT_DICT",

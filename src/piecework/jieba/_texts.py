@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import NoReturn, TypeVar
 
 from piecework import _native
-from piecework.arguments import thread_count
 from piecework.errors import InputTypeError, UnsupportedError
 from piecework.stored import public
+from piecework.threads import thread_count
 
 T = TypeVar("T")
 Texts = Iterable[str | bytes]
@@ -35,7 +35,9 @@ def lines_of(sentence: str | bytes) -> list[str]:
 
 def refuse_paddle() -> NoReturn:
     """Raise the error for jieba's Paddle mode."""
-    raise UnsupportedError("use_paddle=True needs jieba's neural model, which piecework does not run.")
+    raise UnsupportedError(
+        "use_paddle=True needs jieba's neural model for Paddle, which piecework does not run."
+    )
 
 
 def map_texts(work: Callable[[tuple[str, ...]], list[T]], sentences: Texts, threads: int | None) -> list[T]:

@@ -20,6 +20,7 @@ _PLAIN = re.compile(r'([^\s,;，"]+)(?: ([0-9]+))?(?: ([a-z]+))?')
 _SEPARATOR = re.compile(r"([\s,;，]+)")
 _DELIMITER = re.compile(r"[\t,;，]")
 _FREQUENCY = re.compile(r"[0-9]+")
+_THOUSANDS = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+")
 _TAG = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 
 
@@ -71,6 +72,8 @@ def _parse(line: str) -> UserWord | None:
     """Take up to two fields from the end of a line. None for a spreadsheet's empty row."""
     if plain := _PLAIN.fullmatch(line):
         return plain[1], plain[2], plain[3]
+    if _THOUSANDS.fullmatch(line):
+        return line, None, None
     parts = _SEPARATOR.split(line.rstrip(",;\t "))
     # A tab or a comma ends the word for certain, so "iPhone 6\tnz" has no frequency.
     for is_delimited in (True, False):
@@ -94,15 +97,13 @@ def _entry(word: str, fields: list[str], is_delimited: bool) -> UserWord | None:
     if len(frequencies) > 1 or len(tags) > 1 or len(frequencies) + len(tags) < len(fields):
         return None
     frequency, tag = next(iter(frequencies), None), next(iter(tags), None)
-    if frequency and len(frequency) > 1 and frequency.startswith("0") and is_delimited:  # "10,000"
-        return None
-    if tag and not (is_delimited or fields == [frequency, tag] or _is_tag_after(word, tag)):
+    if tag and not (is_delimited or fields == [frequency, tag] or _is_tag_after(word, tag, frequency)):
         return None
     return word, frequency, tag.lower() if tag and tag.lower() in JIEBA_TAGS else tag
 
 
-def _is_tag_after(word: str, field: str) -> bool:
-    """With only a space between them: not in "Blue Harbor", "bank of china" or "维生素 C"."""
-    if field.islower():
+def _is_tag_after(word: str, field: str, frequency: str | None) -> bool:
+    """With only a space before it: not in "Blue Harbor", "bank of china", "维生素 C" or "vitamin c 20"."""
+    if field.islower() and not frequency:
         return field in JIEBA_TAGS
-    return field.lower() in JIEBA_TAGS and not word[-1].isascii() and (len(field) > 1 or field in "NV")
+    return field.lower() in JIEBA_TAGS and not word[-1].isascii() and (len(field) > 1 or field in "nvNV")
