@@ -267,7 +267,7 @@ def test_a_newer_or_damaged_pickle_is_refused(name, tmp_path, monkeypatch):
     made = PICKLED["batch"]()[0] if name == "row" else PICKLED[name]()
     version, *parts = made.__getstate__()
     empty = object.__new__(type(made))
-    with pytest.raises(piecework.UnsupportedError, match="has format 2, from a newer piecework"):
+    with pytest.raises(piecework.UnsupportedError, match=f"has format {version + 1}, from a newer"):
         empty.__setstate__((version + 1, *parts))
     with pytest.raises(piecework.FileFormatError, match="damaged"):
         empty.__setstate__((version, *parts[:-1]))
