@@ -122,7 +122,7 @@ def test_pairs_behave_as_jiebas():
 def test_wrong_arguments():
     with pytest.raises(piecework.InputTypeError, match="NoneType"):
         posseg.lcut(None)
-    with pytest.raises(piecework.UnsupportedError, match="Paddle"):
+    with pytest.raises(piecework.UnsupportedError, match="use_paddle"):
         posseg.lcut("a", use_paddle=True)
     with pytest.raises(NotImplementedError, match="tokenize"):
         posseg.dt.tokenize("a")

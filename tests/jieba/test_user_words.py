@@ -121,7 +121,7 @@ def test_a_bad_user_dictionary_adds_nothing(tmp_path):
 
 
 def test_lines_with_unknown_fields_are_reported(caplog):
-    jieba.Tokenizer().load_userdict(["台中\n", "云计算\t5.5\n", "好用\t很多\n"])
+    jieba.Tokenizer().load_userdict(["台中\n", "云计算\t5.5\n", "好用,n/a,a\n"])
     assert r"line 2: all of '云计算\t5.5' is taken for a word, and so on 1 more" in caplog.text
     caplog.clear()
     jieba.setLogLevel("ERROR")

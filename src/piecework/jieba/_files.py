@@ -3,12 +3,14 @@
 import codecs
 import os
 import re
+from collections.abc import Iterable
 
 from piecework import _native, cache
 from piecework.errors import FileFormatError, LimitError
 from piecework.files import TextFile
 
 FilePath = str | os.PathLike[str]
+WordList = FilePath | Iterable[str] | Iterable[bytes]
 
 DEFAULT_DICT_NAME = "dict.txt"
 LONGEST_WORD = _native.JiebaDictionary.LONGEST_WORD

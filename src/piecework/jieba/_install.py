@@ -4,7 +4,6 @@ import sys
 import warnings
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -18,11 +17,12 @@ class _Aliases:
     """A finder and a loader. Python would otherwise run our files again under jieba's names."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if _is_jiebas(name) and (own := find_spec(_PREFIX + name)):
-            alias = ModuleSpec(name, self, origin=own.origin)  # type: ignore[arg-type]
-            alias.submodule_search_locations = own.submodule_search_locations
-            return alias
-        return None
+        if not _is_jiebas(name):
+            return None
+        from importlib.util import find_spec
+
+        own = find_spec(_PREFIX + name)
+        return own and ModuleSpec(name, self, origin=own.origin)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

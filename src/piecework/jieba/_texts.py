@@ -36,7 +36,7 @@ def lines_of(sentence: str | bytes) -> list[str]:
 def refuse_paddle() -> NoReturn:
     """Raise the error for jieba's Paddle mode."""
     raise UnsupportedError(
-        "use_paddle=True needs jieba's neural model for Paddle, which piecework does not run."
+        "enable_paddle and use_paddle=True need jieba's neural model, which piecework does not run."
     )
 
 

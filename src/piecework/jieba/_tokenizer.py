@@ -16,11 +16,10 @@ from piecework.errors import (
     MissingFileError,
     UsageError,
 )
-from piecework.jieba._files import DEFAULT_DICT_NAME, LONGEST_WORD, FilePath
+from piecework.jieba._files import DEFAULT_DICT_NAME, LONGEST_WORD, FilePath, WordList
 from piecework.jieba._hmm import default_hmm
 from piecework.jieba._tags import UserTags
 from piecework.jieba._texts import Texts, map_texts, refuse_paddle, strdecode
-from piecework.jieba._user_dictionary import WordList, read_user_words
 from piecework.jieba._words import Frequencies, KnownWords
 from piecework.stored import pickled_parts, public
 
@@ -135,6 +134,8 @@ class Tokenizer:
 
     def load_userdict(self, f: WordList) -> None:
         """Add the words of a path or an open file, whose lines are "word [frequency] [tag]"."""
+        from piecework.jieba._user_dictionary import read_user_words  # which compiles patterns
+
         words = read_user_words(f)
         with self.lock:
             for word, frequency, tag in words:

@@ -5,22 +5,23 @@ A line from which jieba takes a word that it can find is read as jieba reads it.
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from piecework.errors import FileFormatError, InputTypeError, LimitError
 from piecework.files import TextFile, refuse_lfs_pointer
-from piecework.jieba._files import LONGEST_WORD, FilePath, text_of, unquoted, warn
+from piecework.jieba._files import LONGEST_WORD, WordList, text_of, unquoted, warn
 from piecework.jieba._tags import JIEBA_TAGS
 
-WordList = FilePath | Iterable[str] | Iterable[bytes]
 UserWord = tuple[str, str | None, str | None]
 """A word, its frequency and its tag."""
 
 _PLAIN = re.compile(r'([^\s,;，"]+)(?: ([0-9]+))?(?: ([a-z]+))?')
 _SEPARATOR = re.compile(r"([\s,;，]+)")
 _DELIMITER = re.compile(r"[\t,;，]")
-_FREQUENCY = re.compile(r"[0-9]+")
+_FLOAT = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:[eE]\+?[0-9]+)?")
 _THOUSANDS = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+")
+_UNCLEAR = re.compile(r"[\t,;]")
 _TAG = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 
 
@@ -41,7 +42,7 @@ def _parse_lines(lines: Iterable[str | bytes], name: str) -> list[UserWord]:
             if frequency and len(frequency.lstrip("0")) > 19:
                 raise LimitError(f"{name}, line {number}: a frequency may have at most 19 digits.")
             words.append(entry)
-            if "\t" in word:
+            if _UNCLEAR.search(word) and not (text.startswith('"') or _THOUSANDS.fullmatch(word)):
                 unclear.append((number, word[:60]))
     if unclear:
         warn(
@@ -89,21 +90,39 @@ def _parse(line: str) -> UserWord | None:
 
 def _entry(word: str, fields: list[str], is_delimited: bool) -> UserWord | None:
     """None if the fields are more likely part of the word."""
-    if is_delimited:
-        fields = [
-            field.removesuffix(".0") for field in fields if field
-        ]  # as pandas writes a column with gaps
-    frequencies, tags = [*filter(_FREQUENCY.fullmatch, fields)], [*filter(_TAG.fullmatch, fields)]
-    if len(frequencies) > 1 or len(tags) > 1 or len(frequencies) + len(tags) < len(fields):
+    fields = [unicodedata.normalize("NFKC", field) for field in fields if field]  # full-width forms
+    counts = [_count(field) if is_delimited or field.isdecimal() else None for field in fields]
+    frequencies = [count for count in counts if count]
+    tags = [field for field, count in zip(fields, counts, strict=True) if not count]
+    if len(frequencies) > 1 or len(tags) > 1:
         return None
-    frequency, tag = next(iter(frequencies), None), next(iter(tags), None)
-    if tag and not (is_delimited or fields == [frequency, tag] or _is_tag_after(word, tag, frequency)):
-        return None
-    return word, frequency, tag.lower() if tag and tag.lower() in JIEBA_TAGS else tag
+    frequency = frequencies[0] if frequencies else None
+    if not tags:
+        return word, frequency, None
+    (tag,) = tags
+    if counts[0]:
+        is_tag = tag[0].isalpha() and (is_delimited or _is_tag_after_frequency(word, tag))
+    else:
+        is_tag = bool(_TAG.fullmatch(tag)) if is_delimited else _is_tag_after_word(word, tag, frequency)
+    return (word, frequency, tag.lower() if tag.lower() in JIEBA_TAGS else tag) if is_tag else None
 
 
-def _is_tag_after(word: str, field: str, frequency: str | None) -> bool:
-    """With only a space before it: not in "Blue Harbor", "bank of china", "维生素 C" or "vitamin c 20"."""
+def _count(field: str) -> str | None:
+    """Spreadsheets and pandas may write a whole number as 20.0 or 2e1."""
+    if field.isdecimal():
+        return field
+    return str(int(float(field))) if _FLOAT.fullmatch(field) and float(field).is_integer() else None
+
+
+def _is_tag_after_frequency(word: str, field: str) -> bool:
+    """With only spaces between them: not in "iPhone 15 Pro" or "iPhone 15 手机"."""
+    if field.isascii():
+        return not field.istitle() or field.lower() in JIEBA_TAGS
+    return not word[-1].isascii()
+
+
+def _is_tag_after_word(word: str, field: str, frequency: str | None) -> bool:
+    """With only spaces between them: not in "Blue Harbor", "bank of china", "维生素 C" or "vitamin c 20"."""
     if field.islower() and not frequency:
         return field in JIEBA_TAGS
     return field.lower() in JIEBA_TAGS and not word[-1].isascii() and (len(field) > 1 or field in "nvNV")
