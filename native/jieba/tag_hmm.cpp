@@ -285,6 +285,7 @@ TagHmm::TagHmm(Tables tables)
       emissions_(reader_) {}
 
 void TagHmm::find_path(const Characters& text, Span run, Trellis& trellis) const {
+  poll_interrupt();
   Viterbi(*this, text, run, trellis).find_path();
 }
 

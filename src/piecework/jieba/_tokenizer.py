@@ -39,7 +39,7 @@ class Tokenizer:
     def __init__(self, dictionary: FilePath | None = None) -> None:
         self.dictionary = None if dictionary is None else _absolute(dictionary)
         self._tags = UserTags()
-        self.lock = threading.RLock()
+        self._lock = self.lock = threading.RLock()  # jieba's name, for programs
         self._words: KnownWords | None = None
         self._deleted: dict[str, None] = {}  # the HMM never guesses these, even with another dictionary
 
@@ -119,7 +119,7 @@ class Tokenizer:
         word = strdecode(word)
         if len(word) > LONGEST_WORD:
             raise LimitError(f"A word may have at most {LONGEST_WORD} characters, and this has {len(word)}.")
-        with self.lock:
+        with self._lock:
             words = self._load()
             frequency = _as_frequency(self.suggest_freq(word) if freq is None else freq)
             words.set_frequency(word, frequency)
@@ -137,7 +137,7 @@ class Tokenizer:
         from piecework.jieba._user_dictionary import read_user_words  # which compiles patterns
 
         words = read_user_words(f)
-        with self.lock:
+        with self._lock:
             for word, frequency, tag in words:
                 self.add_word(word, frequency, tag)
 
@@ -148,7 +148,7 @@ class Tokenizer:
         """
         if not isinstance(segment, Iterable):
             raise InputTypeError(f"suggest_freq takes a word or its parts, not {type(segment).__name__}.")
-        with self.lock:
+        with self._lock:
             total = self.total
             if isinstance(segment, str):
                 parts = self._load().segmenter.cut_without_phrases(segment)
@@ -204,7 +204,7 @@ class Tokenizer:
 
     def initialize(self, dictionary: FilePath | None = None) -> None:
         """Load the dictionary now rather than at first use. A new `dictionary` replaces the present one."""
-        with self.lock:
+        with self._lock:
             if dictionary and _absolute(dictionary) != self.dictionary:
                 self.set_dictionary(dictionary)
             self._load()
@@ -224,17 +224,17 @@ class Tokenizer:
         path = _absolute(dictionary_path)
         if not Path(path).is_file():
             raise MissingFileError(f"{path}: there is no such file.")
-        with self.lock:
+        with self._lock:
             self.dictionary, self._words = path, None
 
     def _load(self) -> KnownWords:
         if words := self._words:
             return words
-        with self.lock:
+        with self._lock:
             return self._words or self._adopt(KnownWords(self.dictionary))
 
     def _keep_apart(self, word: str) -> None:
-        with self.lock:
+        with self._lock:
             self._load().segmenter.keep_apart(word)
             self._deleted[word] = None
 
@@ -245,7 +245,7 @@ class Tokenizer:
         return words
 
     def __getstate__(self) -> tuple[Any, ...]:
-        with self.lock:
+        with self._lock:
             words = self._load()
             return (
                 _PICKLE_VERSION,

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import accumulate, chain
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from piecework import _native
 from piecework.engine.dictionary import DICTIONARY_SHA256, block_ranges, default_dictionary, read_jieba_file
@@ -90,9 +90,17 @@ class Frequencies(Mapping[str, int]):
         self._load = load
 
     def __getitem__(self, word: str) -> int:
-        if not isinstance(word, str) or (frequency := self._load().frequency(word)) is None:
+        if (frequency := self.get(word)) is None:
             raise KeyError(word)
-        return frequency
+        return int(frequency)
+
+    def get(self, word: str, default: Any = None) -> Any:
+        """Return the frequency or the default. Unlike the inherited method, it raises no exception inside."""
+        frequency = self._load().frequency(word) if isinstance(word, str) else None
+        return default if frequency is None else frequency
+
+    def __contains__(self, word: Any) -> bool:
+        return self.get(word) is not None
 
     def __iter__(self) -> Iterator[str]:
         return self._load().beginnings()
