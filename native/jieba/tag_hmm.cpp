@@ -282,11 +282,33 @@ TagHmm::TagHmm(Tables tables)
       all_states_(reader_.array<TagState>()),
       later_states_(reader_.array<TagState>()),
       likely_(reader_),
-      emissions_(reader_) {}
+      emissions_(reader_),
+      short_paths_(std::make_unique<std::atomic<std::uint64_t>[]>(1 << kSlotBits)) {}
 
 void TagHmm::find_path(const Characters& text, Span run, Trellis& trellis) const {
-  poll_interrupt();
-  Viterbi(*this, text, run, trellis).find_path();
+  const auto search = [&] {
+    poll_interrupt();
+    Viterbi(*this, text, run, trellis).find_path();
+  };
+  if (run.size() > 3) return search();
+
+  // A product with an odd number loses none of 48 bits, so the slot and the other 32 identify the run. Those
+  // and the path share one word, which threads can use without a lock.
+  std::uint64_t key = 0;
+  for (std::uint32_t at = run.begin; at < run.end; ++at) key = key << 16 | text[at];
+  key = key * kSpread & low_bits(48);
+  std::atomic<std::uint64_t>& slot = short_paths_[key >> (48 - kSlotBits)];
+  const std::uint64_t name = (key & low_bits(48 - kSlotBits)) << 1 | 1;  // never that of an empty slot
+  const std::uint64_t known = slot.load(std::memory_order_relaxed);
+  if (known >> 24 == name) {
+    trellis.path.resize(run.size());
+    std::memcpy(trellis.path.data(), &known, run.size());
+    return;
+  }
+  search();
+  std::uint64_t path = 0;
+  std::memcpy(&path, trellis.path.data(), run.size());
+  slot.store(name << 24 | path, std::memory_order_relaxed);
 }
 
 }  // namespace piecework::jieba

@@ -5,6 +5,7 @@
 // of (score + transition) + emission can be found before the emission is added.
 #pragma once
 
+#include <atomic>
 #include <vector>
 
 #include "base/tables.hpp"
@@ -68,6 +69,11 @@ class TagHmm {
   std::span<const double> transitions_;                  // of all pairs, a row for each earlier state
   std::span<const TagState> all_states_, later_states_;  // the latter have a transition to them
   Rows likely_, emissions_;  // by ideograph, both with the logarithms of emissions
+
+  // Most runs are short, and come again and again. Each slot keeps the path of the last that was hashed to
+  // it.
+  static constexpr int kSlotBits = 16;
+  std::unique_ptr<std::atomic<std::uint64_t>[]> short_paths_;
 };
 
 }  // namespace piecework::jieba

@@ -1,6 +1,7 @@
 """piecework.jieba.posseg gives jieba's words and tags."""
 
 import io
+import itertools
 import pickle
 import random
 
@@ -49,6 +50,12 @@ def test_random_texts(original, text):
 @settings(max_examples=60)
 @given(st.text("的杭研啊丐髯這為國龘鿕丂", min_size=2, max_size=5))
 def test_ties_after_unseen_characters(original, text):
+    assert tagged(posseg, text, [True]) == tagged(original, text, [True])
+
+
+def test_short_runs_that_come_again_get_the_same_tags(original):
+    runs = ["".join(run) for size in (2, 3) for run in itertools.product("杭研丐髯啊", repeat=size)]
+    text = "，".join(runs * 2)
     assert tagged(posseg, text, [True]) == tagged(original, text, [True])
 
 
