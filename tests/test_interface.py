@@ -95,4 +95,5 @@ def test_each_public_class_and_function_gives_its_public_address():
         for thing in (getattr(module, name) for name in module.__all__):
             if inspect.isclass(thing) or inspect.isfunction(thing):
                 assert getattr(sys.modules[thing.__module__], thing.__name__) is thing
-                assert sys.modules[thing.__module__] in interface.MODULES, thing
+                is_as_in_jieba = thing.__module__.startswith("piecework.jieba.analyse.")
+                assert is_as_in_jieba or sys.modules[thing.__module__] in interface.MODULES, thing

@@ -58,6 +58,12 @@ def segmenter():
     return made
 
 
+def segmenter_with_phrases():
+    made = jieba.Tokenizer()
+    made.add_word("hello Ferry")
+    return made
+
+
 def packed(name):
     Path("in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in DOCUMENTS))
     options = PARQUET if name == "parquet" else PACKED[name]
@@ -97,6 +103,7 @@ PICKLED = {
     "batch": lambda: tokenizer("bert")(TEXTS, max_length=6, truncation=True, return_overflowing_tokens=True),
     "ragged": lambda: tokenizer("bert").encode_batch(TEXTS, offsets=True),
     "jieba": segmenter,
+    "jieba-phrases": segmenter_with_phrases,
     "dataset": dataset,
     "manifest": lambda: packed("megatron"),
     "values": lambda: [

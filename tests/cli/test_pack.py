@@ -55,7 +55,7 @@ def test_standard_input_by_line(run, monkeypatch):
     ("arguments", "ids"),
     [
         ("--field a --field b", [64, 198, 65]),
-        ("--column 2 --skip-lines 1 --delimiter ; --quoting none --format bin", [65, 50256]),
+        ("--column 2 --skip-lines 1 --csv-delimiter ; --quoting none --format bin", [65, 50256]),
         ("--field b --format bin --no-eod", [65]),
         ("--field b --set add_bos_token=true", [50256, 65]),
         ("--field c --set split_special_tokens=false --no-special-tokens", [50256]),

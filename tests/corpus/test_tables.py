@@ -102,7 +102,7 @@ def test_the_delimiter_of_a_table_with_no_header(save):
     assert texts_of(save("a.csv", "1\ta, b\n2\tc, d\n"), column=2) == ["a, b", "c, d"]
     assert texts_of(save("a.csv", "1;a, b\n2;c\n"), column=2) == ["a, b", "c"]
     path = save("a.csv", "1;a, b\n2;c, d\n")
-    with pytest.raises(FileFormatError, match="--delimiter"):
+    with pytest.raises(FileFormatError, match="--csv-delimiter"):
         texts_of(path, column=2)
     assert texts_of(path, column=2, delimiter=";") == ["a, b", "c, d"]
 

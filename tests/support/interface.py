@@ -11,12 +11,17 @@ import typer
 import piecework
 from piecework import cli, tiktoken
 from piecework.formats.stored_recipe import _FORMS, _form, _plain
+from piecework.jieba import analyse, finalseg, posseg
 from piecework.loading.hub import HUB_OPTIONS
 from piecework.loading.table import FAMILIES
 from piecework.tokenizer import keywords
 from piecework.tokenizer.settings import SETTINGS, STAGE_OPTIONS, TEMPLATE_OPTIONS
 
-MODULES = (piecework, piecework.jieba, piecework.results, tiktoken, tiktoken.load, tiktoken.model)
+MODULES = (
+    *(piecework, piecework.results),
+    *(piecework.jieba, posseg, analyse, finalseg),
+    *(tiktoken, tiktoken.load, tiktoken.model),
+)
 _PROTOCOLS = ("__call__", "__getitem__", "__iter__", "__len__")
 _NOT_CONSTRUCTED = (
     "Tokenizer",

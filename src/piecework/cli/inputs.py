@@ -60,7 +60,7 @@ def _read_options(
         str | None,
         typer.Option(metavar="NAME", help="For inputs that are not UTF-8 and have no BOM, such as gb18030."),
     ] = None,
-    delimiter: Annotated[
+    csv_delimiter: Annotated[  # `cut` has a --delimiter for its output
         str | None, typer.Option(metavar="CHAR", help="What divides the cells of CSV. A tab is \\t.")
     ] = None,
     quoting: Annotated[
@@ -82,7 +82,7 @@ def _read_options(
         input_format=input_format,  # type: ignore[arg-type]
         text_unit=text_unit,  # type: ignore[arg-type]
         encoding=encoding,
-        delimiter="\t" if delimiter == r"\t" else delimiter,
+        delimiter="\t" if csv_delimiter == r"\t" else csv_delimiter,
         quoting=quoting,  # type: ignore[arg-type]
         skip_lines=skip_lines,
         on_error=on_error,  # type: ignore[arg-type]

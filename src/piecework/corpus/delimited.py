@@ -128,7 +128,7 @@ def _layout(top: list[str], start: int, delimiters: str, options: ReadOptions, n
         if max(options.columns) > len(first.cells):
             raise FileFormatError(
                 f"{name}, line {first.line}: there is no column {max(options.columns)}, as {delimiter!r} "
-                f"divides the line into {len(first.cells)}. See --delimiter and --skip-lines."
+                f"divides the line into {len(first.cells)}. See --csv-delimiter and --skip-lines."
             )
     else:
         delimiter = max(readings, key=lambda delimiter: _merit(readings[delimiter], readings, options))
@@ -181,7 +181,7 @@ def _steadiest(readings: dict[str, list[Row]], name: str) -> str:
     best = [delimiter for delimiter, share in shares.items() if share == max(shares.values())]
     if len(best) > 1:
         raise FileFormatError(
-            f"{name}: its cells could be divided by {' or '.join(map(repr, best))}. Name its --delimiter."
+            f"{name}: its cells could be divided by {' or '.join(map(repr, best))}. Name its --csv-delimiter."
         )
     return best[0]
 

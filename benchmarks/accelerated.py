@@ -1,6 +1,6 @@
 """Time transformers' tokenizers before and after `piecework.accelerate`, on the same cores.
 
-    python benchmarks/accelerate.py --text corpus.jsonl [--model NAME ...]
+    python benchmarks/accelerated.py --text corpus.jsonl [--model NAME ...]
 
 Each round takes lines that no earlier round has seen, and the two sides' results must be equal.
 """
