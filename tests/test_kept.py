@@ -20,6 +20,7 @@ import pytest
 import tokenizers
 import xxhash
 from support import models, small
+from support.sentencepiece_models import trained
 
 import piecework
 from piecework import jieba, results, tiktoken
@@ -42,6 +43,9 @@ def tokenizer(kind):
         document = json.loads(Path("tokenizer.json").read_bytes())
         document["model"]["unk_id"] = 0
         made = piecework.load(small.write(Path(kind), tokenizer=document))
+    elif kind == "sentencepiece":
+        Path("own.model").write_bytes(trained(vocab_size=300, normalization_rule_name="identity"))
+        made = piecework.load("own.model", add_eos_token=True)
     elif kind == "tiktoken":
         Path("own.tiktoken").write_bytes(small.tiktoken_file(small.RANKS))
         made = piecework.load("own.tiktoken", pattern=r"\p{L}+|\s+|.", special_tokens={"<end>": 300})
@@ -81,7 +85,8 @@ def dataset():
 
 
 TOKENIZERS = {
-    kind: partial(tokenizer, kind) for kind in (*models.FAMILIES, "bert", "roberta", "unigram", "tiktoken")
+    kind: partial(tokenizer, kind)
+    for kind in (*models.FAMILIES, "bert", "roberta", "unigram", "tiktoken", "sentencepiece")
 }
 FITTED = {
     "extended": lambda: piecework.extend(tokenizer("roberta"), DOCUMENTS, 3),

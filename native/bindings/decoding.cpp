@@ -147,6 +147,10 @@ void bind_stage_makers(nb::module_& module) {
   nb::class_<ChineseClasses>(module, "ChineseClasses")
       .def(nb::init<const CharSet&, const CharSet&, const CharSet&, const CharSet&>(), "ideograph"_a,
            "punctuation"_a, "no_space_after"_a, "digit"_a);
+  nb::enum_<LeadingSpace>(module, "LeadingSpace")
+      .value("KEPT", LeadingSpace::kKept)
+      .value("FIRST_DROPPED", LeadingSpace::kFirstDropped)
+      .value("DROPPED_UNTIL_TEXT", LeadingSpace::kDroppedUntilText);
   nb::class_<StageMaker>(module, "DecodeStage")
       .def_static("byte_alphabet", stages::byte_alphabet)
       .def_static("byte_fallback", stages::byte_fallback)
@@ -162,6 +166,7 @@ void bind_stage_makers(nb::module_& module) {
       .def_static("replace", [](Text from, Text to) { return stages::replace(bytes_of(from), bytes_of(to)); })
       .def_static("rewrite",
                   [](nb::typed<nb::callable, nb::str(nb::str)> function) { return call_back(function); })
+      .def_static("sentencepiece", stages::sentencepiece)
       .def_static("spaces", stages::spaces)
       .def_static("strip", stages::strip)
       .def_static("suffix", [](Text suffix) { return stages::suffix(bytes_of(suffix)); })
@@ -174,7 +179,9 @@ void bind_stage_makers(nb::module_& module) {
       .value("LAST_DIFFERS", Shortcut::kLastDiffers)
       .value("BYTES", Shortcut::kBytes)
       .value("BYTE_FALLBACK", Shortcut::kByteFallback)
-      .value("CHINESE", Shortcut::kChinese);
+      .value("CHINESE", Shortcut::kChinese)
+      .value("SENTENCEPIECE", Shortcut::kSentencePiece)
+      .value("TRIMMED_SENTENCEPIECE", Shortcut::kTrimmedSentencePiece);
   nb::class_<Shortcut>(module, "Shortcut")
       .def(nb::init<Shortcut::Kind, std::vector<StageMaker>, std::optional<Trim>,
                     std::shared_ptr<const ChineseClasses>>(),

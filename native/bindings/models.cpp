@@ -51,16 +51,6 @@ MergeList merges_of(nb::handle pairs) {
   return merges;
 }
 
-template <class Build>
-nb::bytes compiled(Build&& build) {
-  TableWriter writer;
-  {
-    const LongWork work;
-    build(writer);
-  }
-  return to_bytes(writer);
-}
-
 nb::bytes compile_ranks(const StringTable& ranks) {
   if (!ByteBpe::has_all_bytes(ranks)) {
     throw Error(Error::kUnsupported,

@@ -27,6 +27,8 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(raise_in_python);
   bind_stages(module);
   bind_models(module);
+  bind_sentencepiece(module);
+  bind_gguf(module);
   bind_encoding(module);
   bind_layout(module);
   bind_decoding(module);

@@ -24,6 +24,12 @@ Source source_of(nb::handle text);
 // A str as UTF-8 (surrogates included), or the content of a bytes.
 std::string bytes_of(nb::handle text);
 
+inline std::vector<std::string> all_bytes_of(const Strings& texts) {
+  std::vector<std::string> bytes;
+  for (const nb::handle text : texts) bytes.push_back(bytes_of(text));
+  return bytes;
+}
+
 // The reverse of `bytes_of` for a str.
 nb::str str_of(std::string_view utf8);
 
@@ -66,11 +72,24 @@ class LongWork {
   std::optional<InterruptScope> interrupts_;
 };
 
+// The tables that `build(writer)` writes.
+template <class Build>
+nb::bytes compiled(Build&& build) {
+  TableWriter writer;
+  {
+    const LongWork work;
+    build(writer);
+  }
+  return to_bytes(writer);
+}
+
 void bind_decoding(nb::module_& module);
 void bind_encoding(nb::module_& module);
+void bind_gguf(nb::module_& module);
 void bind_jieba(nb::module_& module);
 void bind_layout(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_sentencepiece(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_training(nb::module_& module);
 

@@ -53,12 +53,6 @@ class PythonMatcher final : public Matcher {
   FindAll find_all_;
 };
 
-std::vector<std::string> all_bytes_of(const Strings& texts) {
-  std::vector<std::string> bytes;
-  for (const nb::handle text : texts) bytes.push_back(bytes_of(text));
-  return bytes;
-}
-
 void bind_normalizers(nb::module_& module) {
   nb::class_<Normalizer>(module, "Normalizer");
   nb::class_<Substitute, Normalizer>(module, "Substitute").def(nb::init<const CharSet&, std::string>());

@@ -52,6 +52,8 @@ class Writer {
     } else if (shortcut_.kind == Shortcut::kLastDiffers) {
       write_middle(ids.first(ids.size() - 1));
       write_valid(find(ids.back())->edge);
+    } else if (shortcut_.is_sentencepiece()) {
+      write_middle(ids.subspan(write_first_pieces(ids)));
     } else {
       write_middle(ids);
     }
@@ -61,6 +63,18 @@ class Writer {
       text_.join_decimals(start, shortcut_.chinese->digit);
     }
     if (shortcut_.trim) text_.strip(start, *shortcut_.trim);
+  }
+
+  // Returns how many ids that took.
+  std::size_t write_first_pieces(std::span<const Id> ids) {
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const auto entry = find(ids[i]);
+      if (!entry || entry->string.empty()) continue;
+      if (entry->flags & kFallbackByte) return i;
+      write_valid(entry->edge);
+      if (!entry->edge.empty() || shortcut_.kind == Shortcut::kSentencePiece) return i + 1;
+    }
+    return ids.size();
   }
 
   void write_middle(std::span<const Id> ids) {
@@ -119,6 +133,8 @@ class Writer {
   void write_held() {
     if (shortcut_.kind == Shortcut::kByteFallback && valid_length(held_) < held_.size()) {
       for (std::size_t i = 0; i < held_.size(); ++i) text_.append(utf8::kReplacement);
+    } else if (shortcut_.is_sentencepiece()) {
+      read_bytewise(held_, true, [&](char32_t code) { text_.append(code); });
     } else {
       write_lossily(held_, true);
     }

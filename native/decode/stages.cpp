@@ -197,6 +197,47 @@ class Replace : public Stage {
   std::string held_, text_;
 };
 
+// Unlike in `ByteFallback`, a bad byte spoils only itself, and a byte is written in upper case.
+class SentencePiece : public TokenStage {
+ public:
+  SentencePiece(LeadingSpace leading_space, bool byte_fallback)
+      : leading_space_(leading_space), byte_fallback_(byte_fallback) {}
+
+  void finish() override {
+    release(true);
+    has_begun_ = false;
+  }
+
+ private:
+  static constexpr std::string_view kSpace = "▁";
+
+  void take(std::string_view token) override {
+    const auto byte = byte_fallback_ ? fallback_byte(token) : std::nullopt;
+    if (byte && token.find_first_of("+abcdef") == kNowhere) {
+      held_ += *byte;
+      has_begun_ = true;
+      return release(false);
+    }
+    release(true);
+    if (!has_begun_ && leading_space_ != LeadingSpace::kKept && token.starts_with(kSpace)) {
+      token.remove_prefix(kSpace.size());
+      has_begun_ = leading_space_ == LeadingSpace::kFirstDropped;
+    }
+    has_begun_ |= !token.empty();
+    emit(replaced(token, {kSpace, " "}));
+  }
+
+  void release(bool is_end) {
+    std::string text;
+    held_.erase(0, read_bytewise(held_, is_end, [&](char32_t code) { utf8::append(text, code); }));
+    if (!text.empty()) emit(text);
+  }
+
+  LeadingSpace leading_space_;
+  bool byte_fallback_, has_begun_ = false;
+  std::string held_;
+};
+
 class Spaces : public TokenStage {
  public:
   void finish() override { is_first_ = true; }
@@ -338,6 +379,10 @@ StageMaker replace(std::string from, std::string to) {
 }
 
 StageMaker rewrite(Rewrite function) { return StageMaker::of<EachToken>(std::move(function)); }
+
+StageMaker sentencepiece(LeadingSpace leading_space, bool byte_fallback) {
+  return StageMaker::of<SentencePiece>(leading_space, byte_fallback);
+}
 
 StageMaker spaces() { return StageMaker::of<Spaces>(); }
 

@@ -36,6 +36,9 @@ struct Trim {
 // The byte that a token like `<0x41>` stands for.
 std::optional<char> fallback_byte(std::string_view token) noexcept;
 
+// Which pieces lose their leading "▁" when SentencePiece decodes.
+enum class LeadingSpace { kKept, kFirstDropped, kDroppedUntilText };
+
 namespace stages {
 
 using Rewrite = std::function<std::string(std::string_view)>;
@@ -51,6 +54,7 @@ StageMaker metaspace(std::string replacement, bool drops_in_first);
 StageMaker repair_utf8();
 StageMaker replace(std::string from, std::string to);
 StageMaker rewrite(Rewrite function);
+StageMaker sentencepiece(LeadingSpace leading_space, bool byte_fallback);
 // Puts a space before each token but the first.
 StageMaker spaces();
 StageMaker strip(Trim trim);

@@ -33,6 +33,13 @@ class Speller {
       case Shortcut::kByteFallback:
         if (fallback_byte(token.text)) token.flags = kFallbackByte;
         break;
+      case Shortcut::kSentencePiece:
+      case Shortcut::kTrimmedSentencePiece:
+        token.edge = head_.run(std::array{string});
+        // An ASCII byte is the same text wherever it stands.
+        if (fallback_byte(string) && token.text == kReplacementBytes)
+          token = {string, string, "", kFallbackByte};
+        break;
       case Shortcut::kChinese:
         settle_spaces(token);
         break;

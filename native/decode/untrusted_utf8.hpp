@@ -57,4 +57,17 @@ std::size_t read_lossily(std::string_view bytes, bool is_end, Visit&& visit) {
   return used;
 }
 
+// As `read_lossily`, but with U+FFFD for each byte of an invalid sequence.
+template <class Visit>
+std::size_t read_bytewise(std::string_view bytes, bool is_end, Visit&& visit) {
+  for (std::size_t used = 0;; ++used) {
+    const std::string_view valid = bytes.substr(used, valid_length(bytes.substr(used)));
+    utf8::for_each(valid, visit);
+    used += valid.size();
+    if (used == bytes.size()) return used;
+    if (!is_end && first_sequence(bytes.substr(used)).kind == Sequence::kUnfinished) return used;
+    visit(utf8::kReplacement);
+  }
+}
+
 }  // namespace piecework::decode

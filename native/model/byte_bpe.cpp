@@ -149,23 +149,9 @@ void ByteBpe::encode_word(std::string_view word, Job& job) const {
 }
 
 void ByteBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
-  const std::size_t earlier = job.tokens->ids.size();
-  while (!words.empty()) {
-    const auto some = words.first(std::min(words.size(), kMostTogether));
-    words = words.subspan(some.size());
-    std::size_t size = 0;
-    for (const std::string_view word : some) size += word.size();
-    Scratch<Symbol, 1024> room(size);
-    std::span<Symbol> symbols[kMostTogether];
-    for (std::size_t i = 0, at = 0; i < some.size(); at += some[i++].size()) {
-      symbols[i] = spell(some[i], &room[at]);
-    }
-    merge_together(merges_, {symbols, some.size()});
-    for (std::size_t i = 0; i < some.size(); ++i) {
-      emit(symbols[i], some[i], job);
-      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - earlier);
-    }
-  }
+  merge_each(
+      words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
+      [&](std::span<Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
 }
 
 }  // namespace piecework

@@ -1,13 +1,14 @@
 #include "model/unigram.hpp"
 
 #include "base/parallel.hpp"
+#include "model/piece_finder.hpp"
 
 namespace piecework {
 namespace {
 
 constexpr double kUnknownPenalty = 10;
 
-constexpr std::uint32_t kBlock = 128;
+constexpr std::uint32_t kBlock = PieceFinder::kBlock;
 
 }  // namespace
 
@@ -58,47 +59,14 @@ Unigram::Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unk
       byte_tokens_(*vocab_, byte_fallback) {}
 
 // Extends the best paths by the pieces that start at the places from `first` to before `last`.
-//
-// The walks from all those places go a character at a time side by side, with no branch on what they find,
-// so that their waits for memory overlap. The pieces are then tried in the order of their starts.
 void Unigram::extend(std::span<Place> places, std::uint32_t first, std::uint32_t last) const {
-  struct Walk {
-    std::uint32_t start, node, child;
-  } walks[kBlock];
-  struct Found {
-    Id id;
-    std::uint32_t end, shorter;  // the next piece from the same start, or 0
-  };
-  Scratch<Found, 20 * kBlock> found(kBlock * std::min(longest_piece_, places.size()) + 2);
-  std::uint32_t longest[kBlock], walking = 0, count = 1;
-  for (std::uint32_t start = first; start < last; ++start) {
-    longest[walking] = 0;
-    walks[walking++] = {start, 0, pieces_.aim(0, places[start].number)};
-  }
-  for (std::uint32_t length = 1; walking > 0; ++length) {
-    for (const auto [start, node, child] : std::span(walks, std::exchange(walking, 0))) {
-      const CharTrie::Step step = pieces_.arrive(node, child);
-      const std::uint32_t is_piece = step.exists & (step.value != kNoId);
-      std::uint32_t& head = longest[start - first];
-      prefetch(scores_.data() + (step.value & -static_cast<Id>(is_piece)));
-      found[count] = {step.value, start + length, head};
-      head += (count - head) & -is_piece;
-      count += is_piece;
-      const std::uint32_t next = pieces_.aim(child & -step.exists, places[start + length].number);
-      walks[walking] = {start, child, next};
-      walking += step.exists & (next != 0);
-    }
-  }
-
+  PieceFinder finder(pieces_, longest_piece_, places, first, last, scores_.data());
   for (std::uint32_t start = first; start < last; ++start) {
     const double so_far = places[start].score;
-    std::uint32_t end = 0;
-    for (std::uint32_t i = longest[start - first]; i != 0; i = found[i].shorter) {
-      end = found[i].end;
-      places[end].offer(scores_[found[i].id] + so_far, start, found[i].id);
-    }
-    if (Place& next = places[start + 1]; end != start + 1 && start != places[start].last &&
-                                         next.offer(unknown_score_ + so_far, start, unknown_)) {
+    const bool is_known = finder.for_each_from(
+        start, [&](Id id, std::uint32_t end) { places[end].offer(scores_[id] + so_far, start, id); });
+    if (Place& next = places[start + 1];
+        !is_known && start != places[start].last && next.offer(unknown_score_ + so_far, start, unknown_)) {
       require_unknown(unknown_, {places[start].text, next.text});
     }
   }

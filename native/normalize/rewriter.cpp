@@ -70,6 +70,15 @@ void Rewriter::replace(std::size_t begin, std::size_t end, std::span<const Step>
   }
 }
 
+void Rewriter::trim_end(char byte) {
+  copy_up_to(source_.size());
+  const std::string_view result = result_.view();
+  const std::size_t size = result.find_last_not_of(byte) + 1;
+  result_.set_end(result.data() + size);
+  while (!edits_.empty() && edits_.back().made.begin >= size) edits_.resize(edits_.size() - 1);
+  erase(source_.size(), source_.size());
+}
+
 Span Rewriter::char_before(std::size_t end) const noexcept {
   return Span::of(end ? end - utf8::decode_before(source_.data() + end).size : 0, end);
 }

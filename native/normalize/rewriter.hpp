@@ -34,6 +34,10 @@ class Rewriter {
   // With `covering`, a character comes from all those that it uses up.
   void replace(std::size_t begin, std::size_t end, std::span<const Step> steps, bool covering);
 
+  // Takes the rest of the source as it is, and then all `byte`s off the end of the result. Only `write` may
+  // follow.
+  void trim_end(char byte);
+
   // The source's character that ends at `end`; empty at the start of the text.
   Span char_before(std::size_t end) const noexcept;
 

@@ -34,6 +34,8 @@ struct Job {
   std::size_t opening_bytes = 0;
   std::uint64_t spare_bytes = 0;  // by which normalisers may still make the text grow, in all its parts
   std::int32_t word = 0;          // the number of the current word
+  bool resumes = false;           // whether the text is a slice that goes on from another
+  float path_score = 0;           // of the tokens so far, for `FloatUnigram`
 
   const std::function<void(std::string_view)>* on_word = nullptr;
 

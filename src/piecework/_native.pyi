@@ -186,6 +186,40 @@ class Unigram(Stage):
     @staticmethod
     def compile(arg0: object, arg1: Sequence[float], /) -> bytes: ...
 
+class Fallback:
+    def __init__(self, vocab: StringTable, unknown: int, byte_fallback: bool, escapes_spaces: bool) -> None: ...
+
+class SentencePieceBpe(Bpe):
+    def __init__(self, arg0: object, arg1: Fallback, /) -> None: ...
+
+    @staticmethod
+    def compile(arg: object, /) -> bytes: ...
+
+class FloatUnigram(Stage):
+    def __init__(self, arg0: object, arg1: Fallback, /) -> None: ...
+
+    @staticmethod
+    def compile(arg0: object, arg1: float, /) -> bytes: ...
+
+    def seams(self) -> Seams: ...
+
+class Drafting(Stage):
+    def __init__(self, arg: FloatUnigram, /) -> None: ...
+
+class Settling(Stage):
+    def __init__(self, arg0: FloatUnigram, arg1: Stage, /) -> None: ...
+
+class SentencePieceNormalizer(Normalizer):
+    def __init__(self, charsmap: bytes, symbols: Sequence[str], adds_prefix: bool = ..., adds_suffix: bool = ..., removes_extra_spaces: bool = ..., escapes_spaces: bool = ...) -> None: ...
+
+class Sentence(Stage):
+    def __init__(self, normalizer: SentencePieceNormalizer, first_only: bool, unknown: int, next: Stage) -> None: ...
+
+class SpaceCutter(Cutter):
+    def __init__(self, arg0: bytes, arg1: bool, /) -> None: ...
+
+def skip_gguf_strings(arg0: object, arg1: int, arg2: int, /) -> int | None: ...
+
 KERNELS: str = ...
 
 class Detail(enum.Enum):
@@ -331,6 +365,13 @@ class Trim:
 class ChineseClasses:
     def __init__(self, ideograph: CharSet, punctuation: CharSet, no_space_after: CharSet, digit: CharSet) -> None: ...
 
+class LeadingSpace(enum.Enum):
+    KEPT = 0
+
+    FIRST_DROPPED = 1
+
+    DROPPED_UNTIL_TEXT = 2
+
 class DecodeStage:
     @staticmethod
     def byte_alphabet() -> DecodeStage: ...
@@ -363,6 +404,9 @@ class DecodeStage:
     def rewrite(arg: Callable[[str], str], /) -> DecodeStage: ...
 
     @staticmethod
+    def sentencepiece(arg0: LeadingSpace, arg1: bool, /) -> DecodeStage: ...
+
+    @staticmethod
     def spaces() -> DecodeStage: ...
 
     @staticmethod
@@ -384,6 +428,10 @@ class ShortcutKind(enum.Enum):
     BYTE_FALLBACK = 3
 
     CHINESE = 4
+
+    SENTENCEPIECE = 5
+
+    TRIMMED_SENTENCEPIECE = 6
 
 class Shortcut:
     def __init__(self, kind: ShortcutKind, head: Sequence[DecodeStage], trim: Trim | None = ..., chinese: ChineseClasses | None = ...) -> None: ...

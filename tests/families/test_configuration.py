@@ -68,7 +68,7 @@ def test_a_silent_hub_does_not_block_a_cached_model(monkeypatch):
         def do_GET(self):
             done.wait(60)
 
-    monkeypatch.setattr(hub, "_PATIENCE", 0.2)
+    monkeypatch.setattr(hub, "PATIENCE", 0.2)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Silent) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         loader = threading.Thread(

@@ -51,7 +51,7 @@ def test_qwens_ranks_are_yue2_unless_a_class_is_named(tmp_path):
 def test_googles_pegasus_is_not_taken_for_the_chinese_one(tmp_path):
     small.write(tmp_path, "bert", config={"model_type": "pegasus"})
     (tmp_path / "spiece.model").touch()
-    with pytest.raises(piecework.PieceworkError, match="pegasus"):
+    with pytest.raises(piecework.FileFormatError, match=r"spiece\.model: the file is empty"):
         piecework.load(tmp_path)
 
 

@@ -56,3 +56,10 @@ def test_options_reach_the_hub_and_a_published_name_gives_its_length(tmp_path, m
 def test_a_missing_path_is_not_looked_for_on_the_hub(path):
     with pytest.raises(piecework.MissingFileError, match=r"no file or folder|empty"):
         piecework.load(path, local_files_only=True)
+
+
+def test_a_makers_file_is_not_fetched_where_a_tokenizer_json_wins(tmp_path):
+    piecework.load("google-t5/t5-small", cache_dir=tmp_path)
+    assert not list(tmp_path.rglob("spiece.model"))
+    piecework.load("google-t5/t5-small", family="sentencepiece", cache_dir=tmp_path)
+    assert list(tmp_path.rglob("spiece.model"))

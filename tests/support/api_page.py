@@ -56,7 +56,7 @@ def _member(cls, name, value):
     elif hasattr(value, "__get__"):
         head, doc = name, value.__doc__
     else:
-        head = name if value is None else f"{name} = {value!r}"
+        head = name if value is None or isinstance(value, set) else f"{name} = {value!r}"
         doc = _attribute_docs().get((cls.__name__, name))
     return f"- `{head}`" + (f"\n\n{textwrap.indent(_prose(doc), '  ')}" if doc else "")
 

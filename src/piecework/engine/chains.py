@@ -7,10 +7,12 @@ in it: text is cut into words early, and all that follows runs only for a word t
 from collections.abc import Sequence
 
 from piecework import _native
+from piecework.engine import sentencepiece
 from piecework.engine.models import model_stage, raw_byte_stage, unknown_id
 from piecework.engine.steps import BYTES_TO_UNICODE, Cut, Divide, Rewrite, Step, steps_of
 from piecework.engine.vocab_table import string_table
 from piecework.recipe import Recipe
+from piecework.recipe.models import SentencePiece
 from piecework.recipe.normalizers import BertNormalizer
 from piecework.recipe.pre_tokenizers import (
     BertSplit,
@@ -71,6 +73,10 @@ class Chains:
     def fast_and_plain(self) -> tuple[_native.Stage, _native.Stage]:
         """Return the two chains that end in the model."""
         model, splitting = self._recipe.model, self._splitting
+        if isinstance(model, SentencePiece) and not splitting:
+            links = [*self._raw, *self._normalizing, *self._normalized]
+            cached, uncached = sentencepiece.fast_and_plain(model)
+            return self._link(links, cached, cached), self._link(links, uncached, uncached)
         if self._spells_bytes() and (last := raw_byte_stage(model)):
             splitting = splitting[:-1]
         else:

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from piecework._native import ChineseClasses, DecodeStage, Shortcut, ShortcutKind, Trim
+from piecework import _native
+from piecework._native import ChineseClasses, DecodeStage, LeadingSpace, Shortcut, ShortcutKind, Trim
 from piecework.errors import UnsupportedError
 from piecework.recipe.decoders import (
     ByteFallbackDecoder,
@@ -16,6 +17,7 @@ from piecework.recipe.decoders import (
     MetaspaceDecoder,
     RawBytesDecoder,
     ReplaceDecoder,
+    SentencePieceDecoder,
     StripDecoder,
     SuffixDecoder,
     WordPieceDecoder,
@@ -25,6 +27,11 @@ from piecework.unicode import char_range, char_set
 
 _PLACE_BLIND = (ReplaceDecoder, StripDecoder)
 """These treat a token alike wherever it stands."""
+_LEADING_SPACES = {
+    "never": LeadingSpace.KEPT,
+    "first": LeadingSpace.FIRST_DROPPED,
+    "until_text": LeadingSpace.DROPPED_UNTIL_TEXT,
+}
 
 
 def stages_of(decoders: Sequence[Decoder] | None) -> list[DecodeStage]:
@@ -43,6 +50,10 @@ def shortcut_of(decoders: Sequence[Decoder] | None) -> Shortcut | None:
             classes = _chinese_classes()
             head = [DecodeStage.chinese_spaces(classes)]
             return Shortcut(ShortcutKind.CHINESE, head, _whitespace_trim(), classes)
+        case [SentencePieceDecoder(drops_space, charsmap=b"")]:
+            trims = drops_space == "until_text"
+            kind = ShortcutKind.TRIMMED_SENTENCEPIECE if trims else ShortcutKind.SENTENCEPIECE
+            return Shortcut(kind, stages_of(decoders))
         case [*rest, FuseDecoder(), StripDecoder() as strip] if strip.content <= "\uffff":
             return _token_wise_shortcut(rest, _trim(strip))
         case [*rest, FuseDecoder()]:
@@ -99,6 +110,14 @@ def _stages(decoder: Decoder) -> list[DecodeStage]:
             classes = _chinese_classes()
             passes = DecodeStage.chinese_passes(classes)
             return [DecodeStage.chinese_spaces(classes), *passes, DecodeStage.strip(_whitespace_trim())]
+        case SentencePieceDecoder(drops_space, byte_fallback, charsmap):
+            pieces = DecodeStage.sentencepiece(_LEADING_SPACES[drops_space], byte_fallback)
+            return [pieces, DecodeStage.fuse(), _denormalizer(charsmap)] if charsmap else [pieces]
+
+
+def _denormalizer(charsmap: bytes) -> DecodeStage:
+    chain = _native.Rewriting(_native.SentencePieceNormalizer(charsmap, []), False, _native.ShowingWords())
+    return DecodeStage.rewrite(_native.Encoder(chain, chain, _native.Restarts()).joined_words)
 
 
 def _regex_stage(pattern: Regex, content: str) -> DecodeStage:

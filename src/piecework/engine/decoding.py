@@ -111,7 +111,7 @@ class Decoder:
 
 def _spelled_in_bytes(recipe: Recipe, vocab_table: VocabTable, added: dict[int, str]) -> dict[str, str]:
     """Return the added words as a byte-level decoder must get them. It would read "ä" as the byte 0xE4."""
-    if ByteLevelDecoder() not in (recipe.decoders or ()):
+    if (recipe.decoders or ())[:1] != (ByteLevelDecoder(),):  # or else others would see the new spelling
         return {}
     is_spelled = BytesToUnicode() in recipe.normalizers
     words = (added[entry.id] for entry in recipe.added_tokens if not (is_spelled and entry.normalized))

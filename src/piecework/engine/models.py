@@ -6,8 +6,17 @@ from collections.abc import Callable
 from piecework import _native
 from piecework.cache import cached
 from piecework.engine.vocab_table import ids_of_tokens, string_table
-from piecework.errors import FileFormatError
-from piecework.recipe.models import Bpe, FairseqBpe, Model, RankedBpe, Unigram, WordLevel, WordPiece
+from piecework.errors import FileFormatError, UnsupportedError
+from piecework.recipe.models import (
+    Bpe,
+    FairseqBpe,
+    Model,
+    RankedBpe,
+    SentencePiece,
+    Unigram,
+    WordLevel,
+    WordPiece,
+)
 
 
 def _tables(kind: str, model: Model, compile_tables: Callable[[], bytes]) -> memoryview:
@@ -18,9 +27,9 @@ def unknown_id(model: Model) -> int:
     """Return the id of the unknown token, or `NO_ID`."""
     if isinstance(model, RankedBpe):
         return _native.NO_ID
-    if isinstance(model, Unigram):
+    if isinstance(model, Unigram | SentencePiece):
         if model.unk_id is not None and not 0 <= model.unk_id < string_table(model).id_limit:
-            raise FileFormatError(f"The Unigram model's unk_id, {model.unk_id}, is outside its vocabulary.")
+            raise FileFormatError(f"The model's unk_id, {model.unk_id}, is outside its vocabulary.")
         found = model.unk_id
     else:
         found = None if model.unk_token is None else string_table(model).find(model.unk_token)
@@ -51,6 +60,8 @@ def model_stage(model: Model) -> _native.Stage:
                 unknown,
                 model.byte_fallback,
             )
+        case SentencePiece():
+            raise UnsupportedError("A SentencePiece model cuts its own words, and takes no pre-tokenizer.")
         case WordLevel():
             return _native.WordLevel(vocab, unknown, spells_unknown=False)
 

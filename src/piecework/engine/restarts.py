@@ -8,10 +8,12 @@ Any stage that is not known to be harmless rules out both.
 from collections.abc import Callable, Iterable
 
 from piecework import _native
+from piecework.engine import sentencepiece
 from piecework.engine.chains import drops_whitespace
 from piecework.engine.steps import cutter_of
 from piecework.patterns import program_of
 from piecework.recipe import AddedEntry, Recipe, normalizers, pre_tokenizers
+from piecework.recipe.models import SentencePiece
 from piecework.recipe.pre_tokenizers import PreTokenizer
 
 _SPACE, _STOP = "space", "stop"
@@ -40,6 +42,8 @@ def find_restarts(
     for text, entry in (*added, *kept):
         if _may_reach_across_a_space(text, entry, padded):
             kinds -= {_SPACE}
+        if isinstance(recipe.model, SentencePiece) and text[-1:].isalpha():
+            kinds -= {_SPACE}  # A slice that starts just after it would not know that a stretch starts too.
         if "，" in text or "。" in text or "," in text:  # NFKC makes the last of the first
             kinds -= {_STOP}
     has_map = any(isinstance(part, normalizers.Precompiled) for part in recipe.normalizers)
@@ -62,6 +66,9 @@ def _pads(part: PreTokenizer) -> bool:
 
 
 def _left_by_stages(recipe: Recipe) -> frozenset[str]:
+    if isinstance(recipe.model, SentencePiece):
+        restarts = not recipe.normalizers and sentencepiece.restarts_at_spaces(recipe.model)
+        return _BOTH - {_STOP} if restarts else _NEITHER
     kinds, padded = _BOTH, False
     for part in (*recipe.normalizers, *recipe.pre_tokenizers):
         if cuts := _always_cut_by(part):

@@ -7,7 +7,17 @@ the model itself would find it in a web page. Merges or a whole-word look-up can
 import functools
 
 from piecework.cache import digest
-from piecework.recipe.models import Bpe, FairseqBpe, Model, Unigram, WordLevel, WordPiece
+from piecework.recipe.models import (
+    CONTROL,
+    UNKNOWN,
+    Bpe,
+    FairseqBpe,
+    Model,
+    SentencePiece,
+    Unigram,
+    WordLevel,
+    WordPiece,
+)
 from piecework.recipe.record import Lazy
 
 
@@ -22,6 +32,16 @@ def without_tokens(model: Model, tokens: frozenset[str]) -> Model:
                 pieces=Lazy(
                     key,
                     lambda: [("\ud800" * (text in tokens) + text, score) for text, score in pieces.peek()],
+                )
+            )
+        case SentencePiece(listed):  # It finds user-defined pieces, such as Gemma's <start_of_turn>.
+            return model.replace(
+                pieces=Lazy(
+                    key,
+                    lambda: [
+                        (text, score, CONTROL if text in tokens and kind != UNKNOWN else kind)
+                        for text, score, kind in listed.peek()
+                    ],
                 )
             )
         case Bpe() | FairseqBpe() | WordLevel() | WordPiece():

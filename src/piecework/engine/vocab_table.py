@@ -2,17 +2,21 @@
 
 import binascii
 import functools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from piecework import _native
 from piecework.cache import cached
-from piecework.recipe.models import Model, RankedBpe, Unigram
+from piecework.recipe.models import Model, Piece, RankedBpe, SentencePiece, Unigram
+
+_Listed = Unigram | SentencePiece
+"""The models whose tokens are a list, in which one may repeat."""
 
 
 def ids_of_tokens(model: Model) -> Mapping[str, int] | Mapping[bytes, int]:
-    """Parse the vocabulary. Of Unigram pieces that repeat, the last counts."""
-    if isinstance(model, Unigram):
-        return {piece: id_ for id_, (piece, _) in enumerate(model.pieces.value)}
+    """Parse the vocabulary. Of pieces that repeat, the last counts."""
+    if isinstance(model, _Listed):
+        pieces: Sequence[tuple[str, float] | Piece] = model.pieces.value
+        return {piece[0]: id_ for id_, piece in enumerate(pieces)}
     return model.ranks.value if isinstance(model, RankedBpe) else model.vocab.value
 
 
@@ -21,7 +25,7 @@ def string_table(model: Model) -> _native.StringTable:
     """Return the table of the model's tokens: their UTF-8 or, for a `RankedBpe`, their raw bytes."""
     content = (
         model.pieces
-        if isinstance(model, Unigram)
+        if isinstance(model, _Listed)
         else model.ranks
         if isinstance(model, RankedBpe)
         else model.vocab
@@ -44,8 +48,8 @@ class VocabTable:
         self.id_limit = self._table.id_limit
 
     def __len__(self) -> int:
-        """A Unigram piece counts each time that it is listed, as in tokenizers."""
-        return self.id_limit if isinstance(self._model, Unigram) else len(self._table)
+        """A listed piece counts each time that it is listed, as in tokenizers."""
+        return self.id_limit if isinstance(self._model, _Listed) else len(self._table)
 
     def id_of(self, token: str) -> int | None:
         """Return the token's id, or None."""
@@ -62,12 +66,12 @@ class VocabTable:
         if not 0 <= id_ < self.id_limit:
             return None
         raw = self._table.bytes_of(id_)
-        if raw is None:  # A Unigram piece that a later one repeats still has its place in the list.
-            return self._model.pieces.value[id_][0] if isinstance(self._model, Unigram) else None
+        if raw is None:  # A listed piece that a later one repeats still has its place in the list.
+            return self._model.pieces.value[id_][0] if isinstance(self._model, _Listed) else None
         return _base64(raw) if isinstance(self._model, RankedBpe) else raw.decode(errors="surrogatepass")
 
     def ids_of(self, tokens: Collection[str]) -> list[int]:
-        """Return all ids that show as one of `tokens`. A Unigram piece may have several."""
+        """Return all ids that show as one of `tokens`. A listed piece may have several."""
         if len(self) == len(self._table):
             return [id_ for id_ in map(self.id_of, tokens) if id_ is not None]
         return [id_ for id_ in range(self.id_limit) if self.token_of(id_) in tokens]

@@ -50,7 +50,9 @@ _CLASSES = {
     "gpt2 gptneo gptj gptbigcode": KnownClass(_GPT2, "gpt2"),
     "roberta bart longformer led mvp": KnownClass(_ROBERTA, "roberta"),
     "xlmroberta camembert barthez blenderbot xglm": KnownClass(_ROBERTA),
-    "mbart mbart50 nllb seamlessm4t": KnownClass(_ROBERTA, own_class="translation:TranslationTokenizer"),
+    "mbart mbart50 nllb m2m100 seamlessm4t": KnownClass(
+        _ROBERTA, own_class="translation:TranslationTokenizer"
+    ),
     "mpnet": KnownClass(_ROBERTA | _roles(unk="[UNK]")),
     "albert rembert": KnownClass(_ALBERT),
     "fnet": KnownClass(_ALBERT | {"model_input_names": ["input_ids", "token_type_ids"]}),

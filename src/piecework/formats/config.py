@@ -15,6 +15,7 @@ from piecework.stored import check_version
 
 PLAIN_CLASS = "PreTrainedTokenizerFast"
 """The class under which transformers runs a tokenizer.json as it is written."""
+SENTENCEPIECE_CLASS = "SentencePieceTokenizer"
 RANKS_CLASS = "TiktokenTokenizer"
 SAVED_TOKENS = "added_tokens_decoder"
 OUR_ENTRIES = "piecework"

@@ -13,9 +13,12 @@ MERGES = "merges.txt"
 QWEN_RANKS = "qwen.tiktoken"
 RANKS = "ranks.tiktoken"
 KIMI_RANKS = "tiktoken.model"
-LLAMA_RANKS = "tokenizer.model"
 TEKKEN = "tekken.json"
 SENTENCEPIECE = "spiece.model"
+TOKENIZER_MODEL = "tokenizer.model"
+FAIRSEQ_SENTENCEPIECE = "sentencepiece.bpe.model"
+SENTENCEPIECE_NAMES = (TOKENIZER_MODEL, SENTENCEPIECE, FAIRSEQ_SENTENCEPIECE)
+GGUF = "tokenizer.gguf"
 CONFIG = "tokenizer_config.json"
 SPECIAL_TOKENS = "special_tokens_map.json"
 ADDED_TOKENS = "added_tokens.json"
@@ -24,14 +27,7 @@ MORE_CHAT_TEMPLATES = "additional_chat_templates"
 MODEL_CONFIG = "config.json"
 EMBEDDING_CONFIG = "sentence_bert_config.json"
 
-MAKERS_FILES = (
-    SENTENCEPIECE,
-    LLAMA_RANKS,
-    "sentencepiece.bpe.model",
-    "spm.model",
-    KIMI_RANKS,
-    TEKKEN,
-)
+MAKERS_FILES = (*SENTENCEPIECE_NAMES, "spm.model", KIMI_RANKS, TEKKEN)
 """Vocabularies that hold no added tokens, and that other programs read beside a tokenizer.json."""
 VOCABULARY_FILES = (TOKENIZER, VOCAB_TXT, VOCAB_JSON, MERGES, QWEN_RANKS, RANKS, *MAKERS_FILES)
 COMPANIONS = (CONFIG, SPECIAL_TOKENS, ADDED_TOKENS, CHAT_TEMPLATE)

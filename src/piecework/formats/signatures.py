@@ -5,6 +5,8 @@ from pathlib import Path
 
 from piecework.files import encoding_of
 
+SENTENCEPIECE_START = r"(?s)\n..?\n"
+
 
 def is_rank_file(path: Path) -> bool:
     """Its first line is a base64 token and a rank."""
@@ -14,6 +16,16 @@ def is_rank_file(path: Path) -> bool:
 def is_tekken_file(path: Path) -> bool:
     """It has a member that no tokenizer.json has, at the latest after its special tokens."""
     return bool(re.search(r'"token_bytes"\s*:\s*"', _start_of(path, 1 << 18)))
+
+
+def is_sentencepiece_file(path: Path) -> bool:
+    """It starts with a piece, its size, and its text."""
+    return bool(re.match(SENTENCEPIECE_START, _start_of(path, 4)))
+
+
+def is_gguf_file(path: Path) -> bool:
+    """It starts with its name."""
+    return _start_of(path, 4) == "GGUF"
 
 
 def _start_of(path: Path, size: int) -> str:

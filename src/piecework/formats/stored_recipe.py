@@ -6,7 +6,7 @@ a default leaves old states readable and fingerprints as they were.
 
 from collections.abc import Callable
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
 
@@ -41,6 +41,10 @@ _FORMS: dict[type, str] = {
     models.WordPiece: "WordPiece vocab unk_token continuing_prefix max_word_length",
     models.Unigram: "Unigram pieces unk_id byte_fallback",
     models.WordLevel: "WordLevel vocab unk_token",
+    models.SentencePiece: (
+        "SentencePiece typed_pieces algorithm unk_id byte_fallback charsmap dummy_space "
+        "remove_extra_whitespaces escape_whitespaces"
+    ),
     normalizers.NormalForm: "NormalForm form unicode",
     normalizers.Lowercase: "Lowercase unicode keep",
     normalizers.BertNormalizer: "BertNormalizer clean_text handle_chinese_chars strip_accents lowercase",
@@ -84,6 +88,7 @@ _FORMS: dict[type, str] = {
     decoders.ReplaceDecoder: "ReplaceDecoder pattern content",
     decoders.FairseqDecoder: "FairseqDecoder",
     decoders.ChineseDecoder: "ChineseDecoder",
+    decoders.SentencePieceDecoder: "SentencePieceDecoder drops_space byte_fallback charsmap",
 }
 """Each record's tag, and then a key for each of its fields in order. They outlast the names in the code."""
 
@@ -94,6 +99,9 @@ def _json_reader(field: str, schema: Any) -> Callable[[TextFile], Lazy[Any]]:
     )
 
 
+_LARGEST_FLOAT32 = 2.0**128 - 2.0**104
+_Float32 = Annotated[float, msgspec.Meta(ge=-_LARGEST_FLOAT32, le=_LARGEST_FLOAT32)]
+
 _LARGE: dict[str, tuple[Callable[[Any], bytes], Callable[[TextFile], Lazy[Any]]]] = {
     "vocab": (
         lambda vocab: msgspec.json.encode(in_order_of_id(vocab)),
@@ -101,6 +109,7 @@ _LARGE: dict[str, tuple[Callable[[Any], bytes], Callable[[TextFile], Lazy[Any]]]
     ),
     "merges": (msgspec.json.encode, _json_reader("merges", list[tuple[str, str]])),
     "pieces": (msgspec.json.encode, _json_reader("pieces", list[tuple[str, float]])),
+    "typed_pieces": (msgspec.json.encode, _json_reader("typed pieces", list[tuple[str, _Float32, int]])),
     "ranks": (tiktoken.write_ranks, lambda file: tiktoken.read_model(file).ranks),
 }
 """How the content of each `Lazy` field is written and read."""

@@ -1,5 +1,6 @@
 """Find a model's files, and hand them to the reader of their format."""
 
+import contextlib
 import os
 from importlib import import_module
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any, TypeVar
 from piecework.errors import InputTypeError, MissingFileError, UsageError
 from piecework.families import Family, from_folder
 from piecework.families.configuration import checked_entry
+from piecework.files import checked_path
 from piecework.formats.config import Config
-from piecework.formats.folder import MORE_CHAT_TEMPLATES, ModelFolder
+from piecework.formats.folder import GGUF, MAKERS_FILES, MORE_CHAT_TEMPLATES, TOKENIZER, ModelFolder
 from piecework.loading.hub import HUB_OPTIONS, download
 from piecework.loading.table import FAMILIES, FAMILY_CLASSES, FORMATS, Format, Request, format_of
 from piecework.stored import public
@@ -29,9 +31,9 @@ def load(source: str | os.PathLike[str], family: str | None = None, **options: A
     """Load a tokenizer from a folder, a file or a name on the Hugging Face hub.
 
     `family` says what the files are where they do not: "yue2", "speech2text2", "roformer", "pegasus", "bert",
-    "gpt2", "roberta", "tekken" or "tiktoken". `revision`, `subfolder`, `token`, `cache_dir`,
-    `local_files_only`, `force_download` and `endpoint` are huggingface_hub's. Other options go to the
-    constructor, and win over tokenizer_config.json.
+    "gpt2", "roberta", "tekken", "tiktoken", "sentencepiece" or "gguf". `revision`, `subfolder`, `token`,
+    `cache_dir`, `local_files_only`, `force_download` and `endpoint` are huggingface_hub's. `gguf_file` picks
+    one of several GGUF files. Other options go to the constructor, and win over tokenizer_config.json.
 
         tokenizer = piecework.load("google-bert/bert-base-chinese")
         tokenizer = piecework.load("models/roformer", family="roformer", do_lower_case=False)
@@ -73,18 +75,55 @@ def _find(source: str | os.PathLike[str], asked: Format | None, options: dict[st
         options.pop(option, None)
     hub_options = {key: value for key in HUB_OPTIONS if (value := options.pop(key, None)) is not None}
     subfolder = options.pop("subfolder", None) or ""
+    gguf_file = checked_path(options.pop("gguf_file", None) or "", "a GGUF file")
     name = os.fspath(source)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
     if not name:
         raise MissingFileError("The model's name is empty.")
     if os.path.isdir(path):  # noqa: PTH112 (Path's own raises for a name that is too long)
+        if gguf_file:
+            return _gguf_folder(name, path / subfolder / gguf_file)
         return _folder(name, _listing(path / subfolder))
     if os.path.exists(path):  # noqa: PTH110
+        if gguf_file:
+            raise UsageError(
+                f"gguf_file names a file in a folder or on the hub, but {name} is a file itself."
+            )
         return _folder(name, _around(path, asked), path)
     if not isinstance(source, str) or path.suffix in _SUFFIXES:
         raise MissingFileError(f"There is no file or folder {name}.")
+    prefers_json = asked is None and options.keys().isdisjoint(("pattern", "encoding"))
+    return _on_hub(name, subfolder, gguf_file, prefers_json, hub_options)
+
+
+def _on_hub(
+    name: str, subfolder: str, gguf_file: str, prefers_json: bool, options: dict[str, Any]
+) -> ModelFolder:
+    """Return a repository's tokenizer files or, if it has none, the start of its GGUF file."""
     patterns = dict.fromkeys(file for row in FORMATS for file in (row.vocabulary, *row.other_files))
-    return _folder(name, _listing(download(name, subfolder, patterns, **hub_options)))
+    failure = MissingFileError(f"{Path(name, subfolder).as_posix()} holds no tokenizer's files.")
+    if (
+        prefers_json and not gguf_file
+    ):  # Where a tokenizer.json wins, the makers' files are megabytes for nothing.
+        with contextlib.suppress(MissingFileError):
+            usual = [file for file in patterns if file not in MAKERS_FILES and ".model" not in file]
+            if TOKENIZER in (files := _listing(download(name, subfolder, usual, **options))):
+                return _folder(name, files)
+    try:
+        files = {} if gguf_file else _listing(download(name, subfolder, patterns, **options))
+        if any(map(_is_vocabulary, files)):
+            return _folder(name, files)
+    except MissingFileError as error:
+        failure = error
+    from piecework.loading.gguf import fetch_metadata
+
+    if start := fetch_metadata(name, subfolder, gguf_file, **options):
+        return _gguf_folder(name, start)
+    raise failure
+
+
+def _gguf_folder(name: str, file: Path) -> ModelFolder:
+    return _folder(name, {GGUF: file}, file)
 
 
 def _folder(name: str, paths: dict[str, Path], chosen_file: Path | None = None) -> ModelFolder:
@@ -92,7 +131,7 @@ def _folder(name: str, paths: dict[str, Path], chosen_file: Path | None = None) 
 
 
 def _is_vocabulary(name: str) -> bool:
-    return name in _USUAL_NAMES or name.endswith((".tiktoken", ".model"))
+    return name in _USUAL_NAMES or name.endswith((".tiktoken", ".model", ".gguf")) or ".model.v" in name
 
 
 def _listing(folder: Path, prefix: str = "") -> dict[str, Path]:

@@ -55,7 +55,7 @@ def read_tokenizer_file(cls: type[T], request: Request) -> T:
         recipe, other["legacy"] = with_legacy(recipe, checked_flag("legacy", legacy)), legacy
     if known and known.decodes_word_ends:
         recipe = _decoding_word_ends(recipe)
-    defaults = _roles_that_exist(recipe, {**written.defaults, **(known.defaults if known else {})})
+    defaults = roles_that_exist(recipe, {**written.defaults, **(known.defaults if known else {})})
     keywords = {**defaults, **keywords}
     keywords[SAVED_TOKENS] = _with_legacy_tokens(recipe, config, keywords.get(SAVED_TOKENS) or {})
     for role in ("bos", "eos"):
@@ -189,7 +189,7 @@ def _byte_level_recipe(vocab_file: TextFile, merges_file: TextFile, trims: bool)
     )
 
 
-def _roles_that_exist(recipe: Recipe, defaults: Mapping[str, Any]) -> dict[str, Any]:
+def roles_that_exist(recipe: Recipe, defaults: Mapping[str, Any]) -> dict[str, Any]:
     """A class's default token never makes a vocabulary larger than it is written."""
     added, vocab_table = {entry.content for entry in recipe.added_tokens}, VocabTable(recipe.model)
     return {

@@ -18,7 +18,7 @@ _DECISIVE = (
     f"{folder.MORE_CHAT_TEMPLATES}/*.jinja",
 )
 """Files whose absence would go unnoticed, and change the result."""
-_PATIENCE = 4  # seconds
+PATIENCE = 4  # seconds
 
 
 def download(repository: str, subfolder: str, patterns: Iterable[str], **options: Any) -> Path:
@@ -75,7 +75,7 @@ def _is_cached_and_hub_is_silent(repository: str, options: dict[str, Any]) -> bo
     except errors.LocalEntryNotFoundError:
         return False
     try:
-        hub.model_info(repository, revision=revision, timeout=_PATIENCE)
+        hub.model_info(repository, revision=revision, timeout=PATIENCE)
     except errors.HfHubHTTPError:  # it answers, and the download will say what
         return False
     except Exception:  # of whichever HTTP library it uses

@@ -3,6 +3,7 @@
 The same file gives different ids under different formats, so a row claims a folder only on evidence.
 """
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from piecework.formats import folder as names
 from piecework.formats.classes import is_python_only, known_class
 from piecework.formats.config import RANKS_CLASS, Config
 from piecework.formats.folder import ModelFolder
-from piecework.formats.signatures import is_rank_file, is_tekken_file
+from piecework.formats.signatures import is_gguf_file, is_rank_file, is_sentencepiece_file, is_tekken_file
 from piecework.recipe.record import Record
 
 
@@ -120,6 +121,23 @@ def _is_tekken(request: Request) -> bool:
     return folder.chosen_file is not None and is_tekken_file(folder.chosen_file)
 
 
+def sentencepiece_files(folder: ModelFolder) -> list[Path]:
+    """Return the files that are named as SentencePiece's are, such as "m.model" and "tokenizer.model.v3"."""
+    return [path for name, path in folder.paths.items() if re.search(r"\.(model(\.v\d\w*)?|spm)$", name)]
+
+
+def _has_sentencepiece(request: Request) -> bool:
+    chosen = request.folder.chosen_file
+    return bool(sentencepiece_files(request.folder) or (chosen and is_sentencepiece_file(chosen)))
+
+
+def _has_gguf(request: Request) -> bool:
+    chosen, files = request.folder.chosen_file, request.folder.paths
+    return any(name.lower().endswith(".gguf") for name in files) or bool(chosen and is_gguf_file(chosen))
+
+
+_READ_SENTENCEPIECE = "loading.sentencepiece:read_sentencepiece"
+
 FORMATS = (
     _family("speech2text2", names.VOCAB_JSON, _has_only_type("speech_to_text_2"), names.MERGES),
     _family("roformer", names.VOCAB_TXT, _has_only_type("roformer")),
@@ -132,7 +150,17 @@ FORMATS = (
     _plain("roberta", names.VOCAB_JSON, names.MERGES),
     Format("tiktoken", "loading.ranks:read_ranks", names.RANKS, _has_ranks, ("*.tiktoken",), ".tiktoken"),
     Format(None, "loading.ranks:read_ranks", names.KIMI_RANKS, _has_ranks),
-    Format(None, "loading.ranks:read_ranks", names.LLAMA_RANKS, _has_ranks),
+    Format(
+        "sentencepiece",
+        _READ_SENTENCEPIECE,
+        names.TOKENIZER_MODEL,
+        _has_sentencepiece,
+        ("tokenizer.model.v*",),
+        ".model",
+    ),
+    Format(None, _READ_SENTENCEPIECE, names.SENTENCEPIECE, _has_sentencepiece),
+    Format(None, _READ_SENTENCEPIECE, names.FAIRSEQ_SENTENCEPIECE, _has_sentencepiece),
+    Format("gguf", "loading.gguf:read_gguf", names.GGUF, _has_gguf, suffix=".gguf"),
 )
 FAMILIES = {row.family: row for row in FORMATS if row.family}
 
@@ -167,13 +195,9 @@ def _undecided(folder: ModelFolder, config: Config) -> Exception:
             f"{folder.path(file)} could belong to tokenizers that give different ids, and nothing says "
             f"which. If it is one of these, give family= (--family on the command line): {choices}."
         )
-    if any(name.endswith(".model") for name in folder.paths):
-        return UnsupportedError(
-            f"{folder.name} has a .model file but no tokenizer.json. For SentencePiece, transformers' "
-            "save_pretrained writes one. For tiktoken's ranks, give the file's path and pattern=."
-        )
     if folder.chosen_file:
         return UsageError(
             f"{folder.name} is no known kind of file. Give family= as one of: {', '.join(FAMILIES)}."
         )
-    return MissingFileError(f"{folder.name} has no tokenizer.json, vocab.txt, vocab.json or .tiktoken file.")
+    usual = "tokenizer.json, tekken.json, vocab.txt, vocab.json, .tiktoken, .model or .gguf file"
+    return MissingFileError(f"{folder.name} has no {usual}.")

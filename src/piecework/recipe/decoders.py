@@ -73,6 +73,18 @@ class ChineseDecoder(Record):
     """Join WordPiece tokens, with spaces only where mixed Chinese and English text has them."""
 
 
+class SentencePieceDecoder(Record):
+    """Turn "▁" into spaces and, with `byte_fallback`, tokens like `<0x41>` into UTF-8, as sentencepiece does.
+
+    `drops_space` says which tokens lose a leading "▁": the first, or all until there is text. The whole text
+    then goes through `charsmap`, a denormaliser's.
+    """
+
+    drops_space: Literal["never", "first", "until_text"] = "first"
+    byte_fallback: bool = False
+    charsmap: bytes = b""
+
+
 Decoder = (
     ByteLevelDecoder
     | RawBytesDecoder
@@ -86,4 +98,5 @@ Decoder = (
     | ReplaceDecoder
     | FairseqDecoder
     | ChineseDecoder
+    | SentencePieceDecoder
 )

@@ -1,6 +1,7 @@
 """The stage that turns one word into ids, with its vocabulary."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from piecework.recipe.record import Lazy, Record
 
@@ -63,4 +64,26 @@ class WordLevel(Record):
     unk_token: str = "<unk>"
 
 
-Model = Bpe | RankedBpe | FairseqBpe | WordPiece | Unigram | WordLevel
+NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
+Piece = tuple[str, float, int]
+"""Its text, its score and its kind, which SentencePiece and GGUF number alike."""
+
+
+class SentencePiece(Record):
+    """All that sentencepiece does to a text, from normalising on. A piece's place in the list is its id.
+
+    It runs on each stretch between added tokens. `dummy_space` says where such a stretch gets a space:
+    "opening" is "prefix" for the one that opens the text, and nowhere for the others.
+    """
+
+    pieces: Lazy[Sequence[Piece]]
+    algorithm: Literal["unigram", "bpe", "char"]
+    unk_id: int | None = None
+    byte_fallback: bool = False
+    charsmap: bytes = b""
+    dummy_space: Literal["prefix", "opening", "suffix", "none"] = "prefix"
+    remove_extra_whitespaces: bool = False
+    escape_whitespaces: bool = True
+
+
+Model = Bpe | RankedBpe | FairseqBpe | WordPiece | Unigram | WordLevel | SentencePiece

@@ -4,7 +4,7 @@ from typing import Literal
 
 from piecework.recipe.record import Record
 
-Conventions = Literal["tokenizers", "python", "tiktoken"]
+Conventions = Literal["tokenizers", "python", "tiktoken", "sentencepiece"]
 
 
 class Rules(Record):
@@ -75,4 +75,5 @@ RULES: dict[Conventions, Rules] = {
         chat_splits_only_messages=True,
         skips="by_id",
     ),
+    "sentencepiece": Rules(chat_splits_only_messages=True, fits_tokenizer_json=False),
 }

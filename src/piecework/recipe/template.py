@@ -62,3 +62,10 @@ def with_markers(template: Template, change: Callable[[Marker], Marker]) -> Temp
         for parts in (template.single, template.pair)
     )
     return template.replace(single=single, pair=pair)
+
+
+def surrounding_template(bos: Marker | None, eos: Marker | None) -> Template:
+    """Return `bos A eos`, and for a pair then `bos B eos` with the type id 1. Either may be missing."""
+    first = tuple(part for part in (bos, TextSlot(0), eos) if part)
+    second = (part.replace(type_id=1) for part in (bos, TextSlot(1), eos) if part)
+    return Template(first, (*first, *second))

@@ -14,11 +14,14 @@ from piecework.files import checked_path, json_bytes, write_folder
 from piecework.formats import folder as names, tiktoken, tokenizer_json, vocab_files
 from piecework.formats.classes import keeps_pipeline, known_class
 from piecework.formats.config import ASSIGNED, OUR_ENTRIES, PLAIN_CLASS, RANKS_CLASS, write_config
+from piecework.formats.sentencepiece import write_model
+from piecework.formats.sentencepiece.classes import PLAIN, ModelClass, model_class
 from piecework.formats.stored_recipe import SOURCE, read_recipe, write_recipe
 from piecework.recipe import Recipe
-from piecework.recipe.models import Bpe, RankedBpe, WordPiece
+from piecework.recipe.models import Bpe, RankedBpe, SentencePiece, WordPiece
 from piecework.recipe.patterns import Regex
 from piecework.recipe.pre_tokenizers import ByteLevel, Split
+from piecework.recipe.template import roberta_template
 from piecework.stored import pickled_parts
 from piecework.tokenizer.added_tokens import describe
 from piecework.tokenizer.settings import NO_MAX_LENGTH, settings_of, stage_options, take_settings
@@ -30,11 +33,18 @@ Files = dict[str, bytes]
 _PICKLE_VERSION = 1
 
 
-def vocabulary_files(recipe: Recipe) -> Files:
+def vocabulary_files(state: TokenizerState) -> Files:
     """Return the plain files of a model's vocabulary."""
-    match recipe.model:
+    match state.stages.model:
         case RankedBpe(ranks):
             return {names.RANKS: tiktoken.write_ranks(ranks.peek())}
+        case SentencePiece() as model:
+            kind, options = _class_of(state)
+            model, decoders = kind.as_in_file(model, options), state.stages.decoders
+            files = {kind.file: state.model_file or write_model(model, decoders, state.special.roles)}
+            if kind.has_vocab_json:
+                files[names.VOCAB_JSON] = json_bytes({p[0]: id_ for id_, p in enumerate(model.pieces.peek())})
+            return files
         case WordPiece(vocab):
             return {names.VOCAB_TXT: vocab_files.write_vocab_txt(vocab.peek(), vocab_files.read_vocab_txt)}
         case Bpe(vocab, merges):
@@ -43,20 +53,22 @@ def vocabulary_files(recipe: Recipe) -> Files:
                 names.MERGES: vocab_files.write_merges(merges.peek(), header=True),
             }
     raise UnsupportedError(
-        f"A {type(recipe.model).__name__} model has no vocabulary file. Use save_pretrained."
+        f"A {type(state.stages.model).__name__} model has no vocabulary file. Use save_pretrained."
     )
 
 
 def saved_form(state: TokenizerState) -> tuple[Files, dict[str, Any]]:
     """Return the files that hold a model of no family, and the configuration that they need."""
     recipe = state.recipe
+    if isinstance(recipe.model, SentencePiece):
+        return vocabulary_files(state), _sentencepiece_config(state)
     if not isinstance(recipe.model, RankedBpe):
         config = {**_class_entries(state), **_stage_entries(recipe), **_template_options(state)}
         return {names.TOKENIZER: tokenizer_json.write_recipe(recipe)}, config
     match recipe.pre_tokenizers:
         case (Split(Regex(pattern)),):
             rest = beyond_files(state, recipe, tiktoken.recipe_of(recipe.model, pattern, ()), "Tokenizer")
-            return vocabulary_files(recipe), {"tokenizer_class": RANKS_CLASS, "pattern": pattern, **rest}
+            return vocabulary_files(state), {"tokenizer_class": RANKS_CLASS, "pattern": pattern, **rest}
     raise UnsupportedError("A .tiktoken model can be saved only with one split pattern.")
 
 
@@ -78,6 +90,29 @@ def _stage_entries(recipe: Recipe) -> dict[str, Any]:
     if is_usual and not (is_byte_level and len(recipe.pre_tokenizers) == 1):
         options.pop("add_prefix_space", None)
     return options
+
+
+def _class_of(state: TokenizerState) -> tuple[ModelClass, dict[str, Any]]:
+    """Return a SentencePiece model's class and its options, which are among the entries carried along."""
+    entries = {**state.other_config, **state.options}
+    kind = model_class(entries.get("tokenizer_class", "")) or PLAIN
+    return kind, {**kind.options, **entries}
+
+
+def _sentencepiece_config(state: TokenizerState) -> dict[str, Any]:
+    recipe, (kind, options) = state.recipe, _class_of(state)
+    config: dict[str, Any] = {"tokenizer_class": kind.name, **stage_options(recipe)}
+    if kind.template or kind.translates:
+        template = kind.template(state.marker) if kind.template else recipe.template
+    else:
+        config |= _template_options(state)
+        template = state.surrounding(state.adds_bos, state.adds_eos)
+        if kind is PLAIN and recipe.template.types_overflow:
+            config["separates_pairs"] = True
+            template = roberta_template(state.marker("bos_token"), state.marker("eos_token"))
+    if (recipe.template, recipe.normalizers) != (template, kind.normalizers(options)):
+        raise UnsupportedError(f"The files of a {kind.name} cannot hold its template. Pickle it instead.")
+    return {**config, "added_tokens_decoder": {entry.id: describe(entry) for entry in recipe.added_tokens}}
 
 
 def beyond_files(state: TokenizerState, recipe: Recipe, implied: Recipe, kind: str) -> dict[str, Any]:
@@ -126,7 +161,7 @@ def save_folder(
     present = {name for name in names.VOCABULARY_FILES if os.path.isfile(path / (start + name))}  # noqa: PTH113
     if present - files.keys():
         with contextlib.suppress(UnsupportedError):
-            plain = vocabulary_files(state.recipe) if names.TOKENIZER in files else {}
+            plain = vocabulary_files(state) if names.TOKENIZER in files else {}
             files = {**plain, **files} if present & plain.keys() else files
     origin = Path(source).expanduser() if source else None
     beside = origin and (origin.parent if os.path.isfile(origin) else origin)  # noqa: PTH113

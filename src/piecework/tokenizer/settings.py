@@ -5,7 +5,8 @@ from typing import Any, Protocol, TypeVar
 
 from piecework.errors import UsageError
 from piecework.recipe import Recipe
-from piecework.recipe.decoders import FuseDecoder, MetaspaceDecoder, StripDecoder
+from piecework.recipe.decoders import FuseDecoder, MetaspaceDecoder, SentencePieceDecoder, StripDecoder
+from piecework.recipe.models import SentencePiece
 from piecework.recipe.normalizers import BertNormalizer, Prepend, Replace, Strip
 from piecework.recipe.patterns import Regex
 from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace, WhitespaceSplit
@@ -106,6 +107,8 @@ def stage_options(recipe: Recipe) -> dict[str, bool | None]:
             options["add_prefix_space"] = options.get("add_prefix_space") or stage.prepend_scheme != "never"
         elif stage == Prepend("▁"):
             options["add_prefix_space"] = True
+    if isinstance(recipe.model, SentencePiece) and recipe.model.dummy_space != "suffix":
+        options["add_prefix_space"] = recipe.model.dummy_space != "none"
     return options
 
 
@@ -129,6 +132,12 @@ def with_stage_options(recipe: Recipe, options: Mapping[str, bool | None]) -> Re
 
 def _with_prefix_space(recipe: Recipe, adds: bool) -> Recipe:
     """Llama's kind, which does not split, has the space before a text only and not after each added token."""
+    if isinstance(model := recipe.model, SentencePiece):
+        drops = "until_text" if model.remove_extra_whitespaces else "first" if adds else "never"
+        return recipe.replace(
+            model=model.replace(dummy_space="prefix" if adds else "none"),
+            decoders=recipe.decoders and _edited(recipe.decoders, SentencePieceDecoder, "drops_space", drops),
+        )
     is_llama = any(isinstance(stage, Metaspace) and not stage.split for stage in recipe.pre_tokenizers)
     scheme = "never" if not adds else "first" if is_llama else "always"
     pre_tokenizers = _edited(recipe.pre_tokenizers, ByteLevel, "add_prefix_space", adds)

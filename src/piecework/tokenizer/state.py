@@ -14,7 +14,7 @@ from piecework.recipe import Recipe
 from piecework.recipe.decoders import ByteLevelDecoder
 from piecework.recipe.normalizers import Lowercase
 from piecework.recipe.record import Record
-from piecework.recipe.template import Marker, Template, TextSlot
+from piecework.recipe.template import Marker, Template, TextSlot, surrounding_template
 from piecework.tokenizer.added_tokens import AddedTable, Token, as_token
 from piecework.tokenizer.settings import settings_of, take_settings
 from piecework.tokenizer.special_tokens import LISTS, SpecialTokens
@@ -43,6 +43,7 @@ class TokenizerState:
 
     options: Mapping[str, Any] = {}
     other_config: Mapping[str, Any] = {}
+    model_file = b""  # a SentencePiece model as it was read, with the trainer's options that no recipe has
     has_warned_of_length = False
 
     def __init__(self, recipe: Recipe, special: SpecialTokens, traits: Traits) -> None:
@@ -288,12 +289,9 @@ class TokenizerState:
 
     def surrounding(self, with_bos: bool, with_eos: bool) -> Template:
         """Return the template that puts the start and end tokens around each text."""
-        before = [self.marker("bos_token")] if with_bos else []
-        after = [self.marker("eos_token")] if with_eos else []
-        first: list[TextSlot | Marker] = [*before, TextSlot(0), *after]
-        second: list[TextSlot | Marker] = [*before, TextSlot(1), *after]
-        pair = (*first, *(part.replace(type_id=1) for part in second))
-        return Template(tuple(first), pair, self.stages.template.trims)
+        bos = self.marker("bos_token") if with_bos else None
+        eos = self.marker("eos_token") if with_eos else None
+        return surrounding_template(bos, eos).replace(trims=self.stages.template.trims)
 
 
 def _opens(parts: tuple[TextSlot | Marker, ...], place: int) -> bool:

@@ -787,7 +787,7 @@ class Tokenizer:
         return saving.save_files(save_directory, filename_prefix, self._vocabulary_files())
 
     def _vocabulary_files(self) -> dict[str, bytes]:
-        return saving.vocabulary_files(self._state.recipe)
+        return saving.vocabulary_files(self._state)
 
     def _saved_form(self) -> tuple[dict[str, bytes], dict[str, Any]]:
         return saving.saved_form(self._state)

@@ -1,0 +1,247 @@
+#include "sentencepiece/unigram.hpp"
+
+#include <cmath>
+
+#include "model/piece_finder.hpp"
+
+namespace piecework::sentencepiece {
+namespace {
+
+constexpr float kLargestSum = 100'000;
+constexpr double kMarginPerChar = 1.0 / 128;
+constexpr std::size_t kLongestDraft = WordCache::kLongestWord;
+constexpr std::uint32_t kUnreached = ~0u;
+
+}  // namespace
+
+void FloatUnigram::build(const std::vector<Piece>& pieces, float unknown_score, TableWriter& writer) {
+  std::vector<CharTrie::Entry> entries;
+  std::vector<Seams::Sides> sides;
+  std::vector<Step> steps;
+  std::size_t longest_piece = 0;
+  float largest_score = std::abs(unknown_score);
+  for (const Piece& piece : pieces) {
+    const std::string_view text = piece.text;
+    entries.push_back({text, piece.id});
+    steps.resize(std::max<std::size_t>(steps.size(), piece.id + 1));
+    steps[piece.id] = {piece.score, static_cast<std::uint32_t>(text.size())};
+    longest_piece = std::max(longest_piece, utf8::count_chars(text));
+    largest_score = std::max(largest_score, std::abs(piece.score));
+    for (std::size_t at = 1; at < text.size(); ++at) {
+      if (byte_at(&text[at]) >> 4 == 0xE) sides.push_back({text.substr(0, at), text.substr(at)});
+    }
+  }
+  for (std::uint32_t size = 0; size <= 4; ++size) steps.push_back({unknown_score, size});
+  CharTrie::build(std::move(entries), writer);
+  Seams::build(sides, {}, simd::ByteSet::of(0xE0, 0xEF), writer);
+  writer.array(steps);
+  writer.value(longest_piece);
+  writer.value(largest_score);
+}
+
+FloatUnigram::FloatUnigram(Tables tables, Fallback fallback)
+    : tables_(std::move(tables)),
+      pieces_(tables_),
+      seams_(tables_),
+      steps_(tables_.array<Step>()),
+      longest_piece_(tables_.value<std::size_t>()),
+      largest_score_(tables_.value<float>()),
+      doubt_(static_cast<std::uint32_t>(steps_.size() - 1)),
+      unknown_(doubt_ - 4),
+      fallback_(fallback) {}
+
+inline void FloatUnigram::emit(std::uint32_t draft, std::string_view text, Job& job) const {
+  draft < unknown_ ? job.emit(static_cast<Id>(draft), text) : fallback_.emit(text, job);
+}
+
+void FloatUnigram::encode_word(std::string_view word, Job& job) const {
+  struct Node {
+    float score;
+    std::uint32_t link, draft;
+  };
+  const auto size = static_cast<std::uint32_t>(word.size());
+  Scratch<Node, 256> nodes(size + 1);
+  std::fill_n(nodes.data(), size + 1, Node{job.path_score, kUnreached, 0});
+  for (std::uint32_t at = 0, next = 0, reach = 0, steps = 0; at < size; at = next) {
+    poll_interrupt_at(++steps);
+    if (const float sum = nodes[at].score; std::abs(sum) > kLargestSum) {
+      for (std::uint32_t i = at; i <= reach; ++i) nodes[i].score -= sum;
+    }
+    const auto offer = [&](std::uint32_t draft, std::uint32_t end) {
+      const float score = steps_[draft].score + nodes[at].score;
+      if (nodes[end].link == kUnreached || score > nodes[end].score) nodes[end] = {score, at, draft};
+      reach = std::max(reach, end);
+    };
+    next = at + utf8::decode(&word[at]).size;
+    pieces_.for_each_prefix(&word[at], word.data() + size, [&](const char* end, Id id) {
+      offer(id, static_cast<std::uint32_t>(end - word.data()));
+    });
+    if (!pieces_.longest_prefix(&word[at], word.data() + next).end) offer(unknown_ + next - at, next);
+  }
+  job.path_score = nodes[size].score;
+
+  std::uint32_t later = size;  // The links of the best path are turned round.
+  for (std::uint32_t at = size, steps = 0; at > 0; poll_interrupt_at(++steps)) {
+    at = std::exchange(nodes[at].link, std::exchange(later, at));
+  }
+  for (std::uint32_t begin = 0, end = later; begin < size; begin = std::exchange(end, nodes[end].link)) {
+    emit(nodes[end].draft, word.substr(begin, end - begin), job);
+  }
+}
+
+// A place in a word, before a character or at its end, with the best path that ends there.
+struct Drafting::Place {
+  double score, runner_up;
+  std::uint32_t link, draft;
+  std::uint32_t number;  // in the trie, of the character that follows
+  std::uint32_t size;    // of that character, or 0 at the end
+
+  // Which path wins cannot be predicted, so nothing branches.
+  void offer(double path_score, std::uint32_t start, std::uint32_t step) noexcept {
+    const std::uint32_t taken = -static_cast<std::uint32_t>(path_score > score);
+    runner_up = std::max(runner_up, std::min(score, path_score));
+    score = std::max(score, path_score);
+    link ^= (link ^ start) & taken;
+    draft ^= (draft ^ step) & taken;
+  }
+};
+
+void Drafting::encode_word(std::string_view word, Job& job) const {
+  std::uint32_t end;
+  encode_many({&word, 1}, job, &end);
+}
+
+// The places of some words lie in one row. A link counts from the start of the row.
+void Drafting::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+  const std::size_t earlier = job.tokens->ids.size();
+  Place places[2 * (kLongestDraft + 1)];
+  std::uint32_t starts[kLongestDraft + 2];
+  starts[0] = 0;
+  while (!words.empty()) {
+    std::uint32_t count = 0, size = 0;
+    for (; count < words.size() && size <= kLongestDraft; starts[++count] = size) {
+      if (words[count].size() <= kLongestDraft)
+        size += lay_out(words[count], places + size);
+      else
+        places[size++] = {};
+    }
+    places[size] = {};  // a walk looks one place ahead
+    search({places, size + 1});
+    for (std::uint32_t i = 0; i < count; ++i) {
+      emit_path(places, starts[i], starts[i + 1] - 1, words[i], job);
+      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - earlier);
+    }
+    words = words.subspan(count);
+  }
+}
+
+// Returns how many places the word takes.
+std::uint32_t Drafting::lay_out(std::string_view word, Place* places) const noexcept {
+  std::uint32_t count = 0;
+  utf8::for_each(word, [&](char32_t code) {
+    const std::uint32_t size = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    places[count++] = {-HUGE_VAL, -HUGE_VAL, 0, 0, model_->pieces_.number_of(code), size};
+  });
+  places[count++] = {-HUGE_VAL, -HUGE_VAL, 0, 0, 0, 0};
+  places[0].score = 0;
+  return count;
+}
+
+void Drafting::search(std::span<Place> places) const {
+  const FloatUnigram& model = *model_;
+  const auto size = static_cast<std::uint32_t>(places.size() - 1);
+  for (std::uint32_t first = 0; first < size; first += PieceFinder::kBlock) {
+    const std::uint32_t last = std::min(first + PieceFinder::kBlock, size);
+    PieceFinder finder(model.pieces_, model.longest_piece_, places, first, last, model.steps_.data());
+    for (std::uint32_t start = first; start < last; ++start) {
+      const auto offer = [&, so_far = places[start].score](std::uint32_t draft, std::uint32_t end) {
+        places[end].offer(model.steps_[draft].score + so_far, start, draft);
+      };
+      if (!finder.for_each_from(start, offer) && places[start].size > 0) {
+        offer(model.unknown_ + places[start].size, start + 1);
+      }
+    }
+  }
+}
+
+// Emits the best path between two places, or one draft for the word if it is in doubt or was too long.
+void Drafting::emit_path(const Place* places, std::uint32_t first, std::uint32_t last, std::string_view word,
+                         Job& job) const {
+  Buffer<Id>& drafts = job.tokens->ids;
+  const std::size_t earlier = drafts.size();
+  bool stands = first < last;
+  for (std::uint32_t at = last; stands && at > first; at = places[at].link) {
+    // One more character's margin covers the rounding of these doubles.
+    stands = places[at].score - places[at].runner_up > (at - first + 1) * kMarginPerChar;
+    drafts.push_back(static_cast<Id>(places[at].draft));
+  }
+  if (stands) return std::reverse(drafts.begin() + earlier, drafts.end());
+  drafts.resize(earlier);
+  drafts.push_back(static_cast<Id>(model_->doubt_ + word.size()));
+}
+
+void Settling::encode(std::string_view word, Job& job) const {
+  const std::uint32_t bounds[] = {0, static_cast<std::uint32_t>(word.size())};
+  encode_each(word.data(), bounds, job);
+}
+
+void Settling::encode_each(const char* text, std::span<const std::uint32_t> bounds, Job& job) const {
+  Buffer<Id>& ids = job.tokens->ids;
+  const std::size_t first = ids.size();
+  const Detail detail = std::exchange(job.detail, Detail::kIds);
+  next_->encode_each(text, bounds, job);
+  job.detail = detail;
+  Scratch<Id, 2048> drafts(ids.size() - first);
+  std::copy(ids.begin() + first, ids.end(), drafts.data());
+  ids.resize(first);
+
+  const Id* draft = drafts.data();
+  if (const std::string_view all(text + bounds.front(), text + bounds.back());
+      stays_in_range(all.size(), job)) {
+    settle(draft, all, job);
+    return;
+  }
+  for (std::size_t i = 1; i < bounds.size(); ++i) {
+    const std::string_view word(text + bounds[i - 1], text + bounds[i]);
+    if (stays_in_range(word.size(), job)) {
+      draft = settle(draft, word, job);
+    } else {
+      model_->encode_word(word, job);
+      draft = skip(draft, word.size());
+    }
+  }
+}
+
+// Whether no path through the next `size` bytes can take the sum to where it is set back.
+bool Settling::stays_in_range(std::size_t size, const Job& job) const noexcept {
+  return std::abs(job.path_score) + static_cast<double>(size) * (model_->largest_score_ + kMarginPerChar) <
+         kLargestSum;
+}
+
+// Returns the draft that follows those of `text`.
+const Id* Settling::settle(const Id* draft, std::string_view text, Job& job) const {
+  const FloatUnigram& model = *model_;
+  float sum = job.path_score;
+  for (const char *at = text.data(), *end = at + text.size(); at < end; ++draft) {
+    if (const auto number = static_cast<std::uint32_t>(*draft); number <= model.doubt_) [[likely]] {
+      const auto [score, size] = model.steps_[number];
+      sum += score;
+      model.emit(number, {std::exchange(at, at + size), size}, job);
+    } else {
+      job.path_score = sum;
+      const std::uint32_t size = number - model.doubt_;
+      model.encode_word({std::exchange(at, at + size), size}, job);
+      sum = job.path_score;
+    }
+  }
+  job.path_score = sum;
+  return draft;
+}
+
+const Id* Settling::skip(const Id* draft, std::size_t size) const noexcept {
+  if (static_cast<std::uint32_t>(*draft) > model_->doubt_) return draft + 1;
+  while (size > 0) size -= model_->steps_[*draft++].size;
+  return draft;
+}
+
+}  // namespace piecework::sentencepiece
