@@ -84,8 +84,10 @@ void bind_encoding(nb::module_& module) {
                   })
       .def("__len__", [](const Texts& texts) { return texts.sources.size(); });
   nb::class_<Restarts>(module, "Restarts")
-      .def(nb::init<bool, bool, bool>(), "before_space"_a = false, "before_chinese_stop"_a = false,
-           "for_spans"_a = true);
+      .def(nb::init<bool, bool, bool, bool>(), "before_space"_a = false, "before_chinese_stop"_a = false,
+           "for_spans"_a = true, "inside_words"_a = false)
+      .def_ro("before_space", &Restarts::before_space)
+      .def_ro("before_chinese_stop", &Restarts::before_chinese_stop);
   nb::class_<Encoder>(module, "Encoder")
       .def(nb::init<StagePtr, StagePtr, Restarts>(), "fast"_a, "plain"_a, "restarts"_a)
       // Two methods, since default arguments would cost a short call a few percent.

@@ -30,6 +30,7 @@ NB_MODULE(_native, module) {
   bind_sentencepiece(module);
   bind_gguf(module);
   bind_encoding(module);
+  bind_splitting(module);
   bind_layout(module);
   bind_decoding(module);
   bind_jieba(module);

@@ -90,6 +90,7 @@ void bind_jieba(nb::module_& module);
 void bind_layout(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_sentencepiece(nb::module_& module);
+void bind_splitting(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_training(nb::module_& module);
 

@@ -18,7 +18,6 @@
 #include "pipeline/caching.hpp"
 #include "pipeline/stages.hpp"
 #include "split/cutters.hpp"
-#include "split/pattern.hpp"
 
 namespace piecework::python {
 namespace {
@@ -26,7 +25,7 @@ namespace {
 template <class T>
 using Shared = std::shared_ptr<const T>;
 
-// A pattern that has no native kernel. Python finds the matches, as spans of characters.
+// A pattern that has no automaton. Python finds the matches, as spans of characters.
 class PythonMatcher final : public Matcher {
  public:
   using FindAll = std::function<std::vector<std::pair<std::size_t, std::size_t>>(nb::str)>;
@@ -53,6 +52,25 @@ class PythonMatcher final : public Matcher {
   FindAll find_all_;
 };
 
+// The spans of the matches, in characters. An empty text has none.
+std::vector<std::pair<std::size_t, std::size_t>> find_all(const Matcher& matcher, nb::str string) {
+  const Source source = source_of(string);
+  if (source.length == 0) return {};
+  const LongWork work(source.length);
+  TextBuffer buffer;
+  const std::string_view text = source.to_utf8(buffer);
+  std::vector<std::pair<std::size_t, std::size_t>> spans;
+  std::size_t bytes = 0, chars = 0;
+  const auto char_at = [&](std::size_t place) {
+    chars += utf8::count_chars(text.substr(bytes, place - bytes));
+    bytes = place;
+    return chars;
+  };
+  matcher.find(text,
+               [&](std::size_t begin, std::size_t end) { spans.push_back({char_at(begin), char_at(end)}); });
+  return spans;
+}
+
 void bind_normalizers(nb::module_& module) {
   nb::class_<Normalizer>(module, "Normalizer");
   nb::class_<Substitute, Normalizer>(module, "Substitute").def(nb::init<const CharSet&, std::string>());
@@ -67,10 +85,10 @@ void bind_normalizers(nb::module_& module) {
   nb::class_<Prepend, Normalizer>(module, "Prepend")
       .def(
           "__init__",
-          [](Prepend* self, nb::str prefix, bool unless_there) {
-            new (self) Prepend(bytes_of(prefix), unless_there);
+          [](Prepend* self, nb::str prefix, const CharSet& unless_before) {
+            new (self) Prepend(bytes_of(prefix), unless_before);
           },
-          "prefix"_a, "unless_there"_a);
+          "prefix"_a, "unless_before"_a);
   nb::class_<Replace, Normalizer>(module, "Replace")
       .def("__init__", [](Replace* self, Shared<Matcher> matcher, nb::str content) {
         new (self) Replace(std::move(matcher), bytes_of(content));
@@ -85,7 +103,7 @@ void bind_normalizers(nb::module_& module) {
 }
 
 void bind_pre_tokenizers(nb::module_& module) {
-  nb::class_<Matcher>(module, "Matcher");
+  nb::class_<Matcher>(module, "Matcher").def("find_all", find_all);
   nb::class_<RunMatcher, Matcher>(module, "RunMatcher")
       .def(nb::init<const CharSet&, std::size_t, std::size_t>(), "characters"_a, "least"_a = 1,
            "most"_a = kMostStretchBytes);
@@ -99,20 +117,14 @@ void bind_pre_tokenizers(nb::module_& module) {
   nb::class_<CutAround, Cutter>(module, "CutAround").def(nb::init<const CharSet&>());
   nb::class_<CutEvery, Cutter>(module, "CutEvery").def(nb::init<std::size_t>());
   nb::class_<CutScripts, Cutter>(module, "CutScripts").def(nb::init<Shared<CharMap>>());
-  nb::enum_<PatternCutter::Pattern>(module, "Pattern")
-      .value("GPT2", PatternCutter::kGpt2)
-      .value("QWEN", PatternCutter::kQwen)
-      .value("LLAMA3", PatternCutter::kLlama3)
-      .value("CL100K", PatternCutter::kCl100k)
-      .value("O200K", PatternCutter::kO200k)
-      .value("DEEPSEEK", PatternCutter::kDeepSeek);
-  nb::class_<PatternCutter, Cutter>(module, "PatternCutter")
-      .def(nb::init<PatternCutter::Pattern, const std::vector<const CharSet*>&>());
 }
 
 void bind_links(nb::module_& module) {
   nb::class_<Stage>(module, "Stage");
-  nb::class_<Rewriting, Stage>(module, "Rewriting").def(nb::init<Shared<Normalizer>, bool, StagePtr>());
+  nb::class_<Rewriting, Stage>(module, "Rewriting")
+      .def("__init__", [](Rewriting* self, Shared<Normalizer> normalizer, std::uint8_t scope, StagePtr next) {
+        new (self) Rewriting(std::move(normalizer), Rewriting::Scope{scope}, std::move(next));
+      });
   nb::class_<Cutting, Stage>(module, "Cutting").def(nb::init<std::vector<Shared<Cutter>>, StagePtr>());
   nb::class_<Splitting, Stage>(module, "Splitting")
       .def("__init__",

@@ -1,8 +1,8 @@
 // What the three BPE models share.
 #pragma once
 
+#include "model/byte_seams.hpp"
 #include "model/merging.hpp"
-#include "model/seams.hpp"
 #include "pipeline/stage.hpp"
 
 namespace piecework {
@@ -17,6 +17,7 @@ class Bpe : public Model {
  public:
   // Null if cutting at seams would change this model's tokens.
   virtual const Seams* seams() const noexcept { return &seams_; }
+  virtual const ByteSeams* byte_seams() const noexcept { return nullptr; }
 
  protected:
   explicit Bpe(Tables tables) : tables_(std::move(tables)), merges_(tables_), seams_(tables_) {}

@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "base/utf8.hpp"
+#include "model/live_merges.hpp"
 #include "model/ranks.hpp"
 
 namespace piecework {
@@ -73,16 +74,10 @@ Vocab find_unmerged(const StringTable& tokens, const MergeTable& table) {
 template <class Unmerged>
 void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, Unmerged&& unmerged_by,
                   TableWriter& writer) {
-  // Merges of tokens that spell no bytes never apply.
-  std::vector<Merge> usable;
   std::vector<Seams::Sides> sides;
-  for (const Merge& merge : merges) {
-    const auto left = tokens.token_of(merge.left), right = tokens.token_of(merge.right);
-    if (!left || !right) continue;
-    usable.push_back(merge);
-    sides.push_back({*left, *right});
-  }
-  MergeTable::build(usable, writer);
+  for (const Merge& merge : merges)
+    sides.push_back({*tokens.token_of(merge.left), *tokens.token_of(merge.right)});
+  MergeTable::build(merges, writer);
   TableReader written(TableWriter(writer).finish());
   const MergeTable table(written);
   const Vocab unmerged = unmerged_by(table);
@@ -93,8 +88,9 @@ void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, U
   Seams::build(sides, unmerged, leads, writer);
   const ByteIds byte_ids = byte_ids_of(tokens);
   writer.array(byte_ids);
-  writer.array(find_whole_chars(tokens, byte_ids, usable, table));
+  writer.array(find_whole_chars(tokens, byte_ids, merges, table));
   StringTable::build(unmerged, writer);
+  ByteSeams::build(sides, writer);
 }
 
 }  // namespace
@@ -108,7 +104,15 @@ void ByteBpe::build(const StringTable& tokens, const std::vector<Merge>& merges,
   const auto unmerged = [&](const MergeTable& table) {
     return whole_words ? find_unmerged(tokens, table) : Vocab{};
   };
-  write_tables(tokens, merges, unmerged, writer);
+  // Merges of tokens that spell no bytes never apply.
+  std::vector<Merge> usable;
+  std::ranges::copy_if(merges, std::back_inserter(usable), [&](const Merge& merge) {
+    return tokens.token_of(merge.left) && tokens.token_of(merge.right);
+  });
+  const auto spell = [byte_ids = byte_ids_of(tokens)](std::string_view token, std::vector<Id>& symbols) {
+    for (const char& byte : token) symbols.push_back(byte_ids[byte_at(&byte)]);
+  };
+  write_tables(tokens, live_merges(std::move(usable), tokens, spell), unmerged, writer);
 }
 
 void ByteBpe::build_from_ranks(const StringTable& ranks, TableWriter& writer) {

@@ -22,8 +22,10 @@ class ByteBpe final : public Bpe {
       : Bpe(std::move(tables)),
         byte_ids_(tables_.array<Id>()),
         whole_chars_(tables_.array<WholeChar>()),
-        unmerged_(tables_) {}
+        unmerged_(tables_),
+        byte_seams_(tables_) {}
 
+  const ByteSeams* byte_seams() const noexcept override { return unmerged_.size() ? nullptr : &byte_seams_; }
   void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
@@ -36,6 +38,7 @@ class ByteBpe final : public Bpe {
   std::span<const Id> byte_ids_;
   std::span<const WholeChar> whole_chars_;  // by code point, below U+10000
   StringTable unmerged_;                    // tokens that only a whole word gives
+  ByteSeams byte_seams_;
 };
 
 }  // namespace piecework

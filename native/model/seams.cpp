@@ -53,6 +53,20 @@ std::uint64_t pair_of(char32_t left, char32_t right) {
   return end - bytes <= 6 ? load<std::uint64_t>(bytes) << 16 : 0;
 }
 
+// A small filter stays in the processor's cache, but each false positive makes a new word. So halve it for as
+// long as at most about 2% of pairs pass.
+std::vector<std::uint64_t> folded(std::vector<std::uint64_t> filter) {
+  while (filter.size() > 1024) {
+    std::vector<std::uint64_t> half(filter.size() / 2);
+    std::size_t set_bits = 0;
+    for (std::size_t i = 0; i < half.size(); ++i)
+      set_bits += std::popcount(half[i] = filter[2 * i] | filter[2 * i + 1]);
+    if (set_bits > 9 * half.size()) break;
+    filter = std::move(half);
+  }
+  return filter;
+}
+
 struct Group {
   Chars left, right;
 
@@ -62,10 +76,9 @@ struct Group {
 
 // Merges that share their right side make an exact group. Each joins the group that it widens least.
 std::vector<Group> group(const std::map<std::string_view, std::set<std::string_view>>& lefts_of_right,
-                         std::vector<Group> groups) {
-  groups.resize(16);
-  std::vector<std::size_t> sizes, growth(groups.size());
-  for (const Group& given : groups) sizes.push_back(given.pairs());
+                         std::size_t count) {
+  std::vector<Group> groups(count);
+  std::vector<std::size_t> sizes(count), growth(count);
   for (const auto& [right, lefts] : lefts_of_right) {
     poll_interrupt();
     Group exact;
@@ -86,9 +99,9 @@ std::vector<Group> group(const std::map<std::string_view, std::set<std::string_v
 
 void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd::ByteSet leads,
                   TableWriter& writer) {
-  std::vector<std::uint64_t> pairs(1 << kFilterWordBits);
+  std::vector<std::uint64_t> pairs(1 << kMostWordBits);
   const auto add_pair = [&](char32_t left, char32_t right) {
-    const auto [word, first, second] = probe_of(pair_of(left, right));
+    const auto [word, first, second] = probe_of(pair_of(left, right), kMostWordBits);
     pairs[word] |= std::uint64_t{1} << first | std::uint64_t{1} << second;
   };
   std::map<std::string_view, std::set<std::string_view>> partial_pairs;
@@ -103,7 +116,6 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
   }
 
   // With no seam inside a whole word's token or at its ends, a fragment is that token only if its word is.
-  std::bitset<256> unfiltered;
   Chars firsts, lasts;
   for (const auto& [token, id] : whole_words) {
     if (token.empty() || !is_whole(token)) continue;
@@ -111,14 +123,13 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
     utf8::for_each(token, [&](char32_t code) { add_pair(std::exchange(last, code), code); });
     for (const char32_t code : fitting(first_char_of(token), true)) firsts.set(code);
     for (const char32_t code : fitting(last_char_of(token), false)) lasts.set(code);
-    unfiltered.set(byte_at(token.data()));
-    if (leads.contains(byte_at(last_char_of(token).data()))) unfiltered.set();
   }
   std::vector<Group> edges;
   if (firsts.any()) edges.push_back({~Chars{}, firsts});
   if (lasts.any()) edges.push_back({lasts, ~Chars{}});
 
   // A partial merge that few pairs of three-byte characters fit goes into the filter as those pairs.
+  std::bitset<256> unfiltered;
   const auto is_narrow = [](char32_t code) { return code < 0x800; };
   for (const auto& [right, lefts] : partial_pairs) {
     poll_interrupt();
@@ -143,17 +154,20 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
 
   std::vector<Groups> partial_groups(0x10000);
   std::uint16_t bit = 1;
-  for (const Group& members : group(partial_pairs, std::move(edges))) {
+  std::vector<Group> groups = group(partial_pairs, 16 - edges.size());
+  groups.insert(groups.begin(), edges.begin(), edges.end());
+  for (const Group& members : groups) {
     for (std::size_t code = 0; code < partial_groups.size(); ++code) {
       if (members.left[code]) partial_groups[code].as_left |= bit;
       if (members.right[code]) partial_groups[code].as_right |= bit;
     }
     bit <<= 1;
   }
-  writer.array(pairs);
+  writer.array(folded(std::move(pairs)));
   writer.array(partial_groups);
   writer.value(leads);
   writer.value(filtered_leads);
+  writer.value(static_cast<std::uint16_t>(low_bits(edges.size())));
 }
 
 void Seams::mark(std::string_view text, Bitmap& cuts) const {
@@ -169,6 +183,11 @@ void Seams::mark(std::string_view text, Bitmap& cuts) const {
     std::uint64_t seams = 0;
     for (std::uint64_t bits = easy; bits; bits &= bits - 1) {
       seams |= bits & -bits & (may_join(load<std::uint64_t>(block - 3 + std::countr_zero(bits)) << 16) - 1);
+    }
+    for (std::uint64_t bits = edge_groups_ ? seams : 0; bits; bits &= bits - 1) {
+      const char* const at = block + std::countr_zero(bits);
+      const bool is_edge = shared_groups(utf8::decode_three(at - 3), utf8::decode_three(at)) & edge_groups_;
+      seams ^= bits & -bits & -std::uint64_t{is_edge};
     }
     for (std::uint64_t bits = open & ~easy; bits; bits &= bits - 1) {
       const char* const at = block + std::countr_zero(bits);

@@ -27,17 +27,19 @@ class Strip final : public Normalizer {
 // The prefix counts as part of the first character.
 class Prepend final : public Normalizer {
  public:
-  Prepend(std::string prefix, bool unless_there) : prefix_(std::move(prefix)), unless_there_(unless_there) {}
+  Prepend(std::string prefix, const CharSet& unless_before)
+      : prefix_(std::move(prefix)), unless_before_(unless_before) {}
 
   void rewrite(Rewriter& text) const override {
-    if (unless_there_ && text.source().starts_with(prefix_)) return;
+    const utf8::Char first = utf8::decode(text.source().data());
+    if (unless_before_.contains(first.code)) return;
     text.erase(0, 0);
-    text.write(prefix_, {0, utf8::decode(text.source().data()).size});
+    text.write(prefix_, {0, first.size});
   }
 
  private:
   std::string prefix_;
-  bool unless_there_;
+  CharSet unless_before_;
 };
 
 // As in tokenizers, the content counts as the last character of the match.

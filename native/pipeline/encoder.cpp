@@ -48,8 +48,7 @@ class BatchRun {
   BatchRun(const Encoder& encoder, const EncodeOptions& options)
       : options_(options),
         chain_(options.detail == Detail::kWords ? *encoder.plain_ : *encoder.fast_),
-        restarts_(options.detail == Detail::kIds || encoder.restarts_.for_spans ? encoder.restarts_
-                                                                                : Restarts{}),
+        restarts_(encoder.restarts_for(options.detail)),
         workers_(encoder.workers_) {}
 
   Rows run(std::span<const Source> texts) && {
@@ -237,6 +236,12 @@ class BatchRun {
   Progress progress_;
 };
 
+Restarts Encoder::restarts_for(Detail detail) const noexcept {
+  const bool fail = (detail >= Detail::kSpans && !restarts_.for_spans) ||
+                    (detail == Detail::kWords && restarts_.inside_words);
+  return fail ? Restarts{} : restarts_;
+}
+
 Rows Encoder::encode(std::span<const Source> texts, const EncodeOptions& options) const {
   return BatchRun(*this, options).run(texts);
 }
@@ -245,9 +250,10 @@ void Encoder::for_each_word(Source text, const std::function<void(std::string_vi
   // A worker of the thread's own: short texts on many threads would contend for the pool.
   thread_local Worker worker;
   worker.job.on_word = &visit;
+  const Restarts restarts = restarts_.inside_words ? Restarts{} : restarts_;
   for (std::size_t at = 0; at < text.length;) {
     if (at > 0) poll_interrupt();
-    const std::size_t begin = std::exchange(at, restarts_.first_in(text, at + kTaskLength, text.length));
+    const std::size_t begin = std::exchange(at, restarts.first_in(text, at + kTaskLength, text.length));
     worker.scratch.ids.clear();
     worker.encode(*plain_, text.slice(begin, at), begin == 0, Detail::kIds, worker.scratch);
   }

@@ -52,6 +52,8 @@ class Encoder {
   // Small enough for the processor's own cache, and large enough that handing it out costs nothing.
   static constexpr std::size_t kTaskLength = 1 << 15;
 
+  Restarts restarts_for(Detail detail) const noexcept;
+
   StagePtr fast_, plain_;
   Restarts restarts_;
   mutable WorkerPool workers_;

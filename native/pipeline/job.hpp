@@ -30,7 +30,7 @@ struct Job {
 
   // The start of the text that the current stage's words lie in. Spans count bytes from here.
   const char* origin = nullptr;
-  // The bytes of that text that stem from the very first character, if some stage wants to know.
+  // The bytes of that text that stem from the slice's first character, if some stage wants to know.
   std::size_t opening_bytes = 0;
   std::uint64_t spare_bytes = 0;  // by which normalisers may still make the text grow, in all its parts
   std::int32_t word = 0;          // the number of the current word

@@ -51,6 +51,21 @@ std::size_t search_utf8(const Restarts& allowed, Source text, std::size_t from, 
 
 }  // namespace
 
+void Restarts::rule_out_between(std::string_view left, std::string_view right) {
+  constexpr char32_t kBreve = 0x306;  // NFD takes it off й
+  const auto may_start = [&](std::string_view next) {
+    return next.starts_with(right.substr(0, next.size()));
+  };
+  const bool is_space = may_start(" "), is_stop = may_start("，") || may_start("。") || may_start(",");
+  if (!is_space && !is_stop) return;
+  left.remove_prefix(left.size() - std::min<std::size_t>(left.size(), 4));
+  while (left.size() > 1 && !utf8::is_valid(left)) left.remove_prefix(1);
+  const bool is_partial = !utf8::is_valid(left);
+  const char32_t last = is_partial ? 0 : utf8::decode_before(left.data() + left.size()).code;
+  if (is_space && (is_partial || is_letter(last) || last == kBreve)) before_space = false;
+  if (is_stop && (is_partial || is_han(last))) before_chinese_stop = false;
+}
+
 std::size_t Restarts::first_in(Source text, std::size_t from, std::size_t to) const {
   if (!before_space && !before_chinese_stop) return to;
   from = std::max<std::size_t>(from, 1);

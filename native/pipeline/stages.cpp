@@ -2,15 +2,16 @@
 
 namespace piecework {
 
-Rewriting::Rewriting(std::shared_ptr<const Normalizer> normalizer, bool opening_only, StagePtr next)
-    : Link(std::move(next)), normalizer_(std::move(normalizer)), opening_only_(opening_only) {
-  needs_opening |= opening_only;
+Rewriting::Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next)
+    : Link(std::move(next)), normalizer_(std::move(normalizer)), scope_(scope) {
+  needs_opening |= scope != kAll;
 }
 
 void Rewriting::encode(std::string_view text, Job& job) const {
   const auto offset = static_cast<std::uint32_t>(text.data() - job.origin);
   const bool is_opening = offset < job.opening_bytes;
-  if (opening_only_ && !is_opening) return next_->encode(text, job);
+  if (scope_ == kOpening && (!is_opening || job.resumes)) return next_->encode(text, job);
+  if (scope_ == kStarts && is_opening && job.resumes) return next_->encode(text, job);
 
   Rewriter& rewriter = job.frames[depth].rewriter;
   const bool follows_opening = is_opening && next_->needs_opening;
@@ -101,8 +102,18 @@ void Splitting::for_each_word(std::string_view text, Visit&& visit) const {
   finish_word();
 }
 
+// Words that touch are handed on together, which the word cache needs to be fast.
 void Splitting::encode(std::string_view text, Job& job) const {
-  for_each_word(text, [&](std::string_view word) { next_->encode(word, job); });
+  std::uint32_t bounds[513];
+  std::size_t count = 0;
+  const auto hand_on = [&] { next_->encode_each(text.data(), {bounds, std::exchange(count, 0)}, job); };
+  for_each_word(text, [&](std::string_view word) {
+    const auto begin = static_cast<std::uint32_t>(word.data() - text.data());
+    if (count > 0 && (bounds[count - 1] != begin || count == std::size(bounds))) hand_on();
+    if (count == 0) bounds[count++] = begin;
+    bounds[count++] = begin + static_cast<std::uint32_t>(word.size());
+  });
+  if (count > 0) hand_on();
 }
 
 // Hands on the words of all the texts at once, for a model that gains by that.

@@ -11,13 +11,16 @@ namespace piecework {
 // Hands on the normalised text, then moves the spans of its tokens back to the text as it came.
 class Rewriting final : public Link {
  public:
-  // With `opening_only`, just a text that stems from the very first character is rewritten.
-  Rewriting(std::shared_ptr<const Normalizer> normalizer, bool opening_only, StagePtr next);
+  // Which texts are rewritten: all, just one that stems from the very first character, or all but one that
+  // goes on from the slice before. In the order of `Scope` in engine/steps.py.
+  enum Scope : std::uint8_t { kAll, kOpening, kStarts };
+
+  Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next);
   void encode(std::string_view text, Job& job) const override;
 
  private:
   std::shared_ptr<const Normalizer> normalizer_;
-  bool opening_only_;
+  Scope scope_;
 };
 
 // Cuts wherever any of the cutters does.

@@ -26,10 +26,10 @@ Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Deta
   job.tokens = &tokens;
   job.detail = detail;
   job.origin = text.data();
-  job.opening_bytes = is_opening ? utf8::decode(text.data()).size : 0;
+  job.opening_bytes = utf8::decode(text.data()).size;
+  job.resumes = !is_opening;
   job.spare_bytes = std::uint64_t{kMostGrowth - 1} * text.size() + (1 << 16);
   job.word = 0;
-  job.resumes = !is_opening;
   const std::size_t first = tokens.spans.size();
   chain.encode(text, job);
   if (!job.has_spans() || (text.size() == source.length && source.encoding != Source::kUtf8)) {

@@ -6,7 +6,7 @@ namespace piecework::sentencepiece {
 namespace {
 
 StagePtr rewriting(Normalizer normalizer, StagePtr next) {
-  return std::make_shared<Rewriting>(std::make_shared<Normalizer>(std::move(normalizer)), false,
+  return std::make_shared<Rewriting>(std::make_shared<Normalizer>(std::move(normalizer)), Rewriting::kAll,
                                      std::move(next));
 }
 

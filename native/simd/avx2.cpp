@@ -30,18 +30,9 @@ struct Bytes64 {
     return static_cast<std::uint32_t>(_mm256_movemask_epi8(low)) |
            static_cast<std::uint64_t>(_mm256_movemask_epi8(high)) << 32;
   }
-  PIECEWORK_AVX2 std::uint64_t equal(int byte) const {
-    return Bytes64{_mm256_cmpeq_epi8(low, splat(byte)), _mm256_cmpeq_epi8(high, splat(byte))}.top_bits();
-  }
-  // Moves `first` to the least signed value, so that one comparison tests both ends.
-  PIECEWORK_AVX2 std::uint64_t between(int first, int last) const {
-    const __m256i shift = splat(0x80 - first), limit = splat(0x81 + last - first);
-    return Bytes64{_mm256_cmpgt_epi8(limit, _mm256_add_epi8(low, shift)),
-                   _mm256_cmpgt_epi8(limit, _mm256_add_epi8(high, shift))}
-        .top_bits();
-  }
-  PIECEWORK_AVX2 Bytes64 with_bits(int bits) const {
-    return {_mm256_or_si256(low, splat(bits)), _mm256_or_si256(high, splat(bits))};
+  // As signed numbers, the bytes that continue a character are the least.
+  PIECEWORK_AVX2 std::uint64_t first_bytes() const {
+    return Bytes64{_mm256_cmpgt_epi8(low, splat(0xBF)), _mm256_cmpgt_epi8(high, splat(0xBF))}.top_bits();
   }
 };
 
@@ -58,24 +49,6 @@ PIECEWORK_AVX2 __m256i members(const ByteSet& set, __m256i bytes) {
 
 PIECEWORK_AVX2 std::uint64_t match(const ByteSet& set, const char* at) {
   return Bytes64{members(set, load32(at)), members(set, load32(at + 32))}.top_bits();
-}
-
-PIECEWORK_AVX2 void classify(const char* at, ByteKinds& kinds) {
-  const Bytes64 bytes = Bytes64::from(at);
-  kinds.letter = bytes.with_bits(0x20).between('a', 'z');
-  kinds.digit = bytes.between('0', '9');
-  kinds.space = bytes.equal(' ');
-  kinds.newline = bytes.equal('\n') | bytes.equal('\r');
-  kinds.whitespace = bytes.between('\t', '\r') | kinds.space;
-  kinds.apostrophe = bytes.equal('\'');
-  kinds.continuation = kinds.letter_lead = kinds.other_lead = 0;
-  const std::uint64_t beyond_ascii = bytes.top_bits();
-  if (!beyond_ascii) return;
-  kinds.continuation = bytes.between(0x80, 0xBF);
-  // U+0400 to U+047F, and U+4000 to U+9FFF less the hexagrams, which start with E4 B7.
-  const std::uint64_t hexagram = bytes.equal(0xE4) & Bytes64::from(at + 1).equal(0xB7);
-  kinds.letter_lead = bytes.between(0xD0, 0xD1) | (bytes.between(0xE4, 0xE9) & ~hexagram);
-  kinds.other_lead = beyond_ascii & ~kinds.continuation & ~kinds.letter_lead;
 }
 
 constexpr auto kPlacesOfByte = [] {
@@ -102,6 +75,76 @@ PIECEWORK_AVX2 std::uint32_t* list_bits(const std::uint64_t* words, std::size_t 
     start = _mm256_add_epi32(start, _mm256_set1_epi32(8));
   }
   return to;
+}
+
+// A table of 128 bytes. A shuffle looks up 16, and gives zero for a negative index. So row i is asked about
+// the bytes from 16 * i on, and holds what it must add to the answers of the rows before it.
+class AsciiTable {
+ public:
+  PIECEWORK_AVX2 explicit AsciiTable(const std::uint8_t* values) {
+    for (int i = 0; i < 8; ++i) {
+      const __m128i row = load16(values + 16 * i);
+      rows_[i] = _mm256_broadcastsi128_si256(i ? row ^ load16(values + 16 * (i - 1)) : row);
+    }
+  }
+
+  PIECEWORK_AVX2 __m256i operator[](__m256i bytes) const {
+    __m256i values = _mm256_setzero_si256();
+    for (int i = 0; i < 8; ++i)
+      values ^= _mm256_shuffle_epi8(rows_[i], _mm256_sub_epi8(bytes, splat(16 * i)));
+    return values;
+  }
+
+ private:
+  __m256i rows_[8];
+};
+
+PIECEWORK_AVX2 void store_widened(std::uint32_t* to, __m128i eight_bytes) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_cvtepu8_epi32(eight_bytes));
+}
+PIECEWORK_AVX2 __m128i load8(const void* from) { return _mm_loadl_epi64(static_cast<const __m128i*>(from)); }
+
+PIECEWORK_AVX2 std::uint32_t* classify(const CharClasses& shared, std::string_view text, std::uint32_t* to) {
+  const CharClasses classes = shared;  // a copy that no store can change stays in registers
+  const AsciiTable ascii(classes.ascii());
+  for (std::size_t start = 0; start < text.size(); start += 64) {
+    const char* const block = &text[start];
+    const Bytes64 bytes = Bytes64::from(block);
+    const std::uint64_t firsts = within(bytes.first_bytes(), text.size() - start),
+                        wide = firsts & bytes.top_bits();
+    const Bytes64 found{ascii[bytes.low], ascii[bytes.high]};
+    const auto* const by_byte = reinterpret_cast<const std::uint8_t*>(&found);
+    if (!bytes.top_bits()) {
+      for (int i = 0; i < 64; i += 8) store_widened(to + i, load8(by_byte + i));
+    } else {
+      for (int i = 0; i < 64; i += 8) {
+        const __m128i places = load8(kPlacesOfByte[firsts >> i & 0xFF].data());
+        store_widened(to + _mm_popcnt_u64(firsts & low_bits(i)),
+                      _mm_shuffle_epi8(load8(by_byte + i), places));
+      }
+      for (std::uint64_t left = wide, ranks = _pext_u64(wide, firsts); left;
+           left &= left - 1, ranks &= ranks - 1) {
+        to[_tzcnt_u64(ranks)] = classes.beyond_ascii(block + _tzcnt_u64(left));
+      }
+    }
+    to += _mm_popcnt_u64(firsts);
+  }
+  return to;
+}
+
+PIECEWORK_AVX2 void mark_from(std::uint32_t least, const std::uint32_t* values, std::string_view text,
+                              std::uint64_t* words) {
+  const __m256i limit = _mm256_set1_epi32(static_cast<int>(least) - 1);
+  for (std::size_t start = 0; start < text.size(); start += 64) {
+    const std::uint64_t firsts = within(Bytes64::from(&text[start]).first_bytes(), text.size() - start);
+    std::uint64_t bits = 0;
+    for (int i = 0; i < 64; i += 8) {
+      const __m256i reached = _mm256_cmpgt_epi32(load32(values + i), limit);
+      bits |= static_cast<std::uint64_t>(_mm256_movemask_ps(_mm256_castsi256_ps(reached))) << i;
+    }
+    *words++ |= ~firsts ? _pdep_u64(bits, firsts) : bits;
+    values += _mm_popcnt_u64(firsts);
+  }
 }
 
 // Four characters lie in 32-bit lanes as their bytes. Bit i of the index is set if character i has at least
@@ -166,7 +209,8 @@ PIECEWORK_AVX2 char* ucs4_to_utf8(const std::uint32_t* from, std::size_t count, 
   return kPortable.ucs4_to_utf8(from, count, to);
 }
 
-constexpr Kernels kAvx2 = {"avx2", match, classify, list_bits, latin1_to_utf8, ucs2_to_utf8, ucs4_to_utf8};
+constexpr Kernels kAvx2 = {"avx2",    match,          classify,     mark_from,
+                           list_bits, latin1_to_utf8, ucs2_to_utf8, ucs4_to_utf8};
 
 }  // namespace
 

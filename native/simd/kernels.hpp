@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "text/char_classes.hpp"
+
 namespace piecework::simd {
 
 // A set of byte values, laid out so that a vector shuffle can look up 32 bytes at once.
@@ -25,22 +27,19 @@ struct ByteSet {
   }
 };
 
-// What 64 bytes are, a bit for each. The first six are ASCII only.
-struct ByteKinds {
-  std::uint64_t letter, digit, space, newline, whitespace, apostrophe;
-  std::uint64_t continuation;
-  std::uint64_t letter_lead;  // starts a character that is a letter whatever follows: most Han and Cyrillic
-  std::uint64_t other_lead;   // starts any other character beyond ASCII
-};
-
 struct Kernels {
   const char* name;
 
   // Bit i is set if at[i] is in the set, for 64 bytes.
   std::uint64_t (*match)(const ByteSet& set, const char* at);
 
-  // Null without vectors, where matching patterns a character at a time is faster.
-  void (*classify)(const char* at, ByteKinds& kinds);
+  // Writes the class of each character that starts in a padded text, and returns the end. May write 64 more.
+  std::uint32_t* (*classify)(const CharClasses& classes, std::string_view text, std::uint32_t* to);
+
+  // `values` has one for each character that starts in a padded text, and 64 more to read. Sets the bit of a
+  // character's first byte if its value is `least` or more. All are below 2**31.
+  void (*mark_from)(std::uint32_t least, const std::uint32_t* values, std::string_view text,
+                    std::uint64_t* words);
 
   // Writes `base` plus the place of each set bit, and returns the end. May write 16 more values.
   std::uint32_t* (*list_bits)(const std::uint64_t* words, std::size_t count, std::uint32_t base,

@@ -13,6 +13,27 @@ std::uint64_t match(const ByteSet& set, const char* at) {
   return bits;
 }
 
+std::uint32_t* classify(const CharClasses& classes, std::string_view text, std::uint32_t* to) {
+  for (const char& byte : text) {
+    if (!utf8::is_continuation(byte)) *to++ = classes.of(&byte);
+  }
+  return to;
+}
+
+void mark_from(std::uint32_t least, const std::uint32_t* values, std::string_view text,
+               std::uint64_t* words) {
+  for (std::size_t start = 0; start < text.size(); start += 64) {
+    std::uint64_t bits = 0, bit = 1;
+    for (const char byte : text.substr(start, 64)) {
+      const bool is_first = !utf8::is_continuation(byte);
+      bits |= bit & -std::uint64_t{is_first && *values >= least};
+      values += is_first;
+      bit <<= 1;
+    }
+    *words++ |= bits;
+  }
+}
+
 std::uint32_t* list_bits(const std::uint64_t* words, std::size_t count, std::uint32_t base,
                          std::uint32_t* to) {
   for (std::size_t i = 0; i < count; ++i, base += 64) {
@@ -37,7 +58,8 @@ const Kernels& choose() {
 
 constinit const Kernels kPortable = {"portable",
                                      match,
-                                     nullptr,
+                                     classify,
+                                     mark_from,
                                      list_bits,
                                      to_utf8<std::uint8_t>,
                                      to_utf8<std::uint16_t>,

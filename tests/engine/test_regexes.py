@@ -1,4 +1,4 @@
-"""Translated patterns against Oniguruma, inside tokenizers, and fancy-regex, inside tiktoken."""
+"""Patterns against Oniguruma, inside tokenizers, and fancy-regex, inside tiktoken."""
 # ruff: noqa: SIM905 (quotes and commas would bury the patterns)
 
 import random
@@ -7,12 +7,16 @@ from itertools import product
 import pytest
 import tiktoken
 import tokenizers
+from support.pipelines import seeds
+from support.regexes import random_pattern, random_subject
 
 from piecework import LimitError, UnsupportedError
-from piecework.patterns import backtracking
-from piecework.patterns.backtracking import compile_regex, find_all
+from piecework.patterns import backtracking, matcher_of
+from piecework.patterns.syntax import parse
 from piecework.recipe import patterns
 from piecework.recipe.patterns import Regex
+
+pytestmark = pytest.mark.usefixtures("no_table_cache")
 
 DIALECTS = ["tokenizers", "tiktoken"]
 BYTES = {bytes([byte]): byte for byte in range(256)}
@@ -50,20 +54,22 @@ def fancy_matches(source, texts):
 
 
 def assert_same_matches(source, dialect, texts):
-    find = find_all(Regex(source, dialect))
+    """The automaton, if there is one, and the `regex` package both find what the reference does."""
+    pattern, texts = Regex(source, dialect), [*filter(None, texts)]
+    found = [matcher_of(pattern).find_all(text) for text in texts]
+    assert found == [backtracking.find_all(pattern)(text) for text in texts], (source, texts)
     if dialect == "tokenizers":
         reference = oniguruma(source)
-        for text in filter(None, texts):
-            assert as_oniguruma(find(text), text) == reference(text), (source, text)
+        for text, spans in zip(texts, found, strict=True):
+            assert as_oniguruma(spans, text) == reference(text), (source, text)
     else:
-        for text, expected in zip(texts, fancy_matches(source, texts), strict=True):
-            assert [text[start:end] for start, end in find(text)] == expected, (source, text)
+        for text, spans, expected in zip(texts, found, fancy_matches(source, texts), strict=True):
+            assert [text[start:end] for start, end in spans] == expected, (source, text)
 
 
 def assert_same_class(source, dialect):
-    kept = "".join(
-        EVERYTHING[start:end] for start, end in find_all(Regex(f"(?:{source})+", dialect))(EVERYTHING)
-    )
+    spans = matcher_of(Regex(f"(?:{source})++", dialect)).find_all(EVERYTHING)
+    kept = "".join(EVERYTHING[start:end] for start, end in spans)
     if dialect == "tokenizers":
         split = tokenizers.pre_tokenizers.Split(tokenizers.Regex(f"(?:{source})+"), "removed", invert=True)
         expected = "".join(piece for piece, _ in split.pre_tokenize_str(EVERYTHING))
@@ -108,26 +114,9 @@ def test_well_known_patterns(source, dialect):
     assert_same_matches(source, dialect, TEXTS)
 
 
-ATOMS = r"""
-    a b k s A 1 ² ß - \n \. . \s \S \d \h \p{Lu} \P{Lu} [ab] [^a] [^\n] [a-c&&[^b]] [^K[^s]] []a] [a-] [^\S\n]
-    ^ $ \A \z \Z \G \1 (?i) (?-i) (?m) (?s) {
-""".split()
-REPEATS = ["", "", "", "", "", *"? * + ?? *? +? ?+ *+ ++ {2} {2}? {1,2} {1,2}? {1,2}+ {,2} {2,} +*".split()]
-GROUPS = ["(", "(?:", "(?:", "(?i:", "(?m:", "(?>", "(?=", "(?!", "(?<=", "(?<!"]
-
-
-def random_pattern(rng, depth=2):
-    def part():
-        if depth and rng.random() < 0.3:
-            return f"{rng.choice(GROUPS)}{random_pattern(rng, depth - 1)}){rng.choice(REPEATS)}"
-        return rng.choice(ATOMS) + rng.choice(REPEATS)
-
-    return "|".join("".join(part() for _ in range(rng.randint(1, 3))) for _ in range(rng.choice([1, 1, 2])))
-
-
 def accepted(source, dialect):
     try:
-        compile_regex(Regex(source, dialect))
+        parse(Regex(source, dialect))
         tokenizers.Regex(source) if dialect == "tokenizers" else fancy_matches(source, [""])
     except Exception as error:
         assert type(error) in (UnsupportedError, ValueError, Exception)
@@ -137,12 +126,12 @@ def accepted(source, dialect):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_random_patterns(dialect):
-    rng = random.Random(0)
-    sources = [source for _ in range(700) if accepted(source := random_pattern(rng), dialect)]
-    assert len(sources) > 200
-    for source in sources:
-        texts = ["".join(rng.choices("aaabbkKsSſß1²A-. \n\n", k=rng.randint(1, 9))) for _ in range(8)]
-        assert_same_matches(source, dialect, texts)
+    compared = 0
+    for rng in map(random.Random, seeds(700)):
+        if accepted(source := random_pattern(rng), dialect):
+            assert_same_matches(source, dialect, [random_subject(rng, rng.randint(1, 9)) for _ in range(8)])
+            compared += 1
+    assert compared > 200
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -171,7 +160,7 @@ def test_word_boundaries(dialect):
 )
 def test_syntax_without_an_exact_translation_is_refused_by_name(source, dialect, named):
     with pytest.raises(UnsupportedError) as raised:
-        compile_regex(Regex(source, dialect))
+        parse(Regex(source, dialect))
     assert named in str(raised.value)
 
 
@@ -180,11 +169,19 @@ def test_syntax_without_an_exact_translation_is_refused_by_name(source, dialect,
 )
 def test_huge_patterns_are_refused(source):
     with pytest.raises(LimitError):
-        compile_regex(Regex(source))
+        parse(Regex(source))
 
 
 @pytest.mark.parametrize("source", [r"(a|aa)+\1b", r"(a|aa)+\1b|"])
 def test_runaway_backtracking_is_stopped(source, monkeypatch):
     monkeypatch.setattr(backtracking, "_BASE_SECONDS", 0.05)
     with pytest.raises(LimitError, match="backtracks"):
-        find_all(Regex(source))("a" * 80 + "cb")
+        matcher_of(Regex(source)).find_all("a" * 80 + "cb")
+
+
+def test_the_time_of_other_threads_does_not_count_against_a_pattern(monkeypatch):
+    """This thread's clock stands still, so all that the package's own clock counts is others' work."""
+    monkeypatch.setattr(backtracking, "_BASE_SECONDS", 1e-4)
+    monkeypatch.setattr(backtracking, "_SECONDS_PER_CHARACTER", 0)
+    monkeypatch.setattr(backtracking, "thread_time", lambda: 0)
+    assert len(matcher_of(Regex(r"(.)\1")).find_all("aab" * 20_000)) == 20_000

@@ -1,4 +1,4 @@
-"""Cutting words at seams, and starting from whole characters, on real vocabularies."""
+"""Cutting words at seams, starting from whole characters, and leaving out dead merges."""
 
 import random
 from base64 import b64decode
@@ -6,9 +6,9 @@ from base64 import b64decode
 import pytest
 import tiktoken
 import tokenizers
-from support import models
+from support import models, pipelines
 from support.engines import assert_fast_equals_plain
-from support.pipelines import seeds
+from support.pipelines import BYTE_TOKENS, byte_level, part, seeds
 
 from piecework.engine import Engine
 from piecework.formats.tiktoken import recipe_of
@@ -76,6 +76,30 @@ def test_a_token_that_merging_never_makes_stands_only_for_a_whole_word(seed):
     for _ in range(100):
         text = "".join(rng.choices([*whole_words, word(2), "1", "1"], k=6))
         assert encoder.encode(text) == reference.encode_ordinary(text), text
+
+
+@pytest.mark.usefixtures("no_table_cache")
+@pytest.mark.parametrize("seed", seeds(30))
+def test_merges_that_list_every_split_of_each_token(seed):
+    """In order of their results, as converters write them, or in any order, and some twice."""
+    rng = random.Random(seed)
+    made = sorted({"".join(rng.choices("abc", k=rng.randint(2, 5))) for _ in range(60)})
+    rng.shuffle(made)
+    tokens = [*sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()), *BYTE_TOKENS, *made]
+    splits = [(token[:at], token[at:]) for token in made for at in range(1, len(token))]
+    merges = [pair for pair in splits if set(pair) <= set(tokens)]
+    if seed % 3 == 0:
+        merges = rng.choices(merges, k=2 * len(merges))
+    vocab = {token: id_ for id_, token in enumerate(tokens)}
+    model = part("BPE", vocab=vocab, merges=merges, byte_fallback=True)
+    document = {"model": model, "added_tokens": [], "pre_tokenizer": byte_level() if seed % 2 else None}
+    encoder, reference = (
+        Engine(pipelines.recipe_of(document)).encoder(False),
+        pipelines.reference_of(document),
+    )
+    for _ in range(100):
+        text = "".join(rng.choices("abc", k=rng.choice([3, 8, 30, 100])))
+        assert encoder.encode(text) == reference.encode(text).ids, text
 
 
 @pytest.fixture(scope="module", params=["gpt2", "whisper"])

@@ -5,7 +5,7 @@ import random
 import pytest
 from support import models
 from support.engines import IDS, SPANS, WORDS, assert_fast_equals_plain, plain_rows, reduced, rows_of
-from support.pipelines import random_document, random_text, recipe_of, seeds
+from support.pipelines import BYTE_TOKENS, metaspace, part, random_document, random_text, recipe_of, seeds
 
 from piecework.engine import Engine
 from piecework.recipe import AddedEntry
@@ -80,3 +80,46 @@ def test_no_slice_ends_inside_what_an_added_token_takes(normalizer, content, fla
     added = AddedEntry(content, len(bert), normalized=True, **flags)
     recipe = state_of(bert).recipe.replace(normalizers=(normalizer,), added_tokens=(added,))
     assert_stops_early_exactly(recipe, [text * 100])
+
+
+_SPACES = part("Replace", pattern={"String": " "}, content="▁")
+WITHOUT_WORDS = {
+    "llama2": {"normalizer": part("Sequence", normalizers=[part("Prepend", prepend="▁"), _SPACES])},
+    "mistral": {"pre_tokenizer": metaspace("first", False)},
+    "always": {"pre_tokenizer": metaspace("always", False)},
+    "gemma": {
+        "normalizer": _SPACES,
+        "pre_tokenizer": part("Split", pattern={"String": " "}, behavior="MergedWithPrevious", invert=False),
+    },
+}
+
+
+def without_words(style, merges, added=()):
+    """Return a model whose pre-tokenizer, if it has one, never cuts."""
+    tokens = [*BYTE_TOKENS, *"▁ab好，\n", *map("".join, merges)]
+    vocab = {token: id_ for id_, token in enumerate(dict.fromkeys(tokens))}
+    model = part("BPE", vocab=vocab, merges=merges, byte_fallback=True)
+    return recipe_of({"model": model, "added_tokens": [], **WITHOUT_WORDS[style]}).replace(added_tokens=added)
+
+
+@pytest.mark.usefixtures("no_table_cache")
+@pytest.mark.parametrize("style", WITHOUT_WORDS)
+def test_models_without_words_are_cut_only_where_no_merge_crosses(style):
+    for rng in map(random.Random, seeds(25)):
+        merges = sorted({tuple(rng.choices("▁▁ab好，\n", k=2)) for _ in range(rng.randint(1, 9))})
+        contents = rng.sample(["<s>", "ba", "b好", " a", "▁b"], rng.randint(0, 1))
+        added = tuple(AddedEntry(content, 999, normalized=rng.random() < 0.5) for content in contents)
+        recipe = without_words(style, merges, added)
+        texts = ["".join(rng.choices([*"aaabb   ▁好好，\né", "<s>"], k=400)) for _ in range(4)]
+        assert_fast_equals_plain(recipe, texts)
+        assert_stops_early_exactly(recipe, texts)
+
+
+@pytest.mark.parametrize("style", WITHOUT_WORDS)
+def test_a_model_without_words_is_sliced_if_its_merges_allow(style):
+    def tokens_read(merges):
+        encoder = Engine(without_words(style, merges)).encoder(False)
+        return len(rows_of(encoder, ["ab " * 1000], IDS, enough=10)[0])
+
+    assert tokens_read([("▁", "a"), ("▁", "▁")]) < 200
+    assert tokens_read([("b", "▁")]) >= 2000

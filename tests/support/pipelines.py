@@ -19,8 +19,10 @@ from support.texts import FRAGMENTS, PROSE
 
 BEHAVIORS = ["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
-KERNEL_PATTERNS = [patterns.GPT2, patterns.QWEN, patterns.LLAMA3, patterns.O200K, patterns.DEEPSEEK]
+MODEL_PATTERNS = [patterns.GPT2, patterns.QWEN, patterns.LLAMA3, patterns.O200K, patterns.DEEPSEEK]
+CLIP = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 _REGEXES = [r"\s+", " {2,}", r"\d", r"\w+", "[aeiou]+", patterns.DEEPSEEK_DIGITS, patterns.DEEPSEEK_CJK]
+_REGEXES += [r"[^\n]+|\n+", r"\w+(?: \w+)?", r"\b", r" ?\S+", r"^.|\s+$", r"(?<=\p{Han})[,，。]", r"(.)\1"]
 _LITERALS = [" ", "  ", "a", "rr", "▁", "\n", "。", "哈哈", "'"]
 _FRAGMENTS = [*chain(*FRAGMENTS.values())]
 _ADDED = [
@@ -114,7 +116,7 @@ def _pre_tokenizer(rng):
         [
             *map(part, ["BertPreTokenizer", "Whitespace", "WhitespaceSplit", "UnicodeScripts"]),
             *[part("Split", pattern=_pattern(rng), behavior=behavior, invert=invert)] * 2,
-            split(rng.choice(KERNEL_PATTERNS), rng.choice([behavior, "Isolated", "Removed"]), invert),
+            split(rng.choice(MODEL_PATTERNS), rng.choice([behavior, "Isolated", "Removed"]), invert),
             byte_level(**_flags(rng, "add_prefix_space", "use_regex")),
             *[metaspace(rng.choice(["always", "first", "never"]), rng.random() < 0.5)] * 2,
             part("CharDelimiterSplit", delimiter=rng.choice(" a。")),
@@ -183,7 +185,6 @@ def _styles(rng):
     spaces = part("Replace", pattern={"String": " "}, content="▁")
     runs = part("Replace", pattern={"Regex": " {2,}"}, content=" ")
     one_space = part("Replace", pattern={"Regex": r"\s+"}, content=" ")
-    clip = r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
     deepseek = patterns.DEEPSEEK_DIGITS, patterns.DEEPSEEK_CJK, patterns.DEEPSEEK
     gemma = part("Split", pattern={"String": " "}, behavior="MergedWithPrevious", invert=False)
     return {
@@ -192,7 +193,7 @@ def _styles(rng):
         "gemma": ([spaces], [gemma], fallback),
         "clip": (
             [part("NFC"), one_space, part("Lowercase")],
-            [split(clip, "Removed", invert=True), byte_level(use_regex=True)],
+            [split(CLIP, "Removed", invert=True), byte_level(use_regex=True)],
             functools.partial(plain, end_of_word_suffix="</w>"),
         ),
         "deepseek": ([], [*map(split, deepseek), byte_level()], plain),

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from piecework import _native
 from piecework._native import ChineseClasses, DecodeStage, LeadingSpace, Shortcut, ShortcutKind, Trim
+from piecework.engine.steps import Rewrite
 from piecework.errors import UnsupportedError
+from piecework.patterns import matcher_of
 from piecework.recipe.decoders import (
     ByteFallbackDecoder,
     ByteLevelDecoder,
@@ -116,18 +118,16 @@ def _stages(decoder: Decoder) -> list[DecodeStage]:
 
 
 def _denormalizer(charsmap: bytes) -> DecodeStage:
-    chain = _native.Rewriting(_native.SentencePieceNormalizer(charsmap, []), False, _native.ShowingWords())
+    chain = Rewrite(_native.SentencePieceNormalizer(charsmap, [])).stage(_native.ShowingWords())
     return DecodeStage.rewrite(_native.Encoder(chain, chain, _native.Restarts()).joined_words)
 
 
 def _regex_stage(pattern: Regex, content: str) -> DecodeStage:
-    from piecework.patterns.backtracking import find_all
-
-    matches_in = find_all(pattern)
+    matcher = matcher_of(pattern)
 
     def replace(token: str) -> str:
         parts, copied = [], 0
-        for start, end in matches_in(token) if token else ():  # tokenizers finds nothing in an empty token
+        for start, end in matcher.find_all(token):
             parts.append(token[copied:start])
             copied = end
         return content.join([*parts, token[copied:]])

@@ -4,37 +4,46 @@ To add one, give it a case here, and one in `restarts.py` if long texts may be s
 """
 
 import functools
-from typing import get_args
+from typing import Literal, get_args
 
 from piecework import _native
-from piecework.patterns import program_of
+from piecework.patterns import cutter_of, facts_of, matcher_of
 from piecework.recipe import normalizers, patterns, pre_tokenizers
 from piecework.recipe.normalizers import Normalizer
 from piecework.recipe.patterns import Regex
 from piecework.recipe.pre_tokenizers import Behavior, KeepWords, PreTokenizer
 from piecework.recipe.record import Record
-from piecework.unicode import char_map, char_set, characters
+from piecework.unicode import char_map, char_set, characters, ranges
+
+Scope = Literal["all", "opening", "starts"]
+"""What is rewritten: all, just the word that opens the text, or all but what goes on from another slice."""
 
 
 class Rewrite(Record):
-    """Run a normaliser; with `opening_only`, just on the word that opens the text."""
+    """Run a normaliser."""
 
     normalizer: _native.Normalizer
-    opening_only: bool = False
+    scope: Scope = "all"
+
+    def stage(self, then: _native.Stage) -> _native.Stage:
+        """Return the stage that does this."""
+        return _native.Rewriting(self.normalizer, get_args(Scope).index(self.scope), then)
 
 
 class Cut(Record):
-    """Cut wherever any of the cutters does, and drop nothing."""
+    """Cut wherever any of the cutters does, and drop nothing. `like` is a pattern that cuts the same way."""
 
     cutters: tuple[_native.Cutter, ...]
+    like: Regex | None = None
 
 
 class Divide(Record):
-    """Split at a matcher's matches."""
+    """Split at a matcher's matches. `like` is a pattern that cuts the same way."""
 
     matcher: _native.Matcher
     behavior: Behavior
     invert: bool = False
+    like: Regex | None = None
 
     def stage(self, then: _native.Stage) -> _native.Stage:
         """Return the stage that does this."""
@@ -44,13 +53,14 @@ class Divide(Record):
 Step = Rewrite | Cut | Divide | KeepWords
 
 BYTES_TO_UNICODE = Rewrite(_native.BytesToUnicode())
+SPACE_MARK = "▁"
+SPACES_TO_MARKS = Rewrite(_native.Substitute(characters(" "), SPACE_MARK))
 
 
-def cutter_of(split: pre_tokenizers.Split) -> _native.Cutter | None:
-    """Return the cutter that does all that `split` asks for, if there is one."""
-    program = program_of(split.pattern)
-    drops_nothing = split.behavior == "removed" and split.invert and program.covers_all_text
-    return program.cutter if split.behavior == "isolated" or drops_nothing else None
+def _only_cuts(split: pre_tokenizers.Split) -> bool:
+    """Tell whether a split drops nothing, and cuts at both ends of each match."""
+    keeps_matches = split.behavior == "removed" and split.invert
+    return split.behavior == "isolated" or (keeps_matches and facts_of(split.pattern).covers_all_text)
 
 
 @functools.lru_cache(maxsize=256)
@@ -58,8 +68,9 @@ def steps_of(part: PreTokenizer) -> tuple[Step, ...]:
     """Return the steps that do what a normaliser or a pre-tokenizer says."""
     match part:
         case pre_tokenizers.Split(pattern, behavior, invert):
-            cutter = cutter_of(part)
-            return (Cut((cutter,)) if cutter else Divide(program_of(pattern).matcher(), behavior, invert),)
+            if isinstance(pattern, Regex) and _only_cuts(part) and (cutter := cutter_of(pattern)):
+                return (Cut((cutter,), pattern),)
+            return (Divide(matcher_of(pattern), behavior, invert),)
         case pre_tokenizers.SplitAt(name, behavior):
             return (Divide(_native.RunMatcher(char_set(name), most=1), behavior),)
         case pre_tokenizers.WhitespaceSplit():
@@ -72,9 +83,10 @@ def steps_of(part: PreTokenizer) -> tuple[Step, ...]:
         case pre_tokenizers.BertSplit():
             return steps_of(pre_tokenizers.WhitespaceSplit()) + steps_of(pre_tokenizers.Punctuation())
         case pre_tokenizers.Digits(individual):
-            return steps_of(
-                pre_tokenizers.SplitAt("tokenizers.digit", "isolated" if individual else "contiguous")
-            )
+            digits = "".join(f"{chr(first)}-{chr(last)}" for first, last in ranges("tokenizers.digit"))
+            like = Regex(f"[{digits}]" if individual else f"[{digits}]+")
+            matcher = _native.RunMatcher(char_set("tokenizers.digit"), most=1)
+            return (Divide(matcher, "isolated" if individual else "contiguous", like=like),)
         case pre_tokenizers.FixedLength(length):
             return (Cut((_native.CutEvery(min(max(length, 1), 1 << 31)),)),)
         case pre_tokenizers.UnicodeScripts():
@@ -82,7 +94,9 @@ def steps_of(part: PreTokenizer) -> tuple[Step, ...]:
             # What comes before the first character that has a script is dropped.
             return (Rewrite(_native.Strip(~scripts.keys(), True, False)), Cut((_native.CutScripts(scripts),)))
         case pre_tokenizers.ByteLevel(add_prefix_space, use_regex):
-            prefix = [Rewrite(_native.Prepend(" ", unless_there=True))] if add_prefix_space else []
+            prefix = (
+                [Rewrite(_native.Prepend(" ", unless_before=characters(" ")))] if add_prefix_space else []
+            )
             cuts = steps_of(pre_tokenizers.Split(Regex(patterns.GPT2))) if use_regex else ()
             return (*prefix, *cuts, BYTES_TO_UNICODE)
         case pre_tokenizers.Metaspace():
@@ -124,10 +138,12 @@ def _normalizers(part: Normalizer) -> list[_native.Normalizer]:
             return _normalizers(normalizers.Clean("nmt.removed", "nmt.space"))
         case normalizers.Strip(left, right):
             return [_native.Strip(char_set("bert.whitespace"), left, right)]
+        case normalizers.Replace(" ", content) if content == SPACE_MARK:
+            return [SPACES_TO_MARKS.normalizer]
         case normalizers.Replace(pattern, content):
-            return [_native.Replace(program_of(pattern).matcher(), content)]
+            return [_native.Replace(matcher_of(pattern), content)]
         case normalizers.Prepend(prefix):
-            return [_native.Prepend(prefix, unless_there=False)]
+            return [_native.Prepend(prefix, unless_before=characters(""))]
         case normalizers.Precompiled(charsmap):
             return [_native.Precompiled(charsmap, char_map("grapheme.kind"))]
         case normalizers.BytesToUnicode():
@@ -147,10 +163,14 @@ def _normal_form(form: str, tables: str) -> _native.Normalizer:
 
 
 def _metaspace(part: pre_tokenizers.Metaspace) -> tuple[Step, ...]:
-    steps: list[Step] = [Rewrite(_native.Substitute(characters(" "), part.replacement))]
+    """Spaces are replaced last, so that the word cache can come before that."""
+    mark, steps = part.replacement, list[Step]()
+    spaces = characters(" " + mark)
     if part.prepend_scheme != "never":
-        prepend = _native.Prepend(part.replacement, unless_there=True)
-        steps.append(Rewrite(prepend, opening_only=part.prepend_scheme == "first"))
+        scope: Scope = "opening" if part.prepend_scheme == "first" else "all"
+        steps.append(Rewrite(_native.Prepend(mark, unless_before=spaces), scope))
     if part.split:
-        steps.append(Cut((_native.CutBefore(characters(part.replacement)),)))
-    return tuple(steps)
+        steps.append(Cut((_native.CutBefore(spaces),)))
+    return *steps, SPACES_TO_MARKS if mark == SPACE_MARK else Rewrite(
+        _native.Substitute(characters(" "), mark)
+    )

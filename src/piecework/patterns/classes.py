@@ -1,6 +1,6 @@
 """Sets of characters as sorted ranges, pinned to Unicode 16.0 like both reference engines.
 
-A translated pattern spells out every class, so a newer `regex` package does not change what it matches.
+A parsed pattern spells out every class, so a newer `regex` package does not change what it matches.
 """
 
 from bisect import bisect_right

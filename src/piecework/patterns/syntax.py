@@ -1,30 +1,46 @@
-"""Rewrite a pattern of Oniguruma (tokenizers) or fancy-regex (tiktoken) for the `regex` package.
-
-The result uses no flag and no named class. Whatever is not known to mean the same is refused.
-"""
+"""Parse a pattern of Oniguruma (tokenizers) or fancy-regex (tiktoken). What is in doubt is refused."""
 
 import re
 from typing import NamedTuple
 
-from piecework.patterns import brackets, classes
+from piecework.patterns import brackets, classes, tree
 from piecework.patterns.cursor import Cursor
+from piecework.patterns.tree import Characters, Look, Node, choice, sequence
 from piecework.recipe.patterns import Regex
 
 _LOOKAROUNDS = ("?=", "?!", "?<=", "?<!")
 _INTERVAL = r"\{(?=,?\d)(\d{0,6})(,?)(\d{0,6})\}"
 _SIGNS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
+_NEWLINE, _NOT_NEWLINE = Characters(classes.of("\n")), Characters(classes.complement(classes.of("\n")))
+_TEXT_START = Look(Characters(classes.ANY), behind=True, negated=True)
+_TEXT_END = Look(Characters(classes.ANY), negated=True)
+_TEXT_ANCHORS = {"^": _TEXT_START, "$": _TEXT_END, r"\A": _TEXT_START, r"\z": _TEXT_END}
+_LINE_ANCHORS = {"^": Look(_NOT_NEWLINE, behind=True, negated=True), "$": Look(_NOT_NEWLINE, negated=True)}
+_ONIGURUMA_ANCHORS = {
+    # No line starts after a last newline.
+    "^": choice(_TEXT_START, sequence(Look(_NEWLINE, behind=True), Look(Characters(classes.ANY)))),
+    r"\Z": Look(sequence(tree.Repeat(_NEWLINE, 0, 1), _TEXT_END)),
+    r"\G": tree.SearchStart(),
+}
+_LINE_BREAK = tree.Atomic(
+    choice(
+        sequence(Characters(classes.of("\r")), _NEWLINE),
+        Characters(classes.of("\n\v\f\r\x85\u2028\u2029")),
+    )
+)
+
 
 class Fragment(NamedTuple):
-    """Part of a translation. `size` counts its characters and ranges, with repeats written out."""
+    """Part of a pattern. `size` counts its characters and ranges, with repeats written out."""
 
-    source: str
+    node: Node
     may_be_empty: bool = False
     size: int = 1
 
 
-def translate(pattern: Regex) -> Fragment:
-    """Return a pattern's translation."""
+def parse(pattern: Regex) -> Fragment:
+    """Return a pattern's meaning, or raise `UnsupportedError` with the name of the syntax that has none."""
     parser = _Parser(pattern)
     whole = parser.alternatives(frozenset())
     if parser.position < len(parser.source):
@@ -33,11 +49,7 @@ def translate(pattern: Regex) -> Fragment:
 
 
 def _set(ranges: classes.Ranges) -> Fragment:
-    return Fragment(classes.spell(ranges), size=len(ranges) + 1)
-
-
-def _assertion(source: str, size: int = 1) -> Fragment:
-    return Fragment(source, True, size)
+    return Fragment(Characters(ranges), size=len(ranges) + 1)
 
 
 class _Parser(Cursor):
@@ -64,13 +76,13 @@ class _Parser(Cursor):
                 if self.oniguruma:  # a(?i)b|c means a(?i:b|c)
                     with self.nested():
                         rest = self.alternatives(flags)
-                    branches[-1].append(rest._replace(source=f"(?:{rest.source})"))
+                    branches[-1].append(rest)
                 elif self._open and self._open[-1] != "?:":
                     self.refuse(f"{switch[0]} inside a group, past whose end it would apply")
             else:
                 branches[-1].append(self._repeated(self._atom(flags)))
         return Fragment(
-            "|".join("".join(part.source for part in branch) for branch in branches),
+            choice(*(sequence(*(part.node for part in branch)) for branch in branches)),
             any(all(part.may_be_empty for part in branch) for branch in branches),
             sum(part.size for branch in branches for part in branch) + 1,
         )
@@ -96,7 +108,7 @@ class _Parser(Cursor):
     def _literal(self, character: str, ignore_case: bool) -> Fragment:
         if not ignore_case:
             self._folded_run = ""
-            return Fragment(classes.spell_character(ord(character)))
+            return Fragment(Characters(classes.of(character)))
         if self.oniguruma:
             self._folded_run = self._folded_run[-2:] + character.casefold()
             for letter, folded in classes.long_foldings().items():
@@ -112,7 +124,7 @@ class _Parser(Cursor):
             newline_too = dot[0] == r"\O" or (dot[0] == "." and "s" in flags)
             return _set(classes.ANY if newline_too else classes.complement(classes.of("\n")))
         if self.take(r"\\R"):
-            return Fragment(r"(?>\r\n|[\n-\r\x85\u2028\u2029])")
+            return Fragment(_LINE_BREAK)
         ranges = brackets.read_class_escape(self, "i" in flags)
         return None if ranges is None else _set(ranges)
 
@@ -122,17 +134,18 @@ class _Parser(Cursor):
         if boundary := self.take(r"\\[bB]"):
             word = _set(brackets.word_class(self))
             self.spend(3 * word.size)
-            after_word, otherwise = "!=" if boundary[0] == r"\b" else "=!"
-            source = f"(?(?<={word.source})(?{after_word}{word.source})|(?{otherwise}{word.source}))"
-            return _assertion(source, 3 * word.size)
-        anchors = {"^": r"\A", "$": r"\Z", r"\A": r"\A", r"\z": r"\Z"}
+            same = boundary[0] == r"\B"
+            after_word = sequence(Look(word.node, behind=True), Look(word.node, negated=not same))
+            otherwise = sequence(Look(word.node, behind=True, negated=True), Look(word.node, negated=same))
+            return Fragment(choice(after_word, otherwise), True, 3 * word.size)
+        anchors: dict[str, Node] = {**_TEXT_ANCHORS}
         if self.oniguruma or "m" in flags:
-            anchors |= {"^": r"(?<![^\n])", "$": r"(?![^\n])"}
-        if self.oniguruma:  # no line starts after a last newline
-            anchors |= {"^": r"(?:\A|(?<=\n)(?!\Z))", r"\Z": r"(?=\n?\Z)", r"\G": r"\G"}
-        for anchor, translation in anchors.items():
+            anchors |= _LINE_ANCHORS
+        if self.oniguruma:
+            anchors |= _ONIGURUMA_ANCHORS
+        for anchor, node in anchors.items():
             if self.take(re.escape(anchor)):
-                return _assertion(translation)
+                return Fragment(node, True)
         return None
 
     def _backreference(self, flags: frozenset[str]) -> Fragment | None:
@@ -142,7 +155,7 @@ class _Parser(Cursor):
         group = self._groups[number - 1] if number <= len(self._groups) else None
         if group is None or "i" in flags or self._has_named_group or self._looking_behind():
             self.refuse(f"the backreference {reference[0]} in this place")
-        return Fragment(f"(?:\\{number})", group.may_be_empty)
+        return Fragment(tree.Backreference(number), group.may_be_empty)
 
     def _looking_behind(self) -> bool:
         return "?<=" in self._open or "?<!" in self._open
@@ -170,7 +183,10 @@ class _Parser(Cursor):
         self.next()
         if not kind:
             self._groups[number] = body
-        return Fragment(f"({kind}{body.source})", body.may_be_empty or kind in _LOOKAROUNDS, body.size)
+            return body._replace(node=tree.Capture(body.node))
+        if kind in _LOOKAROUNDS:
+            return Fragment(Look(body.node, behind="<" in kind, negated="!" in kind), True, body.size)
+        return body._replace(node=tree.Atomic(body.node)) if kind == "?>" else body
 
     def _repeated(self, body: Fragment) -> Fragment:
         if sign := self.take("[?*+]"):
@@ -194,9 +210,10 @@ class _Parser(Cursor):
             self.refuse("a repeat of something that may be empty, which engines end differently")
         if suffix == "?+" or (suffix == "+" and self._looking_behind()):
             self.refuse("a possessive repeat in this place")
-        self.spend(body.size * least)  # the package compiles a copy for each required round
-        source = f"(?:{body.source}){{{least},{'' if most is None else most}}}{suffix}"
-        repeat = Fragment(source, body.may_be_empty or least == 0, body.size * (least + 1))
+        self.spend(body.size * least)  # each required round is compiled as a copy
+        node: Node = tree.Repeat(body.node, least, most, lazy=suffix == "?")
+        node = tree.Atomic(node) if suffix == "+" else node
+        repeat = Fragment(node, body.may_be_empty or least == 0, body.size * (least + 1))
         if not self.oniguruma:
             return repeat
         with self.nested():
