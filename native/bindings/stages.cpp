@@ -85,8 +85,8 @@ void bind_normalizers(nb::module_& module) {
   nb::class_<Prepend, Normalizer>(module, "Prepend")
       .def(
           "__init__",
-          [](Prepend* self, nb::str prefix, const CharSet& unless_before) {
-            new (self) Prepend(bytes_of(prefix), unless_before);
+          [](Prepend* self, nb::str prefix, const Strings& unless_before) {
+            new (self) Prepend(bytes_of(prefix), all_bytes_of(unless_before));
           },
           "prefix"_a, "unless_before"_a);
   nb::class_<Replace, Normalizer>(module, "Replace")

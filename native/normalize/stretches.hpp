@@ -1,6 +1,9 @@
 // Normalisers that work on the ends of a text, or on what a pattern finds in it.
 #pragma once
 
+#include <algorithm>
+#include <vector>
+
 #include "normalize/rewriter.hpp"
 #include "split/matchers.hpp"
 
@@ -27,19 +30,24 @@ class Strip final : public Normalizer {
 // The prefix counts as part of the first character.
 class Prepend final : public Normalizer {
  public:
-  Prepend(std::string prefix, const CharSet& unless_before)
-      : prefix_(std::move(prefix)), unless_before_(unless_before) {}
+  Prepend(std::string prefix, std::vector<std::string> unless_before) : prefix_(std::move(prefix)) {
+    std::ranges::sort(unless_before);
+    for (std::string& word : unless_before) {
+      if (spared_.empty() || !word.starts_with(spared_.back())) spared_.push_back(std::move(word));
+    }
+  }
 
   void rewrite(Rewriter& text) const override {
-    const utf8::Char first = utf8::decode(text.source().data());
-    if (unless_before_.contains(first.code)) return;
+    const std::string_view source = text.source();
+    const auto next = std::upper_bound(spared_.begin(), spared_.end(), source);
+    if (next != spared_.begin() && source.starts_with(next[-1])) return;
     text.erase(0, 0);
-    text.write(prefix_, {0, first.size});
+    text.write(prefix_, {0, utf8::decode(source.data()).size});
   }
 
  private:
   std::string prefix_;
-  CharSet unless_before_;
+  std::vector<std::string> spared_;  // in order, and none starts with another
 };
 
 // As in tokenizers, the content counts as the last character of the match.

@@ -203,3 +203,28 @@ def test_no_text_gives_a_special_token_when_they_are_split(name):
     assert not special & set(tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
     plain = "A ferry leaves at 7, 今天"
     assert tokenizer.encode(plain, split_special_tokens=True) == tokenizer.encode(plain)
+
+
+LLAMA_WORDS = ["渡轮", "渡", "a|b)", "the ferry", "\\x{41}"]
+
+
+@given(st.lists(st.sampled_from([*LLAMA_WORDS, "坐", " ", "a", "the", "</s>"]), max_size=6).map("".join))
+def test_under_llamas_prefix_a_word_is_found_anywhere_here_and_in_tokenizers(llama_with_words, text):
+    ours, again, theirs = llama_with_words
+    row, wanted = ours(text, return_offsets_mapping=True), theirs.encode(text)
+    assert row["input_ids"] == again.encode(text) == wanted.ids
+    assert row["offset_mapping"] == wanted.offsets
+    assert ours.tokenize(text).count("渡轮") == text.count("渡轮")
+    if "</s>" not in text:
+        assert ours.decode(row["input_ids"][1:]) == text
+
+
+@pytest.fixture(scope="module")
+def llama_with_words(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("llama")
+    ours = piecework.load(small.write_llama(folder / "first"))
+    ours.add_tokens([*LLAMA_WORDS, *(f"word{number}" for number in range(20_000))])
+    ours.save_pretrained(folder / "saved")
+    again = piecework.load(folder / "saved")
+    assert again.fingerprint == ours.fingerprint
+    return ours, again, tokenizers.Tokenizer.from_file(str(folder / "saved" / "tokenizer.json"))

@@ -94,9 +94,7 @@ def steps_of(part: PreTokenizer) -> tuple[Step, ...]:
             # What comes before the first character that has a script is dropped.
             return (Rewrite(_native.Strip(~scripts.keys(), True, False)), Cut((_native.CutScripts(scripts),)))
         case pre_tokenizers.ByteLevel(add_prefix_space, use_regex):
-            prefix = (
-                [Rewrite(_native.Prepend(" ", unless_before=characters(" ")))] if add_prefix_space else []
-            )
+            prefix = [Rewrite(_native.Prepend(" ", unless_before=[" "]))] if add_prefix_space else []
             cuts = steps_of(pre_tokenizers.Split(Regex(patterns.GPT2))) if use_regex else ()
             return (*prefix, *cuts, BYTES_TO_UNICODE)
         case pre_tokenizers.Metaspace():
@@ -142,8 +140,8 @@ def _normalizers(part: Normalizer) -> list[_native.Normalizer]:
             return [SPACES_TO_MARKS.normalizer]
         case normalizers.Replace(pattern, content):
             return [_native.Replace(matcher_of(pattern), content)]
-        case normalizers.Prepend(prefix):
-            return [_native.Prepend(prefix, unless_before=characters(""))]
+        case normalizers.Prepend(prefix, spared):
+            return [_native.Prepend(prefix, unless_before=spared)]
         case normalizers.Precompiled(charsmap):
             return [_native.Precompiled(charsmap, char_map("grapheme.kind"))]
         case normalizers.BytesToUnicode():
@@ -168,7 +166,7 @@ def _metaspace(part: pre_tokenizers.Metaspace) -> tuple[Step, ...]:
     spaces = characters(" " + mark)
     if part.prepend_scheme != "never":
         scope: Scope = "opening" if part.prepend_scheme == "first" else "all"
-        steps.append(Rewrite(_native.Prepend(mark, unless_before=spaces), scope))
+        steps.append(Rewrite(_native.Prepend(mark, unless_before=[" ", mark]), scope))
     if part.split:
         steps.append(Cut((_native.CutBefore(spaces),)))
     return *steps, SPACES_TO_MARKS if mark == SPACE_MARK else Rewrite(

@@ -54,7 +54,7 @@ _FORMS: dict[type, str] = {
     normalizers.Nmt: "Nmt",
     normalizers.Strip: "Strip left right",
     normalizers.Replace: "Replace pattern content",
-    normalizers.Prepend: "Prepend prefix",
+    normalizers.Prepend: "Prepend prefix spared",
     normalizers.Precompiled: "Precompiled charsmap",
     normalizers.BytesToUnicode: "SpellBytes",
     normalizers.JoinSurrogates: "JoinSurrogates",

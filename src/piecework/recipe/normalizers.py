@@ -72,9 +72,13 @@ class Replace(Record):
 
 
 class Prepend(Record):
-    """Put `prefix` in front of a text that is not empty."""
+    """Put `prefix` in front of a text that is not empty, and does not start with a `spared` word.
+
+    An added word is sought as it is normalised, so it would be found only after a space unless it is spared.
+    """
 
     prefix: str
+    spared: tuple[str, ...] = ()
 
 
 class Precompiled(Record):

@@ -105,11 +105,15 @@ def stage_options(recipe: Recipe) -> dict[str, bool | None]:
             options["trim_offsets"] = bool(recipe.template.trims)
         elif isinstance(stage, Metaspace):
             options["add_prefix_space"] = options.get("add_prefix_space") or stage.prepend_scheme != "never"
-        elif stage == Prepend("▁"):
+        elif _prepends_space(stage):
             options["add_prefix_space"] = True
     if isinstance(recipe.model, SentencePiece) and recipe.model.dummy_space != "suffix":
         options["add_prefix_space"] = recipe.model.dummy_space != "none"
     return options
+
+
+def _prepends_space(stage: object) -> bool:
+    return isinstance(stage, Prepend) and stage.prefix == "▁"
 
 
 def with_stage_options(recipe: Recipe, options: Mapping[str, bool | None]) -> Recipe:
@@ -141,7 +145,7 @@ def _with_prefix_space(recipe: Recipe, adds: bool) -> Recipe:
     is_llama = any(isinstance(stage, Metaspace) and not stage.split for stage in recipe.pre_tokenizers)
     scheme = "never" if not adds else "first" if is_llama else "always"
     pre_tokenizers = _edited(recipe.pre_tokenizers, ByteLevel, "add_prefix_space", adds)
-    normalizers = tuple(stage for stage in recipe.normalizers if stage != Prepend("▁"))
+    normalizers = tuple(stage for stage in recipe.normalizers if not _prepends_space(stage))
     decoders = recipe.decoders and _edited(recipe.decoders, MetaspaceDecoder, "prepend_scheme", scheme)
     if decoders and not adds:
         decoders = tuple(stage for stage in decoders if stage != _STRIP_PREFIX)

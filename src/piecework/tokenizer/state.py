@@ -12,7 +12,7 @@ from piecework.engine.vocab_table import VocabTable
 from piecework.errors import FileFormatError, UsageError
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import ByteLevelDecoder
-from piecework.recipe.normalizers import Lowercase
+from piecework.recipe.normalizers import Lowercase, Prepend
 from piecework.recipe.record import Record
 from piecework.recipe.template import Marker, Template, TextSlot, surrounding_template
 from piecework.tokenizer.added_tokens import AddedTable, Token, as_token
@@ -156,7 +156,14 @@ class TokenizerState:
         if not special and ByteLevelDecoder() in (stages.decoders or ()):
             id_of = self.vocab_table.id_of
             tokens = [token for token in tokens if str(token).isascii() or id_of(str(token)) is None]
-        return self.add(tokens, special, any(isinstance(stage, Lowercase) for stage in stages.normalizers))
+        new = dict.fromkeys(word for word in map(str, tokens) if word not in self.added.by_content)
+        count = self.add(tokens, special, any(isinstance(stage, Lowercase) for stage in stages.normalizers))
+        match stages.normalizers:
+            case (Prepend(prefix, spared), *rest):
+                entries = filter(None, map(self.added.by_content.get, new))
+                if words := [e.content for e in entries if e.normalized and not (e.special or e.single_word)]:
+                    self.change_stages(normalizers=(Prepend(prefix, (*spared, *words)), *rest))
+        return count
 
     def add_saved(self, saved: Mapping[int, Any], source: str) -> None:
         """Add the tokens of a saved tokenizer so that they get their ids again."""

@@ -12,6 +12,7 @@ from piecework.errors import UnsupportedError
 from piecework.files import TextFile
 from piecework.formats.tokenizer_json import model as models, version_2
 from piecework.formats.tokenizer_json.fields import Node
+from piecework.formats.tokenizer_json.spared_words import folded, spelled_out
 from piecework.formats.tokenizer_json.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, version_for
 from piecework.formats.tokenizer_json.template import read_template, write_template
 from piecework.recipe import AddedEntry, Recipe
@@ -50,7 +51,7 @@ def write_recipe(recipe: Recipe) -> bytes:
         "truncation": None,
         "padding": None,
         "added_tokens": [{key: getattr(entry, key) for key in ("id", "content", *_FLAGS)} for entry in added],
-        "normalizer": NORMALIZERS.write(recipe.normalizers, version),
+        "normalizer": NORMALIZERS.write(spelled_out(recipe.normalizers), version),
         "pre_tokenizer": PRE_TOKENIZERS.write(recipe.pre_tokenizers, version),
         "post_processor": write_template(recipe.template),
         "decoder": decoder,
@@ -152,7 +153,7 @@ def _read_stages(root: Node, model: Model) -> Recipe:
         added[node.value["content"]] = AddedEntry(node.value["content"], node.value["id"], **flags)
     return Recipe(
         model,
-        normalizers=NORMALIZERS.read(root),
+        normalizers=folded(NORMALIZERS.read(root)),
         pre_tokenizers=PRE_TOKENIZERS.read(root),
         added_tokens=tuple(added.values()),
         template=read_template(root),
