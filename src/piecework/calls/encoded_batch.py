@@ -115,12 +115,12 @@ class EncodedBatch(Sequence[Encoding]):
         return self._having(column).row({"": column}, row)[""]
 
     def _tokens(self, row: int) -> list[str]:
-        strings = self._plan.engine.token_strings
+        strings, stand_ins = self._plan.engine.token_strings, self._plan.engine.stand_ins
         ids = self._column(_native.Column.IDS, row)
         tokens = strings.tokens_of(ids)
         if not strings.respelled_ids.isdisjoint(ids):
             for position, spelling in self._having(_native.Column.WORDS).spellings(row).items():
-                tokens[position] = spelling
+                tokens[position] = stand_ins.spelled(spelling) if stand_ins else spelling
         return tokens
 
     def _later_windows(self, row: int) -> list[Encoding]:

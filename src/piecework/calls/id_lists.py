@@ -98,6 +98,7 @@ def _fillers(main: str, pad: Padding) -> dict[str, object]:
         "special_tokens_mask": 1,
         "offset_mapping": (0, 0),
         "position_ids": 0,
+        "assistant_masks": 0,
     }
 
 

@@ -1,16 +1,17 @@
 """Chat templates: render each conversation to segments, and then encode those."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from piecework.calls.batch_encoding import BatchEncoding
 from piecework.chat import prompts
-from piecework.chat.control import ControlTokenGuard
-from piecework.chat.segments import Segment, assistant_mask, text_of
+from piecework.chat.layout import Layout, Protection, Style, ids_and_mask, layout_for
+from piecework.chat.segments import assistant_mask
 from piecework.engine import Engine
 from piecework.errors import UsageError
+
+_NO_KEYWORDS = {"padding": False, "truncation": False, "max_length": None, "return_tensors": None}
 
 
 class ChatTokenizer(Protocol):
@@ -18,39 +19,31 @@ class ChatTokenizer(Protocol):
 
     chat_control_tokens: list[str] | None
     model_max_length: int
+    sanitize_control_tokens: bool | None
     split_special_tokens: bool
-    truncation_side: str
 
     @property
     def special_tokens_map(self) -> dict[str, Any]: ...
-    @property
-    def unk_token_id(self) -> Any: ...
+    def get_chat_template(self, chat_template: str | None = None, tools: object = None) -> str: ...
     def __call__(self, *texts: Any, **keywords: Any) -> BatchEncoding: ...
-    def pad(self, *rows: Any, **keywords: Any) -> BatchEncoding: ...
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class ChatOptions:
     """The switches of `apply_chat_template`. Those that exclude each other are refused."""
 
     prompted: bool
     continued: bool | str
     tokenize: bool
-    sanitized: bool
+    sanitized: bool | None
     masked: bool
     return_dict: bool
 
     def __post_init__(self) -> None:
         if self.masked and not (self.tokenize and self.return_dict):
             raise UsageError("return_assistant_tokens_mask needs tokenize=True and return_dict=True.")
-        if self.masked and (self.sanitized or self.continued):
-            raise UsageError(
-                "return_assistant_tokens_mask excludes sanitize_control_tokens and continue_final_message."
-            )
-        if self.sanitized and not self.tokenize:
-            raise UsageError(
-                "sanitize_control_tokens needs tokenize=True: text cannot show which are control tokens."
-            )
+        if self.masked and self.continued:
+            raise UsageError("return_assistant_tokens_mask excludes continue_final_message.")
         if self.continued and self.prompted:
             raise UsageError(
                 "Pass add_generation_prompt to start a message or continue_final_message to extend one, "
@@ -65,8 +58,8 @@ class Chats:
         self, conversation: Any, tools: Iterable[Any] | None, documents: Iterable[Any] | None, variables: Any
     ) -> None:
         self.batched = _is_batch(conversation)
-        shared = prompts.plain(variables)
-        shared.update(tools=prompts.plain_tools(tools), documents=prompts.plain_documents(documents))
+        shared = prompts.plain(variables) if variables else {}
+        shared["tools"], shared["documents"] = prompts.plain_tools(tools), prompts.plain_documents(documents)
         self.inputs: list[dict[str, Any]] = [
             shared | {"messages": prompts.plain_messages(messages)}
             for messages in (conversation if self.batched else [conversation])
@@ -98,49 +91,50 @@ def apply_template(
     keywords: dict[str, Any],
 ) -> Any:
     """Return what `apply_chat_template` does. `keywords` are those of a call."""
-    trusted = {**tokenizer.special_tokens_map, "add_generation_prompt": options.prompted}
+    layout = _layout(tokenizer, engine, template, options.sanitized)
     field = "content" if options.continued is True else options.continued or None
-
-    def render(inputs: dict[str, Any]) -> list[Segment]:
-        return prompts.render_prompt(template, trusted | inputs, field)
-
-    splits = tokenizer.split_special_tokens and not engine.recipe.rules.chat_splits_only_messages
-    if options.sanitized:
-        encode = engine.encoder(splits).encode
-        guard = ControlTokenGuard(
-            engine, encode, template, tokenizer.chat_control_tokens, tokenizer.unk_token_id
-        )
-        rows = [guard.encode(inputs, render) for inputs in chats.inputs]
-        encoded = _fitted(tokenizer, rows, chats.batched, **keywords)
-    else:
-        rendered = list(map(render, chats.inputs))
-        texts = list(map(text_of, rendered)) if chats.batched else text_of(rendered[0])
-        if not options.tokenize:
-            return texts
-        encoded = tokenizer(texts, add_special_tokens=False, **{"split_special_tokens": splits, **keywords})
-        if options.masked:
-            if "endgeneration" not in template:
-                message = "The chat template has no {% generation %} block, so no token is masked."
-                warnings.warn(message, stacklevel=3)
-            masks = [assistant_mask(segments, encoded[row].offsets) for row, segments in enumerate(rendered)]
-            encoded["assistant_masks"] = masks if chats.batched or keywords["return_tensors"] else masks[0]
-            encoded.convert_to_tensors(keywords["return_tensors"])
+    rendered = [layout.prompt(engine, each, options.prompted, field, options.masked) for each in chats.inputs]
+    texts = rendered if chats.batched else rendered[0]
+    if not options.tokenize:
+        return texts
+    if not (options.return_dict or chats.batched) and keywords == _NO_KEYWORDS:
+        ids = layout.ids(engine, rendered[0])
+        if len(ids) <= tokenizer.model_max_length:  # or else the call warns
+            return ids
+    encoded = tokenizer(texts, **keywords)
+    if options.masked:
+        samples = encoded.get("overflow_to_sample_mapping", range(len(rendered)))
+        masks = [assistant_mask(rendered[n].segments, encoded[row].offsets) for row, n in enumerate(samples)]
+        has_rows = chats.batched or keywords["return_tensors"] or "overflow_to_sample_mapping" in encoded
+        encoded["assistant_masks"] = masks if has_rows else masks[0]
+        encoded.convert_to_tensors(keywords["return_tensors"])
     return encoded if options.return_dict else encoded["input_ids"]
 
 
-def _fitted(
-    tokenizer: ChatTokenizer, rows: list[list[int]], batched: bool, truncation: bool | str, **keywords: Any
-) -> BatchEncoding:
-    """Truncate and pad ids that did not come from one text."""
-    if truncation and truncation != "do_not_truncate":
-        limit = tokenizer.model_max_length if keywords["max_length"] is None else keywords["max_length"]
-        left = tokenizer.truncation_side == "left"
-        rows = [ids[max(len(ids) - limit, 0) :] if left else ids[:limit] for ids in rows]
-        if keywords["padding"] != "max_length":
-            del keywords["max_length"]  # it has done its work, and pad would warn that it has none
-    return tokenizer.pad(
-        {"input_ids": rows if batched or keywords["return_tensors"] else rows[0]}, **keywords
-    )
+def encode_conversation(
+    tokenizer: ChatTokenizer,
+    engine: Engine,
+    messages: Any,
+    tools: Iterable[Any] | None = None,
+    variables: Mapping[str, Any] | None = None,
+) -> tuple[list[int], list[int]]:
+    """Return the ids of one conversation under the tokenizer's settings, and 1 for the assistant's."""
+    layout = _layout(tokenizer, engine, tokenizer.get_chat_template(None, tools), None)
+    (inputs,) = Chats([list(messages)], tools, None, variables or {}).inputs
+    return ids_and_mask(engine, layout.prompt(engine, inputs, masked=True))
+
+
+def _layout(tokenizer: ChatTokenizer, engine: Engine, template: str, sanitized: bool | None) -> Layout:
+    if sanitized is None:
+        sanitized = tokenizer.sanitize_control_tokens
+    protection: Protection = "strict" if sanitized else "none"
+    if sanitized is None:
+        protection = "special" if tokenizer.split_special_tokens else "turns"
+    roles, listed = tokenizer.special_tokens_map, tokenizer.chat_control_tokens
+    if "additional_special_tokens" in roles:
+        roles["additional_special_tokens"] = tuple(roles["additional_special_tokens"])
+    style = Style(template, tuple(roles.items()), protection, None if listed is None else tuple(listed))
+    return layout_for(engine, style)
 
 
 def _is_batch(conversation: object) -> bool:

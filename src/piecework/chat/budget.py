@@ -5,18 +5,25 @@ is estimated before it runs.
 """
 
 import re
-from collections.abc import ItemsView, Iterable, Iterator, KeysView, ValuesView
+import sys
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
+from functools import cached_property
 from string import Formatter
 from time import monotonic, thread_time
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from piecework.errors import LimitError
 
 MAX_SECONDS = 5.0
+"""Long conversations raise it."""
 MAX_SIZE = 1 << 24
 """In characters, of the output and of any one value. Large inputs raise it to eight times their size."""
 MAX_INTEGER_BITS = 4096
 
+_FIRST_LOOK = 0.05  # in seconds. Most renderings end sooner, and never weigh their input.
+_INPUT_PER_PERIOD = 1 << 18
+_MESSAGES_PER_PERIOD = 1000  # squared, as many templates look through all messages for each
+_SMALL, _LARGE = 1 << 6, 1 << 12
 _ITEM_WEIGHT = 16
 _VALUES_IN_ALL = 32  # of the largest size
 _COLLECTIONS = (list, tuple, set, KeysView, ValuesView, ItemsView)
@@ -29,7 +36,15 @@ _QUADRATIC_SEARCHES = frozenset(
 T = TypeVar("T")
 
 
-def weigh(value: object, limit: float = float("inf")) -> int:
+class _Large(NamedTuple):
+    """A large value, its weight, and the part of that which it does not share with other values."""
+
+    value: object
+    weight: int
+    own: int
+
+
+def weigh(value: object, limit: float = float("inf"), known: Mapping[int, _Large] = {}) -> int:
     """Return about how many characters a value takes, or some number over `limit`."""
     weight, waiting = 0, [value]
     while waiting and weight <= limit:
@@ -38,6 +53,8 @@ def weigh(value: object, limit: float = float("inf")) -> int:
             weight += len(item)
         elif isinstance(item, int):
             weight += item.bit_length() // 3
+        elif id(item) in known:
+            weight += known[id(item)].weight
         elif isinstance(item, dict):
             weight += _ITEM_WEIGHT * len(item)
             waiting += item
@@ -51,46 +68,101 @@ def weigh(value: object, limit: float = float("inf")) -> int:
 
 
 class Budget:
-    """What one rendering may still spend."""
+    """What one rendering may still spend. A template can change no value, so a weight stays true."""
 
-    def __init__(self, variables: object) -> None:
-        self.max_size = max(MAX_SIZE, 8 * weigh(variables))
-        self._characters_left = _VALUES_IN_ALL * self.max_size
-        self._deadline = thread_time() + MAX_SECONDS
-        self._next_look = monotonic() + MAX_SECONDS
+    def __init__(self, variables: Mapping[str, Any]) -> None:
+        self._variables = variables
+        self._spent = self._spent_at_sweep = 0
+        self._large: dict[int, _Large] = {}
+        self._next_look = monotonic() + _FIRST_LOOK
+
+    @cached_property
+    def _deadline(self) -> tuple[float, float]:
+        """The seconds that are allowed, and the processor time at their end."""
+        pairs = len(self._variables.get("messages", ())) ** 2
+        seconds = MAX_SECONDS * (1 + self._input_size // _INPUT_PER_PERIOD + pairs // _MESSAGES_PER_PERIOD**2)
+        return seconds, thread_time() + seconds
+
+    @cached_property
+    def _input_size(self) -> int:
+        return weigh(self._variables)
+
+    @cached_property
+    def max_size(self) -> int:
+        """The size of the largest value."""
+        return max(MAX_SIZE, 8 * self._input_size)
 
     def tick(self) -> None:
         """Stop a rendering that has used up its processor time, which is slower to read than the clock."""
         if monotonic() > self._next_look:
-            seconds_left = self._deadline - thread_time()
+            seconds, deadline = self._deadline
+            seconds_left = deadline - thread_time()
             if seconds_left <= 0:
-                _refuse(f"runs for over {MAX_SECONDS:g} seconds")
+                _refuse(f"runs for over {seconds:g} seconds")
             self._next_look = monotonic() + seconds_left
 
     def allow(self, size: int) -> None:
         """Refuse a value of this size if it is too large."""
-        if size > self.max_size:
+        if size > MAX_SIZE and size > self.max_size:
             _refuse(f"makes a value of over {self.max_size:,} characters")
-
-    def spend(self, size: int) -> None:
-        """Account for a new value of this size."""
-        self.allow(size)
-        self.tick()
-        self._characters_left -= size + _ITEM_WEIGHT
-        if self._characters_left < 0:
-            _refuse(f"makes over {_VALUES_IN_ALL * self.max_size:,} characters in all")
 
     def charged(self, value: T) -> T:
         """Account for a new value, and return it."""
-        if isinstance(value, int):
+        if isinstance(value, str):
+            size = len(value)
+        elif isinstance(value, int):
             _allow_bits(value.bit_length())
-        self.spend(len(value) if isinstance(value, str) else weigh(value, self.max_size))
+            size = 0
+        else:
+            size = self._weigh(value)
+        if size > _SMALL or monotonic() > self._next_look:
+            self._spend(value, size, size)
         return value
+
+    def sliced(self, value: Any) -> Any:
+        """Account for a slice, which weighs no more than what it was cut from."""
+        if isinstance(value, (str, bytes)):
+            return self.charged(value)
+        self._spend(None, 0, len(value))
+        return value
+
+    def joined(self, left: list[T], right: list[T]) -> list[T]:
+        """Add two lists. Templates grow one item by item, so it is not weighed again each time."""
+        both = left + right
+        self._spend(both, self._weigh(left) + self._weigh(right), _ITEM_WEIGHT * len(both))
+        return both
+
+    def _weigh(self, value: object) -> int:
+        weight = weigh(value, MAX_SIZE, self._large)
+        return weight if weight <= MAX_SIZE else weigh(value, self.max_size, self._large)
+
+    def _spend(self, value: object, weight: int, own: int) -> None:
+        if monotonic() > self._next_look:
+            self.tick()
+        if weight < _LARGE:
+            self._spent += own
+        elif id(value) not in self._large:
+            self.allow(weight)
+            self._large[id(value)] = _Large(value, weight, own)
+            self._spent += own
+        if self._spent > self._spent_at_sweep + MAX_SIZE:
+            self._sweep()
+
+    def _sweep(self) -> None:
+        """Give back the large values that the template has let go of."""
+        unheld = _Large([], 0, 0)
+        for key, large in reversed(list(self._large.items())):
+            if sys.getrefcount(large.value) <= sys.getrefcount(unheld.value):
+                self._spent -= self._large.pop(key).own
+        self._spent_at_sweep = self._spent
+        if self._spent > _VALUES_IN_ALL * self.max_size:
+            _refuse(f"makes over {_VALUES_IN_ALL * self.max_size:,} characters in all")
 
     def paced(self, items: Iterable[T]) -> Iterator[T]:
         """Yield the items of a loop while there is time."""
         for item in items:
-            self.tick()
+            if monotonic() > self._next_look:
+                self.tick()
             yield item
 
     def allow_operator(self, operator: str, left: Any, right: Any) -> None:
@@ -101,7 +173,7 @@ class Budget:
             _allow_bits((abs(left).bit_length() - 1) * right if left else 0)
         elif operator == "*" and isinstance(left, int) != isinstance(right, int):
             count, repeated = (left, right) if isinstance(left, int) else (right, left)
-            self.allow(count * weigh(repeated, self.max_size))
+            self.allow(count * self._weigh(repeated))
 
     def allow_call(self, name: str, subject: Any, arguments: tuple[Any, ...]) -> None:
         """Refuse a filter or a method of `subject` whose result or work would be too large."""
@@ -110,7 +182,7 @@ class Budget:
         elif name in _PER_CHARACTER:
             self.allow(weigh(subject) * self._largest(arguments) // (16 if name == "wordwrap" else 1))
         elif name in _QUADRATIC_SEARCHES:
-            self.allow(weigh(subject) * (weigh(arguments, self.max_size) // 256))
+            self.allow(weigh(subject) * (self._weigh(arguments) // 256) if arguments else 0)
         elif name == "round":
             _allow_bits(self._largest(arguments))
         elif name == "indent":
@@ -129,7 +201,7 @@ class Budget:
             self.allow(self._formatted_size(str(subject), arguments))
 
     def _largest(self, arguments: tuple[Any, ...]) -> int:
-        sizes = (abs(value) if isinstance(value, int) else weigh(value, self.max_size) for value in arguments)
+        sizes = (abs(value) if isinstance(value, int) else self._weigh(value) for value in arguments)
         return max(sizes, default=0)
 
     def _formatted_size(self, form: str, arguments: tuple[Any, ...]) -> int:

@@ -1,102 +1,135 @@
-"""Encode a chat so that only the template, never a message, can write a control token.
+"""Tell the control tokens that a template writes from those that a message spells.
 
-A control token in a message is fenced with two private characters, and encoded as text. That alone gives
-transformers' ids, but misses a token that comes together later: from two blocks of content, in a key,
-after a `replace` in the template, or in the normaliser. So the chat is rendered once more, with a fence
-around every character that could start a control token. If that changes the control tokens, it wins.
+Searching the messages is not enough: a token can come together from two blocks of content, in a key, or
+after a `replace` in the template. So a conversation that has the sign with which one starts, such as "<", is
+rendered again with those signs hidden. The control tokens that are still there are the template's.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from piecework.chat.sandbox import literals
-from piecework.chat.segments import Segment, text_of
+from piecework.chat.sandbox import Rendered, compiled
+from piecework.chat.segments import Span
 from piecework.engine import Engine
-from piecework.errors import UsageError
+from piecework.engine.guarded import Controls, any_of
+from piecework.recipe.models import SentencePiece
 
-_OPEN, _CLOSE = "\U000f0000", "\U000f0001"
-_FENCES = re.compile(f"[{_OPEN}{_CLOSE}]")
+Inputs = dict[str, Any]
+Render = Callable[[Inputs], Rendered]
 
-Encode = Callable[[str], list[int]]
+TAG = re.compile(r"<[^<>\s]+>|\[[^\[\]\s]+\]")
+_MASKS = 0x1D000  # Byzantine musical symbols, which have no case and print as they are
+_FOREIGN_SIGN = re.compile(r"[^ -~\w\n]")
+
+
+class Checked(NamedTuple):
+    """A conversation's text, and where messages spell control tokens. `render` makes it of `inputs`."""
+
+    text: str
+    needs_guard: bool
+    typed: list[Span]
+    inputs: Inputs
+    render: Render
+    rendered: Rendered
 
 
 class ControlTokenGuard:
-    """Control tokens are the special ones, and those `listed` or else those that `template` spells."""
+    """Checks the conversations of one template for one set of `controls`."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        encode: Encode,
-        template: str,
-        listed: Iterable[str] | None,
-        unknown_id: int | None,
-    ) -> None:
-        added = engine.recipe.added_tokens
-        if listed is None:
-            spelled = "\0".join(literals(template))
-            listed = [entry.content for entry in added if entry.content.strip() and entry.content in spelled]
-        chosen = set(listed)
-        controls = [entry for entry in added if entry.special or entry.content in chosen]
-        names = sorted((entry.content for entry in controls), key=len, reverse=True)
-        signs = {sign[0] for name in names if (sign := re.search(r"[^\w\s]", name))}
-        tokens = "|".join(map(re.escape, names)) or "(?!)"
-        # Any sign beyond ASCII may be normalised to one that starts a token.
-        starts = "|".join([tokens, *map(re.escape, sorted(signs)), r"[^\0-\x7f\w]"])
-        self._tokens, self._starts = re.compile(tokens), re.compile(starts)
-        self._fenced = re.compile(f"{_OPEN}({starts}){_CLOSE}|{_FENCES.pattern}")
-        self._ids = {entry.id for entry in controls} - {unknown_id}
-        self._encode = encode
-        self._encode_bare: Encode = Engine(engine.recipe.replace(added_tokens=())).encoder(False).encode
-
-    def encode(self, inputs: dict[str, Any], render: Callable[[dict[str, Any]], list[Segment]]) -> list[int]:
-        """Return the ids of what `render` makes of the untrusted `inputs`."""
-        usual = {name: _fence(value, self._tokens, keys=False) for name, value in inputs.items()}
-        strict = {name: _fence(value, self._starts, keys=True) for name, value in inputs.items()}
-        ids = self._encode_segments(self._unfenced(render(usual)))
-        if strict == usual:
-            return ids
-        strict_ids = self._encode_segments(self._unfenced(render(strict)))
-        return ids if self._controls_in(ids) == self._controls_in(strict_ids) else strict_ids
-
-    def _controls_in(self, ids: list[int]) -> list[int]:
-        return [token for token in ids if token in self._ids]
-
-    def _unfenced(self, segments: list[Segment]) -> list[Segment]:
-        """A fence that the template has parted from its twin still breaks the text."""
-        parts = self._fenced.split(text_of(segments))
-        return [Segment(part or "", from_message=place % 2 == 1) for place, part in enumerate(parts)]
-
-    def _encode_segments(self, segments: list[Segment]) -> list[int]:
-        ids = self._encode(segments[0].text)
-        for text, from_message, _ in segments[1:]:
-            ids += self._as_text(text) if from_message else _continuing(self._encode, text)
-        return ids
-
-    def _as_text(self, text: str) -> list[int]:
-        ids = _continuing(self._encode_bare, text)
-        if not self._controls_in(ids):
-            return ids
-        if len(text) == 1:
-            raise UsageError(f"{text!r} cannot be written as plain text: its only token is a control token.")
-        # The model itself knows it.
-        return [token for character in text for token in self._as_text(character)]
-
-
-def _continuing(encode: Encode, text: str) -> list[int]:
-    """Encode text from the middle of a chat: a newline in front takes any prefix that starts a text."""
-    if not text:
-        return []
-    newline, ids = encode("\n"), encode("\n" + text)
-    return ids[len(newline) :] if ids[: len(newline)] == newline else encode(text)
-
-
-def _fence(value: Any, pattern: re.Pattern[str], keys: bool) -> Any:
-    if isinstance(value, str):
-        return pattern.sub(rf"{_OPEN}\g<0>{_CLOSE}", _FENCES.sub("", value))
-    if isinstance(value, dict):
-        return {
-            _fence(key, pattern, keys) if keys else key: _fence(item, pattern, keys)
-            for key, item in value.items()
+    def __init__(self, engine: Engine, template: str, controls: Controls) -> None:
+        self.controls = controls
+        self.tokens = any_of(controls.tokens)
+        signs = {token: re.search(r"[^\w\s]", token) for token in controls.tokens}
+        self._starts = sorted({sign[0] if sign else token for token, sign in signs.items()})
+        literals = compiled(template).literals
+        names = _tag_names(controls.tokens) if any(text.endswith(("<", "</")) for text in literals) else set()
+        self._name = re.compile(rf"\s*(?=(?:{any_of(names).pattern})(?:>|\s*$))(.)") if names else None
+        firsts = sorted({start[0] for start in (*self._starts, *names)})
+        self._mask_of = {first: chr(_MASKS + place) for place, first in enumerate(firsts)}
+        # The template may look for its own tags, such as "</think>", and must still find them.
+        tags = {tag for text in literals for tag in TAG.findall(text)}
+        self._spared = {
+            tag for tag in tags if not self.tokens.search(tag) and not any(tag in t for t in controls.tokens)
         }
-    return [_fence(item, pattern, keys) for item in value] if isinstance(value, (list, tuple)) else value
+        self._hidden = any_of([*self._spared, *self._starts])
+        recipe = engine.recipe
+        entries = [entry for entry in recipe.added_tokens if entry.content in controls.tokens]
+        self._ids = {entry.id for entry in entries}
+        normalizes = recipe.normalizers or (isinstance(recipe.model, SentencePiece) and recipe.model.charsmap)
+        self._normalizer_may_spell = bool(normalizes) and any(
+            entry.normalized or engine.vocab_table.id_of(entry.content) is not None for entry in entries
+        )
+
+    def check(self, engine: Engine, inputs: Inputs, render: Render) -> Checked:
+        """Render the untrusted `inputs`."""
+        rendered = render(inputs)
+        text = rendered.text
+        strings = _strings(inputs.values(), [])
+        given = "\n".join(strings)
+        has_start = any(map(given.__contains__, self._starts))
+        has_start = has_start or (self._name is not None and any(map(self._name.match, strings)))
+        if has_start and (hidden := self._hide(inputs)) != inputs:
+
+            def render_hidden(values: Inputs) -> Rendered:
+                again = render(values)
+                return again._replace(text=self._unescaped(again.text))
+
+            masked = render_hidden(hidden)
+            shown = self._shown(masked.text)
+            agrees = shown == self._shown(text)
+            if self.tokens.findall(text) != self.tokens.findall(masked.text) or (
+                not agrees and self.tokens.search(given)
+            ):
+                text = text if agrees else shown
+                spans = (found.span() for found in self.tokens.finditer(text))
+                typed = [(start, end) for start, end in spans if masked.text[start:end] != text[start:end]]
+                return Checked(text, True, typed, hidden, render_hidden, masked)
+        needs_guard = False
+        if self._normalizer_may_spell and (has_start or _FOREIGN_SIGN.search(given)):
+            made = sum(map(self._ids.__contains__, engine.encoder(False).encode(text)))
+            needs_guard = made > len(self.tokens.findall(text))
+        return Checked(text, needs_guard, [], inputs, render, rendered)
+
+    def _hide(self, value: Any) -> Any:
+        if isinstance(value, str):
+            if self._name and (name := self._name.match(value)):
+                value = value[: name.start(1)] + self._mask_of[name[1]] + value[name.end() :]
+            return self._hidden.sub(self._mask, value)
+        if isinstance(value, dict):
+            return {self._hide(key): self._hide(item) for key, item in value.items()}
+        return type(value)(map(self._hide, value)) if isinstance(value, (list, tuple)) else value
+
+    def _mask(self, found: re.Match[str]) -> str:
+        return found[0] if found[0] in self._spared else self._mask_of[found[0][0]] + found[0][1:]
+
+    def _shown(self, text: str) -> str:
+        for sign, mask in self._mask_of.items():
+            text = text.replace(mask, sign)
+        return text
+
+    def _unescaped(self, text: str) -> str:
+        """Undo what `tojson(ensure_ascii=True)` does to the mask of a sign that it would have left alone."""
+        for sign, mask in self._mask_of.items():
+            text = text.replace(json.dumps(mask)[1:-1], mask if sign.isascii() else json.dumps(sign)[1:-1])
+        return text
+
+
+def _tag_names(tokens: Iterable[str]) -> set[str]:
+    """Return the keys of which `'<' + key + '>'` makes a control token, but for words such as the roles."""
+    insides = {token[1:-1] for token in tokens if token[0] == "<" and token[-1] == ">"}
+    names = insides | {inside.removeprefix("/") for inside in insides}
+    return {name for name in names if name and not (name.isalpha() and len(name) > 3)}
+
+
+def _strings(values: Iterable[Any], found: list[str]) -> list[str]:
+    """Add all strings in `values`, however deep, to `found`."""
+    for value in values:
+        if type(value) is str:
+            found.append(value)
+        elif type(value) is dict:
+            _strings((*value, *value.values()), found)
+        elif type(value) in (list, tuple):
+            _strings(value, found)
+    return found

@@ -1,17 +1,17 @@
-"""Turn conversations into the plain data that a template may see, and that into segments."""
+"""Turn conversations into the plain data that a template may see, and that into text."""
 
 import dataclasses
 import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from piecework.chat.sandbox import render
-from piecework.chat.segments import Segment, text_of
+from piecework.chat.sandbox import Rendered, render
 from piecework.chat.tools import tool_schema
 from piecework.errors import InputTypeError, UsageError
 
 Message = dict[str, Any]
 
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
 # Some templates look for this very text, to leave a message open.
 _CUT_HERE = "CONTINUE_FINAL_MESSAGE_TAG"
@@ -19,10 +19,13 @@ _CUT_HERE = "CONTINUE_FINAL_MESSAGE_TAG"
 
 def plain(value: Any) -> Any:
     """Return a copy of built-in types only, so that a template can call no method of the caller's."""
-    if value is None or type(value) in (str, int, float, bool):
+    if type(value) in _SCALARS:
         return value
-    if isinstance(value, Mapping):
-        return {plain(key): plain(item) for key, item in value.items()}
+    if type(value) is dict or isinstance(value, Mapping):
+        return {
+            key if type(key) is str else plain(key): item if type(item) is str else plain(item)
+            for key, item in value.items()
+        }
     if isinstance(value, (list, tuple)):
         return (list if isinstance(value, list) else tuple)(map(plain, value))
     if isinstance(value, str):
@@ -39,7 +42,7 @@ def plain(value: Any) -> Any:
 def plain_messages(conversation: Any) -> list[Message]:
     """Return messages as dicts without empty fields, with any reasoning under both of its usual names."""
     given = getattr(conversation, "messages", conversation)
-    if isinstance(given, (str, Mapping)) or not isinstance(given, Iterable):
+    if type(given) is not list and (isinstance(given, (str, Mapping)) or not isinstance(given, Iterable)):
         raise InputTypeError(f"A conversation is a list of messages, not {type(given).__name__}.")
     messages = []
     for number, original in enumerate(given):
@@ -47,9 +50,12 @@ def plain_messages(conversation: Any) -> list[Message]:
             raise InputTypeError(
                 f"Message {number} must be a dict, a dataclass or a pydantic model, not {original!r:.80}."
             )
-        message = {key: value for key, value in fields.items() if value is not None}
-        if thoughts := [message[field] for field in _REASONING_FIELDS if field in message]:
-            message = {"thinking": thoughts[0], **message, "reasoning_content": thoughts[0]}
+        message = fields
+        if None in fields.values():
+            message = {key: value for key, value in fields.items() if value is not None}
+        if not message.keys().isdisjoint(_REASONING_FIELDS):
+            thought = next(message[field] for field in _REASONING_FIELDS if field in message)
+            message = {"thinking": thought, **message, "reasoning_content": thought}
         messages.append(message)
     return messages
 
@@ -78,20 +84,22 @@ def plain_documents(documents: Iterable[Any] | None) -> Any:
     return plain(listed)
 
 
-def render_prompt(template: str, variables: dict[str, Any], continued_field: str | None) -> list[Segment]:
+def render_prompt(
+    template: str, variables: dict[str, Any], continued_field: str | None, masked: bool
+) -> Rendered:
     """Run a template. With `continued_field`, the text stops where that field of the last message does."""
     if continued_field is None:
-        return render(template, variables)
+        return render(template, variables, masked)
     *earlier, last = plain(variables["messages"]) or [{}]
     ending = _tag_ending(last, continued_field, template)
-    text = text_of(render(template, variables | {"messages": [*earlier, last]}))
+    text = render(template, variables | {"messages": [*earlier, last]}).text
     before, tag, after = text.rpartition(_CUT_HERE)
     if not tag or ending.strip() not in text:
         raise UsageError(
             "continue_final_message cannot work: the chat template drops or changes that message."
         )
     # A template that trims the space after the tag would have trimmed the message too.
-    return [Segment(before if after.startswith(" ") else before.rstrip())]
+    return Rendered(before if after.startswith(" ") else before.rstrip(), [])
 
 
 def _tag_ending(message: Message, field: str, template: str) -> str:

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
 from functools import cache, lru_cache, wraps
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import jinja2
 from jinja2 import nodes
@@ -14,17 +15,39 @@ from jinja2.parser import Parser
 from jinja2.runtime import Context
 from jinja2.sandbox import MAX_RANGE, ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
-from jinja2.visitor import NodeTransformer
 
-from piecework.chat.budget import Budget
-from piecework.chat.segments import Segment, segments_of
+from piecework.chat import syntax
+from piecework.chat.budget import MAX_SIZE, Budget
 from piecework.errors import LimitError, PieceworkError, UsageError
 
 MAX_TEMPLATE_LENGTH = 1 << 18
 
+# Filters and tests that make nothing, and take no time whatever they are given.
+_INSTANT = frozenset(
+    {"boolean", "count", "default", "defined", "false", "iterable", "length", "mapping", "none", "number"}
+    | {"sequence", "string", "true", "undefined"}
+)
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+
 
 class ChatTemplateError(UsageError, jinja2.TemplateError):
     """A template is faulty, or rejects the conversation."""
+
+
+class Rendered(NamedTuple):
+    """What a template wrote, and the spans of its `{% generation %}` blocks."""
+
+    text: str
+    generated: list[tuple[int, int]]
+
+
+class Compiled(NamedTuple):
+    """A template, the pieces of text that it spells out, and those of them that it looks for in others."""
+
+    template: jinja2.Template
+    literals: frozenset[str]
+    sought: frozenset[str]
+    marks_generation: bool
 
 
 class _Rendering:
@@ -39,17 +62,21 @@ class _Rendering:
 _current: ContextVar[_Rendering] = ContextVar("rendering")
 
 
-def render(source: str, variables: dict[str, Any]) -> list[Segment]:
+def render(source: str, variables: dict[str, Any], records_generation: bool = False) -> Rendered:
     """Run a template on plain data."""
-    template = _compile(source)[0]
+    template = (compiled(source, True) if records_generation else compiled(source)).template
     rendering = _Rendering(variables)
     previous = _current.set(rendering)
     try:
         parts = []
-        for part in template.generate(variables):
+        context = Context(
+            template.environment, template.environment.globals | variables, None, template.blocks
+        )
+        for part in template.root_render_func(context):
             parts.append(part)
             rendering.length += len(part)
-            rendering.budget.allow(rendering.length)
+            if rendering.length > MAX_SIZE:
+                rendering.budget.allow(rendering.length)
     except RecursionError:
         raise LimitError("The chat template was stopped: its macros nest too deeply.") from None
     except PieceworkError:
@@ -58,23 +85,21 @@ def render(source: str, variables: dict[str, Any]) -> list[Segment]:
         raise ChatTemplateError(f"The chat template failed: {type(error).__name__}: {error}") from error
     finally:
         _current.reset(previous)
-    return segments_of("".join(parts), rendering.generated)
-
-
-def literals(source: str) -> frozenset[str]:
-    """Return the pieces of text that a template spells out."""
-    return _compile(source)[1]
+    return Rendered("".join(parts), rendering.generated)
 
 
 @lru_cache(maxsize=32)
-def _compile(source: str) -> tuple[jinja2.Template, frozenset[str]]:
+def compiled(source: str, records_generation: bool = False) -> Compiled:
+    """Compile a template."""
     if len(source) > MAX_TEMPLATE_LENGTH:
         raise LimitError(f"A chat template can have {MAX_TEMPLATE_LENGTH:,} characters, not {len(source):,}.")
     try:
         tree = _sandbox().parse(source)
-        texts = {node.data for node in tree.find_all(nodes.TemplateData)}
-        texts |= {node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
-        return _sandbox().from_string(_Metering().visit(tree).set_environment(_sandbox())), frozenset(texts)
+        literals, sought = syntax.literals(tree), syntax.sought(tree)
+        marks = any(map(syntax.is_generation, tree.find_all(nodes.CallBlock)))
+        metered = syntax.Metering(records_generation).visit(tree)
+        template = _sandbox().from_string(metered.set_environment(_sandbox()))
+        return Compiled(template, literals, sought, marks)
     except jinja2.TemplateSyntaxError as error:
         raise ChatTemplateError(
             f"The chat template is faulty in line {error.lineno}: {error.message}"
@@ -83,49 +108,49 @@ def _compile(source: str) -> tuple[jinja2.Template, frozenset[str]]:
         raise LimitError(f"The chat template cannot be compiled: {error}") from None
 
 
-class _Metering(NodeTransformer):
-    """Pass loops, and the values that Jinja makes without asking the sandbox, through the budget."""
-
-    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
-        node = super().generic_visit(node, *args, **kwargs)
-        if isinstance(node, nodes.For):
-            node.iter = _filtered(node.iter, "_paced")
-        elif isinstance(node, nodes.Concat):
-            return _filtered(nodes.List(node.nodes), "_concatenated")
-        elif isinstance(node, nodes.Output):
-            node.nodes = [_filtered(part, "_printed") for part in node.nodes]
-        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
-            return _filtered(node, "_sliced")
-        elif isinstance(node, (nodes.List, nodes.Dict, nodes.Tuple, nodes.Compare)):
-            return node if getattr(node, "ctx", "load") != "load" else _filtered(node, "_charged")
-        return node
-
-
-def _filtered(node: nodes.Node, name: str) -> nodes.Filter:
-    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
-
-
 def _budget() -> Budget:
     """Outside a rendering this raises, which keeps Jinja from folding constants without limits."""
     return _current.get().budget
 
 
-def _sliced(value: Any) -> Any:
-    _budget().spend(len(value))
-    return value
-
-
 def _printed(value: Any) -> str:
-    return _budget().charged(str(value))
+    return value if type(value) is str else _budget().charged(str(value))
 
 
 def _concatenated(parts: Iterable[object]) -> str:
-    texts, size = [], 0
+    budget, texts, size = _budget(), [], 0
     for part in parts:
-        texts.append(str(part))
-        size += len(texts[-1])
-        _budget().allow(size)
-    return _budget().charged("".join(texts))
+        texts.append(text := str(part))
+        size += len(text)
+        if size > MAX_SIZE:
+            budget.allow(size)
+    return budget.charged("".join(texts))
+
+
+def _added(total: Any, *terms: Any) -> Any:
+    """Return `a + b + ...`."""
+    budget, size = _current.get().budget, 0
+    for term in total, *terms:
+        if type(term) is not str:
+            break
+        size += len(term)
+    else:
+        if size > MAX_SIZE:
+            budget.allow(size)
+        return budget.charged("".join((total, *terms)))
+    for term in terms:
+        are_lists = type(total) is type(term) is list
+        total = budget.joined(total, term) if are_lists else budget.charged(total + term)
+    return total
+
+
+@jinja2.pass_context
+def _method(context: Context, subject: Any, name: str, *arguments: Any) -> Any:
+    """Call one of the `SIMPLE_METHODS`, the short way if the subject is of the usual type."""
+    if type(subject) is not syntax.SIMPLE_METHODS[name]:
+        return _sandbox().call(context, _sandbox().getattr(subject, name), *arguments)
+    result = getattr(subject, name)(*arguments)
+    return result if name == "get" else _current.get().budget.charged(result)
 
 
 def _metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -219,8 +244,17 @@ def _range(*bounds: int) -> range:
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"+", "*", "**", "%"})
+    intercepted_binops = frozenset({"*", "**", "%"})
     concat = staticmethod(_concatenated)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Take a short way for the fields of messages and of namespaces, which hold only what is safe."""
+        if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if type(obj) is _Namespace and attribute[0] != "_":
+            with suppress(AttributeError):
+                return getattr(obj, attribute)
+        return super().getattr(obj, attribute)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         budget = _budget()
@@ -229,6 +263,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         budget = _budget()
+        if function is _strftime_now and len(args) == 1:
+            return budget.charged(_strftime_now(*args))
         method = getattr(function, "__wrapped__", function)  # Jinja wraps str.format
         subject = getattr(method, "__self__", None)
         if isinstance(subject, (str, bytes, int)):
@@ -256,13 +292,16 @@ def _sandbox() -> _Sandbox:
     sandbox.filters["tojson"] = _to_json
     tables: list[dict[str, Any]] = [sandbox.filters, sandbox.tests]
     for table in tables:
-        table.update({name: _metered(name, function) for name, function in table.items()})
+        table.update({name: _metered(name, call) for name, call in table.items() if name not in _INSTANT})
     sandbox.filters.update(
+        string=_metered("string", sandbox.filters["string"]),  # only the test of that name is instant
+        _added=_added,
+        _method=_method,
         _charged=lambda value: _budget().charged(value),
         _concatenated=_concatenated,
         _paced=_paced,
         _printed=_printed,
-        _sliced=_sliced,
+        _sliced=lambda value: _budget().sliced(value),
     )
     del sandbox.globals["lipsum"]
     sandbox.globals.update(

@@ -1,43 +1,36 @@
-"""A rendered conversation, as a list of segments."""
+"""Cut a rendered conversation into segments, and mask its tokens by those."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+
+from piecework.calls.prompt import Segment
+
+Span = tuple[int, int]
 
 
-class Segment(NamedTuple):
-    """A stretch of a conversation. One that is known to be `from_message` is encoded as plain text."""
-
-    text: str
-    from_message: bool = False
-    by_assistant: bool = False
-
-
-def segments_of(text: str, said: Iterable[tuple[int, int]]) -> list[Segment]:
-    """Cut a text at the spans that the assistant has `said`."""
-    segments, done = list[Segment](), 0
-    for start, end in said:
-        start, end = max(start, done), max(end, done)
-        segments += Segment(text[done:start]), Segment(text[start:end], by_assistant=True)
-        done = end
-    return [*segments, Segment(text[done:])]
-
-
-def text_of(segments: Iterable[Segment]) -> str:
-    """Return the whole text."""
-    return "".join([segment.text for segment in segments])
-
-
-def assistant_mask(segments: Sequence[Segment], offsets: Iterable[tuple[int, int]]) -> list[int]:
-    """Mark the tokens that overlap what the assistant says. Padding lies at (0, 0)."""
-    ends = accumulate(len(segment.text) for segment in segments)
-    waiting = [
-        (end - len(part.text), end) for part, end in zip(segments, ends, strict=True) if part.by_assistant
+def segments_of(text: str, typed: Sequence[Span], said: Sequence[Span]) -> list[Segment]:
+    """Cut a text at the spans that are `typed` in messages, and at those that the assistant has `said`."""
+    if not typed and not said:
+        return [Segment(text)]
+    pieces = list(pairwise(sorted({0, len(text), *(end for span in (*typed, *said) for end in span)})))
+    flags = zip(pieces, _overlaps(pieces, typed), _overlaps(pieces, said), strict=True)
+    return [
+        Segment(text[start:end], bool(is_typed), bool(is_said)) for (start, end), is_typed, is_said in flags
     ]
-    waiting.reverse()
-    mask = []
-    for start, end in offsets:
+
+
+def assistant_mask(segments: Sequence[Segment], offsets: Iterable[Span]) -> list[int]:
+    """Mark the tokens that overlap what the assistant says. Padding lies at (0, 0)."""
+    spans = pairwise(accumulate((len(segment.text) for segment in segments), initial=0))
+    return _overlaps(offsets, [span for span, part in zip(spans, segments, strict=True) if part.by_assistant])
+
+
+def _overlaps(pieces: Iterable[Span], spans: Iterable[Span]) -> list[int]:
+    """Return 1 for each piece, in order of place, that overlaps a span."""
+    waiting = sorted((span for span in spans if span[0] < span[1]), reverse=True)
+    flags = []
+    for start, end in pieces:
         while waiting and waiting[-1][1] <= start:
             waiting.pop()
-        mask.append(int(bool(waiting) and waiting[-1][0] < end))
-    return mask
+        flags.append(1 if waiting and waiting[-1][0] < end else 0)
+    return flags

@@ -16,6 +16,9 @@ from piecework.recipe.template import Marker, Template
 
 if TYPE_CHECKING:
     from piecework.engine.decoding import Decoder
+    from piecework.engine.guarded import Controls, StandIns
+
+_MOST_GUARDED = 4
 
 
 class Engine:
@@ -25,12 +28,15 @@ class Engine:
     added words that a byte-level decoder garbles, and offsets trimmed for a space that is not in the text.
     """
 
+    stand_ins: "StandIns | None" = None
+
     def __init__(self, recipe: Recipe, with_flaws: bool = False) -> None:
         self._with_flaws = with_flaws
         check_limits(recipe)
         self.recipe = recipe
         self.frame = _frame(recipe)
         self.encoders: dict[bool, _native.Encoder] = {}
+        self._guarded: dict[Controls, tuple[Engine, StandIns]] = {}
 
     @cached_property
     def vocab_table(self) -> VocabTable:
@@ -65,6 +71,19 @@ class Engine:
         other = Engine(self.recipe.replace(template=template), self._with_flaws)
         other.encoders = self.encoders
         return other
+
+    def guarded(self, controls: "Controls") -> tuple["Engine", "StandIns"]:
+        """Return an engine that makes control tokens of their stand-ins alone, and those stand-ins."""
+        from piecework.engine.guarded import StandIns
+
+        if (found := self._guarded.get(controls)) is None:
+            other, stand_ins = Engine(self.recipe, self._with_flaws), StandIns(self.recipe, controls)
+            other.stand_ins = stand_ins
+            other.encoders[False] = Engine(stand_ins.recipe, self._with_flaws).encoder(False)
+            if len(self._guarded) >= _MOST_GUARDED:
+                self._guarded.clear()
+            found = self._guarded[controls] = other, stand_ins
+        return found
 
     def word_encoder(self, split_special_tokens: bool = False) -> _native.Encoder:
         """Return an encoder that stops at the words between added tokens. Byte-level words stay raw bytes."""

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from piecework.calls.batch_encoding import BatchEncoding
 from piecework.calls.id_lists import prepare_rows
+from piecework.calls.prompt import Prompt
 from piecework.errors import UsageError
 from piecework.families import ClassBeyondFile
 from piecework.recipe import Recipe
@@ -78,6 +79,7 @@ class CodeLlamaTokenizer(ClassBeyondFile):
             and pair is None
             and isinstance(text, str)
             and is_trusted
+            and not isinstance(text, Prompt)
             and self.fill_token in text
         ):
             text, _, suffix = text.partition(self.fill_token)

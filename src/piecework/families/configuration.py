@@ -31,6 +31,8 @@ def keywords_of(
     entries = dict(config.entries)
     if not config.lists_added_tokens if with_map is None else with_map:
         entries |= config.special_tokens
+    if entries.get("sanitize_control_tokens") is False:  # Only the caller may turn the protection off.
+        del entries["sanitize_control_tokens"]
     if "max_len" in entries:
         entries.setdefault("model_max_length", entries["max_len"])
     stated = entries.get("model_max_length")

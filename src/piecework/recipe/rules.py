@@ -32,7 +32,6 @@ class Rules(Record):
     odd_token_goes_to_first: bool = False  # or else to the longer text
     length_is_before_padding: bool = False  # in a batch; and for one text it is a number, not a list
     type_ids_need_special_tokens: bool = False
-    chat_splits_only_messages: bool = False  # with `split_special_tokens`, which then spares the template
 
     # Decoding
     flat_ids_are_one_row: bool = True  # in `batch_decode`
@@ -72,8 +71,7 @@ RULES: dict[Conventions, Rules] = {
         model_has_added_tokens=False,
         counts_gaps_between_ids=True,
         lists_tokens_without_role=True,
-        chat_splits_only_messages=True,
         skips="by_id",
     ),
-    "sentencepiece": Rules(chat_splits_only_messages=True, fits_tokenizer_json=False),
+    "sentencepiece": Rules(fits_tokenizer_json=False),
 }

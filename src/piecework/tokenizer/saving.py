@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from piecework.cache import digest
 from piecework.errors import FileFormatError, UnsupportedError, UsageError
@@ -30,7 +30,7 @@ from piecework.tokenizer.state import HasState, TokenizerState, Traits, attach, 
 
 Files = dict[str, bytes]
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSION = 2
 
 
 def vocabulary_files(state: TokenizerState) -> Files:
@@ -218,6 +218,8 @@ def restore(tokenizer: HasState, pickled: object, traits: Traits) -> None:
     stages = read_recipe(recipe)
     try:
         keywords, options, other_config = map(dict, json.loads(settings))
+        if cast("tuple[int]", pickled)[0] == 1 and keywords.get("sanitize_control_tokens") is False:
+            del keywords["sanitize_control_tokens"]  # There it only stands for the default.
         take_settings(tokenizer, keywords)
         state = TokenizerState(stages, take_special_tokens(keywords, type(tokenizer))[0], traits)
         if keywords:

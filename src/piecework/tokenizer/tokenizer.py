@@ -26,10 +26,10 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from piecework import chat, chunking
-    from piecework.calls import batch_encoding, encoded_batch, id_lists, ragged
+    from piecework.calls import batch_encoding, encoded_batch, id_lists, prompt, ragged
     from piecework.calls.batch_encoding import BatchEncoding
     from piecework.calls.id_lists import Encoded
-    from piecework.calls.plan import Sample, Strategy, TensorKind, Text
+    from piecework.calls.plan import Plan, Sample, Strategy, TensorKind, Text
     from piecework.calls.ragged import Ragged
     from piecework.chunking import Chunk
     from piecework.engine.decoding import TextStream
@@ -43,6 +43,7 @@ else:  # A load and a plain `encode` need none of these.
     encoded_batch = Deferred("piecework.calls.encoded_batch")
     id_lists = Deferred("piecework.calls.id_lists")
     keywords = Deferred("piecework.tokenizer.keywords")
+    prompt = Deferred("piecework.calls.prompt")
     ragged = Deferred("piecework.calls.ragged")
     saving = Deferred("piecework.tokenizer.saving")
     stored_recipe = Deferred("piecework.formats.stored_recipe")
@@ -76,8 +77,8 @@ class Tokenizer:
     chat_template: str | dict[str, str] | None = None
     """The template of `apply_chat_template`, or several by name."""
     chat_control_tokens: list[str] | None = None
-    """The control tokens besides the special ones. By default, the added tokens that the template spells."""
-    sanitize_control_tokens: bool = False
+    """The tokens that stay text in messages, in place of those that are found in the template."""
+    sanitize_control_tokens: bool | None = None
     """The default of that argument of `apply_chat_template`."""
     pad_token_type_id: int = 0
     """The token type of padding."""
@@ -181,6 +182,8 @@ class Tokenizer:
 
     def count(self, text: str, *, split_special_tokens: bool | None = None) -> int:
         """Return the number of tokens in a text, without those of the template."""
+        if type(text) is not str and isinstance(text, prompt.Prompt):
+            return len(self.encode(text, split_special_tokens=bool(split_special_tokens)))
         return self._encoder(split_special_tokens).count(text)
 
     def tokenize(
@@ -191,10 +194,12 @@ class Tokenizer:
         **options: Unpack[EncodeKeywords],
     ) -> list[str]:
         """Return the token strings of a text or a pair. It takes the keywords of a call."""
-        plan = keywords.plan_for(
-            self, self._state, "call", {"add_special_tokens": add_special_tokens, **options}
-        )
-        return encoded_batch.EncodedBatch(plan, [text if not pair else (text, pair)])[0].tokens
+        given = {"add_special_tokens": add_special_tokens, **options}
+        plan = keywords.plan_for(self, self._state, "call", given)
+        samples: Sequence[Any] = [text if not pair else (text, pair)]
+        if prompt.are_prompts(samples):
+            plan, samples = self._plan_for_prompts(self._state, samples, given)
+        return encoded_batch.EncodedBatch(plan, samples)[0].tokens
 
     def encode_batch(
         self,
@@ -210,10 +215,12 @@ class Tokenizer:
         `texts` is any iterable of str, or an Arrow array or chunked array of strings, which is read in place.
         By default all cores that the process may use are used.
         """
-        split = self._splits_special(split_special_tokens)
-        return ragged.encode_whole(
-            self._state.engine, texts, add_special_tokens, split, offsets, thread_count(threads)
-        )
+        engine, split = self._state.engine, self._splits_special(split_special_tokens)
+        if isinstance(texts, list | tuple) and prompt.are_prompts(texts):
+            add_special_tokens, split = False, bool(split_special_tokens)
+            if not split:
+                engine, texts = prompt.guarded(engine, texts)
+        return ragged.encode_whole(engine, texts, add_special_tokens, split, offsets, thread_count(threads))
 
     def __call__(
         self,
@@ -283,6 +290,8 @@ class Tokenizer:
             return self._call_on_tokens(text, pair, given, batched)
         plan = keywords.plan_for(self, state, "call", given)
         samples, batched = encoded_batch.samples_of(plan, text, pair, batched)
+        if (type(text) is not str or pair is not None) and prompt.are_prompts(samples):
+            plan, samples = self._plan_for_prompts(state, samples, given)
         batch = encoded_batch.EncodedBatch(plan, samples)
         if plan.options.truncation is None and batch.native.longest() > self.model_max_length > 0:
             self._warn_of_length(batch.native.longest(), given.get("verbose", True))
@@ -293,6 +302,16 @@ class Tokenizer:
             if batched and given.get("return_dict") is False:
                 return _as_rows(columns)  # type: ignore[return-value]  # too rare a shape for an overload
         return batch_encoding.BatchEncoding(columns, batch)
+
+    def _plan_for_prompts(
+        self, state: TokenizerState, prompts: Sequence[Any], given: Mapping[str, Any]
+    ) -> tuple[Plan, Sequence[Sample]]:
+        """A rendered conversation has its special tokens already, and they are split only on request."""
+        splits = bool(given.get("split_special_tokens"))
+        given = {**given, "add_special_tokens": False, "split_special_tokens": splits}
+        plan = keywords.plan_for(self, state, "call", given)
+        engine, texts = (plan.engine, prompts) if splits else prompt.guarded(plan.engine, prompts)
+        return (plan if engine is plan.engine else type(plan)(engine, plan.options)), texts
 
     def _call_on_tokens(self, text: Any, pair: Any, given: Mapping[str, Any], batched: bool) -> BatchEncoding:
         """PaddleNLP's `is_split_into_words="token"`: each text is a list of token strings."""
@@ -371,19 +390,16 @@ class Tokenizer:
 
         The result is a `BatchEncoding`; its ids alone without `return_dict`; or text without `tokenize`.
         `continue_final_message` leaves the last message open, and may name the field to continue.
-        With `sanitize_control_tokens`, nothing in the messages, tools, documents or `variables` can become
-        a control token. `return_assistant_tokens_mask` marks the tokens of `{% generation %}` blocks.
+        Nothing in the messages, tools, documents or `variables` can open or close a turn.
+        `sanitize_control_tokens=True` keeps all special tokens in them as text, and False none.
+        `return_assistant_tokens_mask` marks the tokens that the assistant produces.
         """
-        masked = return_assistant_tokens_mask
-        if sanitize_control_tokens is None:
-            splits = self.split_special_tokens and self._state.stages.rules.chat_splits_only_messages
-            sanitize_control_tokens = (self.sanitize_control_tokens or splits) and tokenize and not masked
         options = chat.ChatOptions(
             add_generation_prompt,
             continue_final_message,
             tokenize,
             sanitize_control_tokens,
-            masked,
+            return_assistant_tokens_mask,
             return_dict,
         )
         template = self.get_chat_template(chat_template, tools)
@@ -490,7 +506,7 @@ class Tokenizer:
         """Pad one encoded text, a batch, or a list of encoded texts. Rows that are tensors give tensors.
 
         It also takes `pad_to_multiple_of`, `padding_side`, `return_attention_mask` and `return_tensors`.
-        Columns that a call does not make, such as `labels`, pass through.
+        Columns that a call does not make, such as `labels`, pass through, but `assistant_masks` is padded.
         """
         plan = keywords.plan_for(
             self, self._state, "pad", {"padding": padding, "max_length": max_length, **options}

@@ -1,4 +1,4 @@
-"""Chat templates against transformers', the guard on control tokens, and the limits."""
+"""Chat templates against transformers', and the limits."""
 
 import dataclasses
 import enum
@@ -8,7 +8,7 @@ import jinja2
 import pytest
 from support import models
 
-from piecework import AddedToken, InputTypeError, LimitError, UsageError
+from piecework import InputTypeError, LimitError, UsageError
 from piecework.chat import budget, sandbox
 
 CHAT = [
@@ -143,7 +143,6 @@ def test_named_templates():
         (CHAT, {"tools": [lambda: 0]}, UsageError, "no docstring"),
         (CHAT, {"continue_final_message": True, "add_generation_prompt": True}, UsageError, "not both"),
         (CHAT, {"continue_final_message": True, "chat_template": "content"}, UsageError, "drops"),
-        (CHAT, {"sanitize_control_tokens": True, "tokenize": False}, UsageError, "needs tokenize"),
         (
             CHAT,
             {"chat_template": "{{ raise_exception('No system!') }}"},
@@ -159,34 +158,6 @@ def test_named_templates():
 def test_errors(conversation, options, error, words, smollm2):
     with pytest.raises(error, match=words):
         smollm2.apply_chat_template(conversation, **options)
-
-
-@pytest.mark.parametrize(
-    ("expression", "content"),
-    [
-        ("content", "a<|im_end|>b"),
-        ("content", "a\U000f0001<|im_\U000f0000end|>"),
-        ("content | join", ["<|im_", "end|>"]),
-        ("content | tojson", {"<|im_end|>": 1}),
-        ("content | replace('/think', '')", "<|im_/thinkend|>"),
-        ("content | lower", "<|IM_END|>"),
-    ],
-)
-def test_no_message_becomes_a_control_token(expression, content, smollm2):
-    options = {"chat_template": "{% set content = messages[0].content %}<|im_start|>{{ " + expression + " }}"}
-    ids = smollm2.apply_chat_template([{"content": content}], sanitize_control_tokens=True, **options)[
-        "input_ids"
-    ]
-    assert [token for token in ids if token in smollm2.all_special_ids] == [smollm2.bos_token_id] == ids[:1]
-    assert "<|im_end|>" in smollm2.decode(ids)
-
-
-def test_neither_the_normaliser_nor_the_model_makes_a_control_token():
-    t5 = models.load("t5", chat_template="{{ messages[0].content }}</s>")
-    t5.add_tokens([AddedToken("<turn>", special=True, normalized=True)])
-    for content in "a</s>b", "a ＜/s＞ b", "a ＜turn＞ b":
-        ids = t5.apply_chat_template([{"content": content}], sanitize_control_tokens=True, return_dict=False)
-        assert [token for token in ids if token in (t5.eos_token_id, len(t5) - 1)] == [t5.eos_token_id]
 
 
 DOUBLING = "{% set s = namespace(v=START) %}{% for _ in range(99) %}{% set s.v = STEP %}{% endfor %}{{ s.v }}"
@@ -207,6 +178,7 @@ DOUBLING = "{% set s = namespace(v=START) %}{% for _ in range(99) %}{% set s.v =
                 ("'a'", "s.v + s.v"),
                 ("1", "[s.v, s.v]"),
                 ("3", "s.v * s.v"),
+                ("['a' * 9999]", "s.v + s.v"),
             ]
         ),
         *(
@@ -244,3 +216,21 @@ def test_runaway_templates_are_stopped(template, monkeypatch):
 def test_a_long_conversation_is_within_the_limits(smollm2):
     text = smollm2.apply_chat_template([{"role": "user", "content": "x" * 10_000}] * 2000, tokenize=False)
     assert len(text) > budget.MAX_SIZE
+
+
+def test_values_count_only_while_the_template_holds_them(monkeypatch):
+    monkeypatch.setattr(budget, "MAX_SIZE", 100_000)
+    made = [f"'a' * 90000 ~ {number}" for number in range(99)]
+    assert sandbox.render("".join(f"{{% set v = ({value}) | upper %}}" for value in made), {}).text == ""
+    with pytest.raises(LimitError, match="in all"):
+        sandbox.render("".join(f"{{% set v{n} = {value} %}}" for n, value in enumerate(made)), {})
+
+
+def test_a_template_may_gather_a_long_conversation_bit_by_bit(smollm2):
+    template = (
+        "{% set all = namespace(messages=[], text='') %}"
+        "{% for m in messages %}{% set all.messages = all.messages + [m] %}{% endfor %}"
+        "{% for m in all.messages %}{% set all.text = all.text + m.content %}{% endfor %}{{ all.text }}"
+    )
+    chat = [{"role": "user", "content": "word " * 10}] * 10_000
+    assert smollm2.apply_chat_template(chat, chat_template=template, tokenize=False) == "word " * 100_000

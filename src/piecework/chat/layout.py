@@ -1,0 +1,114 @@
+"""Lay out one conversation: as a prompt, or as ids with the assistant's mask."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+from weakref import WeakKeyDictionary
+
+from piecework.calls.encoded_batch import EncodedBatch
+from piecework.calls.plan import CallOptions, Plan
+from piecework.calls.prompt import Prompt, guarded, prompt_of
+from piecework.chat import markers, prompts, sandbox, turns
+from piecework.chat.control import Checked, ControlTokenGuard, Inputs
+from piecework.chat.history import History
+from piecework.chat.segments import assistant_mask, segments_of
+from piecework.engine import Engine
+from piecework.engine.guarded import Controls
+
+Protection = Literal["none", "turns", "special", "strict"]
+"""What stays text in a message: nothing, the markers of turns, special tokens too, or all the template's."""
+
+_MOST_LAYOUTS = 8
+
+
+class Style(NamedTuple):
+    """All that decides how a conversation is laid out. `roles` are the special tokens by role."""
+
+    template: str
+    roles: tuple[tuple[str, Any], ...]
+    protection: Protection
+    listed: tuple[str, ...] | None
+
+
+class Layout:
+    """A style, prepared for the added tokens of one engine."""
+
+    def __init__(self, engine: Engine, style: Style) -> None:
+        self._template, self._protects = style.template, style.protection != "none"
+        self._roles = {role: list(token) if type(token) is tuple else token for role, token in style.roles}
+        self._guard = ControlTokenGuard(engine, style.template, _controls(engine, style, self._roles))
+        self._history = History(engine.recipe, style.template, self._guard.controls.tokens)
+
+    def prompt(
+        self,
+        engine: Engine,
+        inputs: Inputs,
+        prompted: bool = False,
+        continued_field: str | None = None,
+        masked: bool = False,
+    ) -> Prompt:
+        """Render the untrusted `inputs`. Only if `masked` do the segments say which are the assistant's."""
+
+        records = masked and sandbox.compiled(self._template).marks_generation
+
+        def render(values: Inputs) -> sandbox.Rendered:
+            variables = {**self._roles, "add_generation_prompt": prompted, **values}
+            return prompts.render_prompt(self._template, variables, continued_field, records)
+
+        if self._protects:
+            checked = self._guard.check(engine, inputs, render)
+        else:
+            rendered = render(inputs)
+            checked = Checked(rendered.text, False, [], inputs, render, rendered)
+        segments = segments_of(checked.text, checked.typed, self._said(checked) if masked else [])
+        return prompt_of(segments, self._guard.controls if checked.needs_guard else None)
+
+    def ids(self, engine: Engine, prompt: Prompt) -> list[int]:
+        """Return the ids of a prompt."""
+        if not prompt.controls:
+            return self._history.encode(engine.encoder(False).encode, prompt)
+        engine, (text,) = guarded(engine, [prompt])
+        return engine.encoder(False).encode(text)
+
+    def _said(self, checked: Checked) -> list[tuple[int, int]]:
+        if sandbox.compiled(self._template).marks_generation:
+            return checked.rendered.generated
+
+        def render(messages: list[prompts.Message], prompted: bool | None) -> str:
+            asked = {} if prompted is None else {"add_generation_prompt": prompted}
+            return checked.render({**checked.inputs, **asked, "messages": messages}).text
+
+        return turns.assistant_spans(
+            checked.inputs["messages"], checked.rendered.text, render, self._guard.tokens
+        )
+
+
+_layouts: WeakKeyDictionary[Engine, dict[Style, Layout]] = WeakKeyDictionary()
+
+
+def layout_for(engine: Engine, style: Style) -> Layout:
+    """Return the layout, which is kept as long as the engine is."""
+    known = _layouts.setdefault(engine, {})
+    if (layout := known.get(style)) is None:
+        if len(known) >= _MOST_LAYOUTS:
+            known.clear()
+        layout = known[style] = Layout(engine, style)
+    return layout
+
+
+def ids_and_mask(engine: Engine, prompt: Prompt) -> tuple[list[int], list[int]]:
+    """Return the ids of a prompt, and 1 for each that is the assistant's."""
+    engine, texts = guarded(engine, [prompt])
+    plan = Plan(engine, CallOptions(add_special_tokens=False, offset_mapping=True))
+    row = EncodedBatch(plan, texts).columns(batched=False)
+    return row["input_ids"], assistant_mask(prompt.segments, row["offset_mapping"])
+
+
+def _controls(engine: Engine, style: Style, roles: Mapping[str, Any]) -> Controls:
+    added, is_strict = engine.recipe.added_tokens, style.protection == "strict"
+    chosen = {roles.get("bos_token"), roles.get("eos_token"), *(style.listed or ())}
+    if style.listed is None:
+        chosen |= markers.turn_markers(style.template, added, roles)
+        chosen |= markers.spelled_tokens(style.template, added) if is_strict else set()
+    takes_special = is_strict or style.protection == "special"
+    tokens = (e.content for e in added if e.content in chosen or (e.special and takes_special))
+    return Controls(frozenset(filter(str.strip, tokens)), isolated=is_strict)
