@@ -66,6 +66,4 @@ def test_packing(folder, tmp_path):
     tokenizer = piecework.load(folder)
     (tmp_path / "in.jsonl").write_bytes(corpora.json_lines(["hello"]))
     piecework.pack(tokenizer, tmp_path / "in.jsonl", tmp_path / "out")
-    assert piecework.TokenDataset(tmp_path / "out")[0].tolist() == tokenizer.encode(
-        "hello", add_special_tokens=False
-    )
+    assert piecework.TokenDataset(tmp_path / "out")[0].tolist() == tokenizer.encode("hello")
