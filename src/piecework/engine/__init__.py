@@ -8,8 +8,6 @@ from piecework import _native
 from piecework.engine.chains import Chains, CutOut, Link
 from piecework.engine.limits import check_limits
 from piecework.engine.restarts import find_restarts
-from piecework.engine.special_free import without_tokens
-from piecework.engine.token_strings import TokenStrings
 from piecework.engine.vocab_table import VocabTable
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.template import Marker, Template
@@ -17,6 +15,7 @@ from piecework.recipe.template import Marker, Template
 if TYPE_CHECKING:
     from piecework.engine.decoding import Decoder
     from piecework.engine.guarded import Controls, StandIns
+    from piecework.engine.token_strings import TokenStrings
 
 _MOST_GUARDED = 4
 
@@ -55,8 +54,10 @@ class Engine:
         return Decoder(self.recipe, self.vocab_table, self._added_texts, special_ids, self._with_flaws)
 
     @cached_property
-    def token_strings(self) -> TokenStrings:
+    def token_strings(self) -> "TokenStrings":
         """How the tokens are written."""
+        from piecework.engine.token_strings import TokenStrings
+
         return TokenStrings(self.recipe, self.vocab_table, self._added_texts, self._with_flaws)
 
     def encoder(self, split_special_tokens: bool) -> _native.Encoder:
@@ -147,7 +148,11 @@ class Engine:
             if recipe.rules.model_has_added_tokens
             else frozenset()
         )
-        return recipe.replace(model=without_tokens(recipe.model, listed)) if listed else recipe
+        if not listed:
+            return recipe
+        from piecework.engine.special_free import without_tokens
+
+        return recipe.replace(model=without_tokens(recipe.model, listed))
 
     def _is_matched_late(self, entry: AddedEntry) -> bool:
         return entry.normalized or self.recipe.rules.added_tokens_match_normalized

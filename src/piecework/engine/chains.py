@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from piecework import _native
-from piecework.engine import sentencepiece
 from piecework.engine.models import model_stage, raw_byte_stage, unknown_id
 from piecework.engine.steps import BYTES_TO_UNICODE, SPACES_TO_MARKS, Cut, Divide, Rewrite, Step, steps_of
 from piecework.engine.vocab_table import string_table
@@ -126,6 +125,8 @@ class Chains:
         """Return the two chains that end in the model."""
         model, normalizing = self._recipe.model, [*self._normalizing, *self._normalized]
         if isinstance(model, SentencePiece) and not self._splitting:
+            from piecework.engine import sentencepiece
+
             links = [*self._raw, *normalizing]
             cached, uncached = sentencepiece.fast_and_plain(model)
             return self._link(links, cached, cached), self._link(links, uncached, uncached)

@@ -8,7 +8,6 @@ nothing before that looks across the place. Any stage that is not known to be ha
 from collections.abc import Callable, Iterable
 
 from piecework import _native
-from piecework.engine import sentencepiece
 from piecework.engine.chains import drops_whitespace, live_pre_tokenizers
 from piecework.engine.models import model_stage
 from piecework.engine.steps import SPACE_MARK
@@ -129,7 +128,9 @@ def _untouched_by(part: PreTokenizer) -> Kinds:
 
 def _seams_of(recipe: Recipe) -> Kinds:
     if isinstance(recipe.model, SentencePiece):
-        return _SPACE if sentencepiece.restarts_at_spaces(recipe.model) else _NEITHER
+        from piecework.engine.sentencepiece import restarts_at_spaces
+
+        return _SPACE if restarts_at_spaces(recipe.model) else _NEITHER
     stage = model_stage(recipe.model) if isinstance(recipe.model, Bpe) else None
     seams = _native.ByteSeams.of(stage) if isinstance(stage, _native.Bpe) else None
     found = seams.restarts() if seams else _native.Restarts()

@@ -6,15 +6,20 @@ The same file gives different ids under different formats, so a row claims a fol
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from piecework.errors import MissingFileError, UnsupportedError, UsageError
+from piecework.extras import Deferred
 from piecework.formats import folder as names
-from piecework.formats.classes import is_python_only, known_class
 from piecework.formats.config import RANKS_CLASS, Config
 from piecework.formats.folder import ModelFolder
-from piecework.formats.signatures import is_gguf_file, is_rank_file, is_sentencepiece_file, is_tekken_file
 from piecework.recipe.record import Record
+
+if TYPE_CHECKING:
+    from piecework.formats import classes, signatures
+else:  # Where the family is given, no evidence is weighed.
+    classes = Deferred("piecework.formats.classes")
+    signatures = Deferred("piecework.formats.signatures")
 
 
 class Request(Record):
@@ -87,7 +92,7 @@ def _has_tokenizer_file(request: Request) -> bool:
 
 def _plain(name: str, vocabulary: str, *other_files: str, suffix: str | None = None) -> Format:
     def claims(request: Request) -> bool:
-        known = known_class(request.config.class_name or request.config.model_type)
+        known = classes.known_class(request.config.class_name or request.config.model_type)
         return known is not None and known.family == name and vocabulary in request.folder
 
     return Format(name, f"loading.general:read_{name}", vocabulary, claims, other_files, suffix)
@@ -101,7 +106,7 @@ def rank_files(folder: ModelFolder) -> list[Path]:
         path
         for name, path in folder.paths.items()
         if name == names.KIMI_RANKS
-        or ((name.endswith(".model") or path == folder.chosen_file) and is_rank_file(path))
+        or ((name.endswith(".model") or path == folder.chosen_file) and signatures.is_rank_file(path))
     ]
 
 
@@ -118,7 +123,7 @@ def _is_tekken(request: Request) -> bool:
     folder = request.folder
     if names.TEKKEN in folder:
         return names.TOKENIZER not in folder and names.RANKS not in folder
-    return folder.chosen_file is not None and is_tekken_file(folder.chosen_file)
+    return folder.chosen_file is not None and signatures.is_tekken_file(folder.chosen_file)
 
 
 def sentencepiece_files(folder: ModelFolder) -> list[Path]:
@@ -128,12 +133,14 @@ def sentencepiece_files(folder: ModelFolder) -> list[Path]:
 
 def _has_sentencepiece(request: Request) -> bool:
     chosen = request.folder.chosen_file
-    return bool(sentencepiece_files(request.folder) or (chosen and is_sentencepiece_file(chosen)))
+    return bool(sentencepiece_files(request.folder) or (chosen and signatures.is_sentencepiece_file(chosen)))
 
 
 def _has_gguf(request: Request) -> bool:
     chosen, files = request.folder.chosen_file, request.folder.paths
-    return any(name.lower().endswith(".gguf") for name in files) or bool(chosen and is_gguf_file(chosen))
+    return any(name.lower().endswith(".gguf") for name in files) or bool(
+        chosen and signatures.is_gguf_file(chosen)
+    )
 
 
 _READ_SENTENCEPIECE = "loading.sentencepiece:read_sentencepiece"
@@ -169,7 +176,7 @@ def format_of(request: Request) -> Format:
     """Return the first row that claims a folder."""
     folder, config = request.folder, request.config
     named = config.class_name or config.model_type
-    if is_python_only(named) and not config.version:
+    if classes.is_python_only(named) and not config.version:
         raise UnsupportedError(
             f"{folder.name} cannot be run exactly: the tokenizer of {named} has steps that only "
             "transformers' Python code has."
@@ -185,7 +192,7 @@ def _undecided(folder: ModelFolder, config: Config) -> Exception:
     for file in (names.VOCAB_TXT, names.VOCAB_JSON):
         if file not in folder:
             continue
-        if named := config.class_name or (known_class(config.model_type) and config.model_type):
+        if named := config.class_name or (classes.known_class(config.model_type) and config.model_type):
             return UnsupportedError(
                 f"{folder.path(file)} is read by the tokenizer of {named}, whose steps it does not describe. "
                 "If transformers' save_pretrained writes a tokenizer.json for it, load that."
