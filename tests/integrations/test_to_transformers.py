@@ -106,3 +106,16 @@ def test_after_accelerate_all_the_families_open_in_autotokenizer(release, tmp_pa
     ]
     expected = [tokenizer.encode("the ferry 今天天气非常好") for tokenizer in made]
     assert releases.run_with(release, OPEN_ALL, *folders) == expected
+
+
+def test_trainer_takes_a_family(family, tmp_path):
+    converted = family.to_transformers()
+    converted.add_special_tokens({} if converted.pad_token else {"pad_token": "<pad>"})
+    sizes = {"hidden_size": 2, "intermediate_size": 2, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=len(converted), **sizes)
+    model = transformers.BertForSequenceClassification(config)
+    rows = [{"input_ids": converted.encode(text), "label": 0} for text in ("the ferry", "天气")]
+    arguments = transformers.TrainingArguments(tmp_path, max_steps=1, report_to=[], use_cpu=True)
+    trainer = transformers.Trainer(model, arguments, train_dataset=rows, processing_class=converted)
+    assert trainer.train().global_step == 1
+    assert piecework.load(tmp_path / "checkpoint-1").encode("the ferry") == rows[0]["input_ids"]
