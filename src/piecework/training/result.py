@@ -11,7 +11,6 @@ import numpy as np
 from piecework.engine.models import unknown_id
 from piecework.errors import PieceworkError, UnsupportedError, UsageError
 from piecework.files import checked_path, in_use, write_folder
-from piecework.loading import load
 from piecework.stored import public, read_versioned
 from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
@@ -111,7 +110,7 @@ class Result:
         self.tokenizer.save_pretrained(folder)
         refusal = f"The files of {type(self.tokenizer).__name__} cannot hold this vocabulary"
         try:
-            saved = load(folder)
+            saved = Tokenizer.from_pretrained(folder)
         except PieceworkError as error:
             raise UnsupportedError(f"{refusal}: {error}") from error
         if saved.get_vocab() != self.tokenizer.get_vocab():
