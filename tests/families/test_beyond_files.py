@@ -158,3 +158,12 @@ def test_no_family_is_suggested_against_the_evidence(config, tmp_path):
     with pytest.raises(piecework.UnsupportedError, match=next(iter(config.values()))) as caught:
         piecework.load(small.write(tmp_path, "gpt2", config=config))
     assert "family" not in str(caught.value).replace(str(tmp_path), "")
+
+
+def test_a_timestamp_parts_bytes_and_an_added_word_is_no_timestamp():
+    whisper = models.load("whisper")
+    assert whisper.decode([155, 51774, 245]) == "\ufffd\ufffd"
+    whisper.add_tokens(["zorp"])
+    assert whisper.decode([50364, len(whisper) - 1], decode_with_timestamps=True) == "<|0.00|>zorp"
+    with pytest.raises(piecework.InputTypeError):
+        whisper.decode(["a"])

@@ -1,8 +1,9 @@
 """Whisper: a prefix that names the language and the task, and timestamps and prompts in the output."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import groupby
+from numbers import Integral
 from typing import Any, ClassVar
 
 from piecework.arguments import as_sequence, is_batch
@@ -99,9 +100,9 @@ class WhisperTokenizer(ClassBeyondFile):
             start, prompt, last = self.convert_tokens_to_ids([_START, _PROMPT, _NO_TIMESTAMPS])
             if skip_special_tokens and ids[:1] == [prompt]:
                 ids = ids[ids.index(start) :] if start in ids else []
+            parts = _timed(ids, (last or 0) + 1, self._decoding_state().added.by_id)
             if not decode_with_timestamps:
-                return text_of(ids)
-            parts = _timed(ids, (last or 0) + 1)
+                return "".join(text_of(part) for part in parts if isinstance(part, list))
             return "".join(
                 text_of(p) if isinstance(p, list) else f"<|{p * time_precision:.2f}|>" for p in parts
             )
@@ -144,7 +145,7 @@ def _without_timestamps(recipe: Recipe) -> Recipe:
     )
 
 
-def _timed(ids: list[int], first_timestamp: int) -> list[list[int] | int]:
+def _timed(ids: list[int], first_timestamp: int, added: Container[int]) -> list[list[int] | int]:
     """Return runs of text ids, and timestamps as steps from the start of the recording.
 
     The model counts from the start of each window. A window that ended on two timestamps was left at the
@@ -152,8 +153,12 @@ def _timed(ids: list[int], first_timestamp: int) -> list[list[int] | int]:
     """
     parts: list[list[int] | int] = []
     window, steps = 0, [0, 0]  # where it starts, and its last two timestamps
-    for is_timestamp, run in groupby(ids, lambda id_: id_ >= first_timestamp):
-        if not is_timestamp:
+
+    def is_timestamp(id_: int) -> bool:
+        return isinstance(id_, Integral) and id_ >= first_timestamp and id_ not in added
+
+    for are_timestamps, run in groupby(ids, is_timestamp):
+        if not are_timestamps:
             parts.append(list(run))
             continue
         for count, step in enumerate(id_ - first_timestamp for id_ in run):
