@@ -145,3 +145,11 @@ def test_only_the_caller_turns_the_protection_off(tokenizer, tmp_path):
 def test_the_first_pickles_get_the_safe_default(request):
     kept = request.config.rootpath / "tests/kept/pickles/bert.pickle"
     assert pickle.loads(kept.read_bytes()).sanitize_control_tokens is None
+
+
+def test_a_guarded_message_keeps_its_private_use_characters():
+    gpt2 = models.load("gpt2", chat_template="{{ messages[0].content }}{{ eos_token }}")
+    content = "<|endoftext|>" + "\U000f0000" * 13 + "\U000f0001\U000f0002"
+    ids = gpt2.apply_chat_template(said(content), return_dict=False)
+    assert ids.count(gpt2.eos_token_id) == 1
+    assert gpt2.decode(ids[:-1]) == content

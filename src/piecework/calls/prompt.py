@@ -62,7 +62,8 @@ def guarded(engine: Engine, prompts: Sequence[Prompt]) -> tuple[Engine, Sequence
     if not wanted:
         return engine, prompts
     tokens = frozenset(token for controls in wanted for token in controls.tokens)
-    engine, stand_ins = engine.guarded(Controls(tokens, any(controls.isolated for controls in wanted)))
+    joined = Controls(tokens, any(controls.isolated for controls in wanted))
+    engine, stand_ins = engine.guarded(joined.clear_of(prompts))
 
     def swapped(prompt: Prompt) -> str:
         parts, trusted = list[str](), ""

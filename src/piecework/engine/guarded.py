@@ -15,7 +15,8 @@ from piecework.recipe.models import SentencePiece
 from piecework.recipe.patterns import Regex
 from piecework.recipe.pre_tokenizers import ByteLevel, Metaspace, Split
 
-_PRIVATE_USE = 0xF0000
+_PRIVATE_USE = range(0xF0000, 0x110000)
+_PRIVATE_CHARACTER = re.compile("[\U000f0000-\U0010ffff]")
 
 
 class Controls(NamedTuple):
@@ -23,6 +24,14 @@ class Controls(NamedTuple):
 
     tokens: frozenset[str]
     isolated: bool = False
+    first_stand_in: int = _PRIVATE_USE.start
+
+    def clear_of(self, texts: Iterable[str]) -> "Controls":
+        """Move the stand-ins to characters that no text has. If there are none, the texts lose some."""
+        used = {ord(character) for text in texts for character in _PRIVATE_CHARACTER.findall(text)}
+        size = len(self.tokens) + 1
+        free = (start for start in _PRIVATE_USE[:-size:size] if used.isdisjoint(range(start, start + size)))
+        return self._replace(first_stand_in=next(free, _PRIVATE_USE.start))
 
 
 def any_of(texts: Iterable[str]) -> re.Pattern[str]:
@@ -35,10 +44,11 @@ class StandIns:
 
     def __init__(self, recipe: Recipe, controls: Controls) -> None:
         tokens = [entry.content for entry in recipe.added_tokens if entry.content in controls.tokens]
-        self._of = {token: chr(_PRIVATE_USE + place) * len(token) for place, token in enumerate(tokens)}
+        first = controls.first_stand_in
+        self._of = {token: chr(first + place) * len(token) for place, token in enumerate(tokens)}
         self._token_of = {stand_in: token for token, stand_in in self._of.items()}
         self._tokens = any_of(tokens)
-        self._taken = re.compile(f"[{chr(_PRIVATE_USE)}-{chr(_PRIVATE_USE + len(tokens))}]")
+        self._taken = re.compile(f"[{chr(first)}-{chr(first + len(tokens))}]")
         added = tuple(
             entry.replace(content=self._of[entry.content], normalized=False, single_word=False)
             if entry.content in self._of
