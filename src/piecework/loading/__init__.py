@@ -102,9 +102,8 @@ def _on_hub(
     """Return a repository's tokenizer files or, if it has none, the start of its GGUF file."""
     patterns = dict.fromkeys(file for row in FORMATS for file in (row.vocabulary, *row.other_files))
     failure = MissingFileError(f"{Path(name, subfolder).as_posix()} holds no tokenizer's files.")
-    if (
-        prefers_json and not gguf_file
-    ):  # Where a tokenizer.json wins, the makers' files are megabytes for nothing.
+    # Where a tokenizer.json wins, the makers' files are megabytes for nothing.
+    if prefers_json and not gguf_file:
         with contextlib.suppress(MissingFileError):
             usual = [file for file in patterns if file not in MAKERS_FILES and ".model" not in file]
             if TOKENIZER in (files := _listing(download(name, subfolder, usual, **options))):
