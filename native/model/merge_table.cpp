@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "base/parallel.hpp"
 
@@ -9,6 +10,21 @@ namespace piecework {
 namespace {
 
 constexpr std::uint64_t kEmptySlot = ~std::uint64_t{0};
+
+// Where the grid holds most of the symbols that the first merges take and do not make.
+Id grid_start_for(std::span<const Merge> merges) {
+  std::set<Id> made, letters;
+  for (const auto [left, right, result] : merges.first(std::min<std::size_t>(merges.size(), 4096))) {
+    for (const Id side : {left, right}) {
+      if (!made.contains(side)) letters.insert(side);
+    }
+    made.insert(result);
+  }
+  const auto held_from = [&](Id start) {
+    return std::distance(letters.find(start), letters.lower_bound(start + MergeTable::kGridSide));
+  };
+  return letters.empty() ? 0 : std::ranges::max(letters, {}, held_from);
+}
 
 }  // namespace
 
@@ -33,12 +49,14 @@ void MergeTable::build(std::span<const Merge> merges, TableWriter& writer) {
   writer.array(buckets);
   writer.array(slots);
   writer.array(results);
+  const Id grid_start = grid_start_for(merges);
   std::vector<std::uint32_t> grid(kGridSide * kGridSide, kNoRank);
   for (const std::uint64_t entry : entries) {
-    const std::uint64_t left = entry >> 43, right = entry >> 22 & kIdLimit;
+    const std::uint64_t left = (entry >> 43) - grid_start, right = (entry >> 22 & kIdLimit) - grid_start;
     if ((left | right) < kGridSide) grid[left * kGridSide + right] = entry & kNoRank;
   }
   writer.array(grid);
+  writer.value(grid_start);
   writer.value(seed);
 }
 
@@ -61,7 +79,7 @@ bool MergeTable::try_to_place(std::span<const std::uint64_t> entries, std::uint6
 
   std::vector<bool> taken(slots.size());
   const auto fits = [&](std::span<const std::uint64_t> group, std::uint16_t pilot) {
-    const auto slot = [&](std::size_t i) { return slot_of(hash_of(group[i]), pilot, slots.size()); };
+    const auto slot = [&](std::size_t i) { return place_of(hash_of(group[i]), pilot, slots.size()); };
     std::size_t placed = 0;
     for (; placed < group.size() && !taken[slot(placed)]; ++placed) taken[slot(placed)] = true;
     if (placed == group.size()) return true;
@@ -77,7 +95,7 @@ bool MergeTable::try_to_place(std::span<const std::uint64_t> entries, std::uint6
       if (++bucket.pilot == 0) return false;
     }
     for (const std::uint64_t entry : members) {
-      slots[slot_of(hash_of(entry), bucket.pilot, slots.size())] = entry;
+      slots[place_of(hash_of(entry), bucket.pilot, slots.size())] = entry;
       bucket.filter |= filter_bits(hash_of(entry));
     }
   }

@@ -30,41 +30,33 @@ class MergeTable {
         slots_(reader.array<std::uint64_t>()),
         results_(reader.array<Id>()),
         grid_(reader.array<std::uint32_t>()),
+        grid_start_(reader.value<Id>()),
         seed_(reader.value<std::uint64_t>()) {}
 
-  // A look-up in three parts. The first two each send for the memory that the next one reads, so a caller
-  // with other work to do between them never waits.
-  struct Lookup {
-    std::uint64_t pair;
-    const std::uint64_t* slot;
-
-    // Ranks order the merges, but need not be their places in the list.
-    std::uint32_t rank() const noexcept {
-      return static_cast<std::uint32_t>(std::min<std::uint64_t>(*slot ^ pair << 22, kNoRank));
-    }
-  };
-
-  void begin(Lookup& lookup, Id left, Id right) const noexcept {
-    lookup.pair = pair_of(left, right);
-    prefetch(&buckets_[scale(lookup.pair * seed_, buckets_.size())]);
-  }
-
-  void aim(Lookup& lookup) const noexcept {
-    const std::uint64_t hash = lookup.pair * seed_;
+  // A look-up in two parts, for a caller that has other work to do while the slot comes from memory.
+  const std::uint64_t* slot_of(std::uint64_t pair) const noexcept {
+    const std::uint64_t hash = pair * seed_;
     const Bucket bucket = buckets_[scale(hash, buckets_.size())];
     const std::size_t passes = (filter_bits(hash) & ~bucket.filter) == 0;
-    prefetch(lookup.slot = &slots_[slot_of(hash, bucket.pilot, slots_.size()) & -passes]);
+    return &slots_[place_of(hash, bucket.pilot, slots_.size()) & -passes];
+  }
+  static std::uint32_t rank_in(const std::uint64_t* slot, std::uint64_t pair) noexcept {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(*slot ^ pair << 22, kNoRank));
   }
 
+  // Ranks order the merges, but need not be their places in the list.
   std::uint32_t rank_of(Id left, Id right) const noexcept {
-    Lookup lookup{pair_of(left, right), nullptr};
-    aim(lookup);
-    return lookup.rank();
+    return rank_in(slot_of(pair_of(left, right)), pair_of(left, right));
   }
 
-  // Words mostly start as bytes or letters with low ids. The ranks of their pairs are also in a plain grid.
+  // Words mostly start as bytes or letters, whose ids lie together. Their pairs are also in a plain grid.
   static constexpr std::uint32_t kGridSide = 256;
-  std::uint32_t rank_in_grid(Id left, Id right) const noexcept { return grid_[left * kGridSide + right]; }
+  bool is_in_grid(Id left, Id right) const noexcept {
+    return static_cast<std::uint32_t>((left - grid_start_) | (right - grid_start_)) < kGridSide;
+  }
+  std::uint32_t rank_in_grid(Id left, Id right) const noexcept {
+    return grid_[(left - grid_start_) * kGridSide + (right - grid_start_)];
+  }
 
   // Where results rise with their ranks, as in most vocabularies, the result is the rank: a load saved.
   Id result_of(std::uint32_t rank) const noexcept {
@@ -91,7 +83,7 @@ class MergeTable {
   static std::size_t scale(std::uint64_t hash, std::size_t count) noexcept {
     return (hash >> 32) * count >> 32;
   }
-  static std::size_t slot_of(std::uint64_t hash, std::uint64_t pilot, std::size_t slot_count) noexcept {
+  static std::size_t place_of(std::uint64_t hash, std::uint64_t pilot, std::size_t slot_count) noexcept {
     return scale((hash ^ hash >> 29) * (kSpread + (pilot << 33)), slot_count);
   }
   static bool try_to_place(std::span<const std::uint64_t> entries, std::uint64_t seed,
@@ -101,6 +93,7 @@ class MergeTable {
   std::span<const std::uint64_t> slots_;  // pair << 22 | rank
   std::span<const Id> results_;
   std::span<const std::uint32_t> grid_;
+  Id grid_start_;
   std::uint64_t seed_;
 };
 

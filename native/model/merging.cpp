@@ -76,30 +76,4 @@ std::span<Symbol> merge(const MergeTable& merges, std::span<Symbol> symbols, Mer
                                         : merge_by_windows(merges, symbols, order);
 }
 
-void merge_together(const MergeTable& shared, std::span<std::span<Symbol>> words) {
-  const MergeTable merges = shared;  // a copy that no store can change stays in registers
-  Scan<MergeTable> scans[kMostTogether];
-  Scan<MergeTable>* active[kMostTogether];
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (words[i].size() < 2 || words[i].size() > kMostScanned) {
-      words[i] = merge(shared, words[i]);
-    } else {
-      (active[count++] = &scans[i])->start(merges, words[i]);
-    }
-  }
-  for (auto* scan : std::span(active, count)) scan->aim_all(merges);
-  for (auto* scan : std::span(active, count)) scan->rank_pairs();
-  while (count > 0) {
-    for (auto* scan : std::span(active, std::exchange(count, 0))) {
-      if (scan->step(merges, MergeOrder::kOneAtATime)) {
-        active[count++] = scan;
-      } else {
-        words[scan - scans] = scan->finish();
-      }
-    }
-    for (auto* scan : std::span(active, count)) scan->aim(merges);
-  }
-}
-
 }  // namespace piecework

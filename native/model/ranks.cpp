@@ -22,16 +22,11 @@ class GrowingMerges {
       grid_[merge.left * kGridSide + merge.right] = merge.result;
   }
 
-  // The table is small enough for a look-up to be done at once.
-  void begin(MergeTable::Lookup& lookup, Id left, Id right) const noexcept {
-    lookup.pair = MergeTable::pair_of(left, right);
-    lookup.slot = left == kNoSymbol || right == kNoSymbol ? &kEmpty : &slots_[place_of(lookup.pair)];
-  }
-  static void aim(MergeTable::Lookup&) noexcept {}
   std::uint32_t rank_of(Id left, Id right) const noexcept {
+    if ((left | right) < kGridSide) return grid_[left * kGridSide + right];
+    if (left == kNoSymbol || right == kNoSymbol) return kNoRank;
     return slots_[place_of(MergeTable::pair_of(left, right))] & kNoRank;
   }
-  std::uint32_t rank_in_grid(Id left, Id right) const noexcept { return grid_[left * kGridSide + right]; }
   static Id result_of(std::uint32_t rank) noexcept { return static_cast<Id>(rank); }
 
  private:

@@ -10,60 +10,34 @@ namespace piecework {
 inline constexpr std::size_t kMostScanned = 62;  // with a guard on each side, a bit each in one word
 
 // Merges a short word, a step at a time. It finds the first pair by a scan, and a symbol's neighbours in a
-// mask of the living. Each method ends where it would wait for the table; `merge_by_scan` shows their order.
-// `Merges` has the look-ups of a `MergeTable`.
+// mask of the living. `Merges` has `rank_of` and `result_of`, as a `MergeTable` does.
 template <class Merges>
 class Scan {
  public:
-  void start(const Merges& merges, std::span<Symbol> symbols) noexcept {
-    symbols_ = symbols.data();
-    const std::uint32_t count = count_ = static_cast<std::uint32_t>(symbols.size());
-    living_ = low_bits(count + 1) << 1 | 1;
-    ids_[0] = ids_[count + 1] = kNoSymbol;
-    std::uint32_t all_bits = 0;
-    for (std::uint32_t i = 0; i < count; ++i) all_bits |= ids_[i + 1] = symbols[i].id;
-    if (all_bits < MergeTable::kGridSide) {
-      for (std::uint32_t i = 1; i < count; ++i) {
-        pairs_[i] = priority_of(merges.rank_in_grid(ids_[i], ids_[i + 1]), i);
-      }
-      unranked_ = 0;
-    } else {
-      for (std::uint32_t i = 1; i < count; ++i) merges.begin(lookups_[i], ids_[i], ids_[i + 1]);
-      unranked_ = count - 1;
-    }
-  }
-
-  void aim_all(const Merges& merges) noexcept {
-    for (MergeTable::Lookup& lookup : std::span(lookups_ + 1, unranked_)) merges.aim(lookup);
-  }
-
-  void aim(const Merges& merges) noexcept {
-    for (const int i : {0, 1}) merges.aim(lookups_[i]);
-  }
-
-  void rank_pairs() noexcept {
-    for (std::uint32_t i = 1, last = unranked_; i <= last; ++i) {
-      pairs_[i] = priority_of(lookups_[i].rank(), i);
-    }
+  Scan(const Merges& merges, std::span<Symbol> symbols) noexcept
+      : merges_(merges),
+        symbols_(symbols.data()),
+        count_(static_cast<std::uint32_t>(symbols.size())),
+        living_(low_bits(count_ + 1) << 1 | 1) {
+    ids_[0] = ids_[count_ + 1] = kNoSymbol;
+    for (std::uint32_t i = 0; i < count_; ++i) ids_[i + 1] = symbols[i].id;
+    for (std::uint32_t i = 1; i < count_; ++i) rate(i, i + 1);
     std::fill_n(pairs_ + count_, kWidth, kNoPair);
-    lookups_[0] = lookups_[1] = {0, &kNoMerge};
-    changed_[0] = changed_[1] = last_rank_ = 0;
   }
 
   // False if nothing is left to merge.
-  PIECEWORK_ALWAYS_INLINE bool step(const Merges& merges, MergeOrder order) noexcept {
-    for (const int i : {0, 1}) pairs_[changed_[i]] = priority_of(lookups_[i].rank(), changed_[i]);
+  PIECEWORK_ALWAYS_INLINE bool step(MergeOrder order) noexcept {
     Priority best = first_pair();
     if (order == MergeOrder::kInRounds && rank_of(best) < last_rank_) best = rest_of_round(best);
     const std::uint32_t rank = last_rank_ = rank_of(best);
     if (rank == kNoRank) return false;
     const std::uint32_t left = place_of(best), right = after(left),
                         before = 63 - std::countl_zero((living_ & low_bits(left)) | 1);
-    const Id result = ids_[left] = merges.result_of(rank);
+    ids_[left] = merges_.result_of(rank);
     living_ ^= std::uint64_t{1} << right;
     pairs_[right] = kNoPair;
-    merges.begin(lookups_[0], ids_[changed_[0] = before], result);
-    merges.begin(lookups_[1], result, ids_[after(changed_[1] = left)]);
+    rate(before, left);
+    rate(left, after(left));
     return true;
   }
 
@@ -91,7 +65,10 @@ class Scan {
   static constexpr Priority kNoPair = priority_of(kNoRank, 0);
 
   static constexpr std::uint32_t kWidth = 16;  // most words take one round of the scan
-  static constexpr std::uint64_t kNoMerge = ~std::uint64_t{0};
+
+  void rate(std::uint32_t left, std::uint32_t right) noexcept {
+    pairs_[left] = priority_of(merges_.rank_of(ids_[left], ids_[right]), left);
+  }
 
   std::uint32_t after(std::uint32_t place) const noexcept {
     return std::countr_zero((living_ & ~std::uint64_t{1} << place) | std::uint64_t{1} << 63);
@@ -121,22 +98,18 @@ class Scan {
     return next == end ? otherwise : *next;
   }
 
+  const Merges& merges_;
   Symbol* symbols_;
+  std::uint32_t count_, last_rank_ = 0;
   std::uint64_t living_;
-  std::uint32_t count_, unranked_, last_rank_;
-  std::uint32_t changed_[2];  // the places of the first two look-ups, once merging has begun
   Priority pairs_[kMostScanned + kWidth];
   Id ids_[kMostScanned + 2];
-  MergeTable::Lookup lookups_[kMostScanned];
 };
 
 template <class Merges>
 std::span<Symbol> merge_by_scan(const Merges& merges, std::span<Symbol> symbols, MergeOrder order) {
-  Scan<Merges> scan;
-  scan.start(merges, symbols);
-  scan.aim_all(merges);
-  scan.rank_pairs();
-  while (scan.step(merges, order)) scan.aim(merges);
+  Scan<Merges> scan(merges, symbols);
+  while (scan.step(order)) continue;
   return scan.finish();
 }
 

@@ -1,213 +1,264 @@
+// Each loop here does one thing for many words. The first ones never branch on what they find, so that their
+// waits for memory overlap.
 #include "pipeline/caching.hpp"
 
 #include "pipeline/cached_tokens.hpp"
+#include "simd/levels.hpp"
 
 namespace piecework {
 namespace {
 
-constexpr std::size_t kBatch = 512;
+using Word = Backlog::Word;
 
-// Up to `kBatch` words. Each pass does one thing for all the words that still lack their tokens. The first
-// ones never branch on what they find, so that their waits for memory overlap.
+// What is taken in at once. Cached spans have 16 bits.
+constexpr std::size_t kMostWords = 1024, kMostBytes = 1 << 15;
+// A backlog of this many words, bytes or tokens is cleared, while all of it is in the processor's cache.
+constexpr std::size_t kEnoughWords = 1024, kEnoughBytes = 1 << 16, kEnoughTokens = 1 << 16;
+constexpr std::size_t kMostInBacklog = kEnoughWords + kMostWords;
+
 template <class Form>
-class Batch {
+TokenCursor room_in(Tokens& tokens, std::size_t count) {
+  return {tokens.ids.room(count), Form::kHasSpans ? tokens.spans.room(count) : nullptr};
+}
+
+template <class Form>
+TokenCursor advanced(TokenCursor at, std::size_t count) {
+  return {at.ids + count, Form::kHasSpans ? at.spans + count : nullptr};
+}
+
+template <class Form>
+void set_end(Tokens& tokens, TokenCursor end) {
+  tokens.ids.set_end(end.ids);
+  if (Form::kHasSpans) tokens.spans.set_end(end.spans);
+}
+
+// Writes one token for each word, and lists the words for which it means nothing. Returns how many those are.
+template <class Form>
+std::size_t emit_short_words(const char* text, std::span<const std::uint32_t> bounds, Job& job,
+                             std::uint32_t* missing) {
+  const ShortWords::Finder short_words = Form::caches(job).short_words.finder();
+  const auto offset = static_cast<std::uint32_t>(text - job.origin);
+  const std::size_t count = bounds.size() - 1;
+  const TokenCursor to = room_in<Form>(*job.tokens, count);
+  std::size_t missing_count = 0, end = bounds[0];
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t begin = std::exchange(end, bounds[i + 1]);
+    const std::uint64_t value = short_words.find({text + begin, end - begin});
+    Form::widen(static_cast<std::uint32_t>(value), Span::of(offset + begin, offset + end),
+                advanced<Form>(to, i));
+    missing[missing_count] = static_cast<std::uint32_t>(i);
+    missing_count += value >= ShortWords::kValueLimit;
+  }
+  set_end<Form>(*job.tokens, advanced<Form>(to, count));
+  return missing_count;
+}
+
+template <class Form>
+void take_in(const Caching& stage, const char* text, std::span<const std::uint32_t> bounds, Job& job) {
+  const std::size_t first = job.tokens->ids.size();
+  std::uint32_t missing[kMostWords];
+  const std::size_t count = emit_short_words<Form>(text, bounds, job, missing);
+  if (count == 0) return;
+
+  Backlog& backlog = job.backlog;
+  WordCache& cache = Form::caches(job).words;
+  if (!std::exchange(backlog.stage, &stage)) {
+    backlog.first_place = first;
+    backlog.words.clear();
+    backlog.text.clear();
+    cache.prepare(kMostInBacklog);
+  }
+  const auto first_place = static_cast<std::uint32_t>(first - backlog.first_place),
+             shift = static_cast<std::uint32_t>(backlog.text.size() - bounds.front());
+  backlog.text.append({text + bounds.front(), text + bounds.back()});
+  const WordCache::Homes homes = cache.homes();
+  Word* word = backlog.words.room(count);
+  for (const std::uint32_t i : std::span(missing, count)) {
+    const std::uint32_t begin = bounds[i], size = bounds[i + 1] - begin;
+    const WordCache::Key key = WordCache::key_of({text + begin, size});
+    prefetch(homes.of(key));
+    word->key = key;
+    word->place = first_place + i;
+    word->at = begin + shift;
+    word++->size = size;
+    if (Form::kHasSpans) job.tokens->spans[first + i].begin = text + begin - job.origin;
+  }
+  backlog.words.set_end(word);
+}
+
+// Finds the tokens of a backlog's words, and puts them into the output.
+template <class Form>
+class Clearing {
  public:
-  Batch(const char* text, std::span<const std::uint32_t> bounds, Job& job)
-      : text_(text),
-        offset_(static_cast<std::uint32_t>(text - job.origin)),
-        bounds_(bounds),
-        job_(job),
+  explicit Clearing(Job& job)
+      : job_(job),
+        backlog_(job.backlog),
+        words_(backlog_.words),
+        text_(backlog_.text.view()),
         short_words_(Form::caches(job).short_words),
         cache_(Form::caches(job).words) {}
 
-  void encode(const Stage& next) {
-    short_words_.prepare();
-    take_short_words();
-    cache_.prepare(gap_count_);
-    job_.packed.clear();
+  void run(const Stage& next) {
+    backlog_.packed.clear();
     take_home_slots();
     if (open_count_ > 0) search_cache();
     if (open_count_ > 0) encode_new_words(next);
-    emit(next);
+    emit();
   }
 
  private:
+  using Index = std::uint16_t;  // of a word
+
   static constexpr std::size_t kInlineTokens = WordCache::kInlineValues / Form::kValuesPerToken;
   static constexpr std::size_t kRun = 16;  // tokens that are copied at once, however many count
 
-  // The tokens of a word that `ShortWords` lacks. If they do not fit, values[0] is their place in
-  // `Job::packed`.
-  struct Gap {
-    static constexpr std::uint32_t kUncached = ~0u;  // the count for a word too long to cache
-
-    std::uint32_t values[WordCache::kInlineValues], count;
-  };
-
-  std::string_view word(std::size_t i) const { return {text_ + bounds_[i], bounds_[i + 1] - bounds_[i]}; }
-  std::string_view word_of(std::size_t gap) const { return word(gap_words_[gap]); }
-  std::uint32_t start(std::size_t i) const { return offset_ + bounds_[i]; }
-  TokenCursor short_token(std::size_t i) { return {ids_ + i, Form::kHasSpans ? spans_ + i : nullptr}; }
-
-  void take_short_words() {
-    const std::size_t count = bounds_.size() - 1;
-    for (std::size_t i = 0; i < count; ++i) short_words_.fetch(hashes_[i] = ShortWords::hash_of(word(i)));
-    std::size_t gap_count = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint64_t value = short_words_.find(hashes_[i]);
-      Form::widen(static_cast<std::uint32_t>(value), {start(i), start(i + 1)}, short_token(i));
-      gap_words_[gap_count] = static_cast<std::uint16_t>(i);
-      gap_count += value >= ShortWords::kValueLimit;
-    }
-    gap_count_ = gap_count;
-  }
+  std::string_view text_of(const Word& word) const { return {text_.data() + word.at, word.size}; }
 
   void take_home_slots() {
-    const std::size_t count = gap_count_;
-    const WordCache::Slot* homes[kBatch];
-    for (std::size_t gap = 0; gap < count; ++gap) {
-      const WordCache::Key key = WordCache::key_of(word_of(gap));
-      keys_[gap] = key;
-      prefetch(homes[gap] = cache_.home_of(key));
-    }
-    std::uint16_t short_gaps[kBatch];
+    const WordCache::Homes homes = cache_.homes();
+    const std::span<Word> words = words_;
+    Index short_ones[kMostInBacklog];
     std::size_t open_count = 0, short_count = 0;
-    for (std::size_t gap = 0; gap < count; ++gap) {
-      const WordCache::Slot& slot = *homes[gap];
-      const bool is_here = slot.holds_inline(keys_[gap]);
-      std::memcpy(gaps_[gap].values, slot.values, sizeof slot.values);
-      gaps_[gap].count = static_cast<std::uint32_t>(slot.count() / Form::kValuesPerToken);
-      open_[open_count] = short_gaps[short_count] = static_cast<std::uint16_t>(gap);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      Word& word = words[i];
+      const WordCache::Slot& slot = *homes.of(word.key);
+      const bool is_here = slot.holds_inline(word.key);
+      std::memcpy(word.values, slot.values, sizeof slot.values);
+      word.count = static_cast<std::uint32_t>(slot.count() / Form::kValuesPerToken);
+      open_[open_count] = short_ones[short_count] = static_cast<Index>(i);
       open_count += !is_here;
       short_count += is_here & slot.is(Form::kValuesPerToken, ShortWords::kLongestWord);
     }
     open_count_ = open_count;
-    for (const std::size_t gap : std::span(short_gaps, short_count)) {
-      short_words_.add(hashes_[gap_words_[gap]], Form::shorten(gaps_[gap].values, word_of(gap).size()));
+    for (const Index i : std::span(short_ones, short_count)) {
+      short_words_.add(text_of(words[i]), Form::shorten(words[i].values, words[i].size));
     }
   }
 
   // Leaves the new words open, each once: a rare word tends to come again soon.
   void search_cache() {
-    const std::span<const std::uint16_t> open(open_, std::exchange(open_count_, 0));
-    for (const std::size_t gap : open) {
-      keys_[gap] = WordCache::full_key_of(word_of(gap).substr(0, WordCache::kLongestWord));
-      cache_.fetch_slots(keys_[gap]);
+    const std::span<const Index> open(open_, std::exchange(open_count_, 0));
+    for (const Index i : open) {
+      words_[i].key = WordCache::full_key_of(text_of(words_[i]).substr(0, WordCache::kLongestWord));
+      cache_.fetch_slots(words_[i].key);
     }
-    for (const std::size_t gap : open) cache_.fetch_spill(keys_[gap]);
+    for (const Index i : open) cache_.fetch_spill(words_[i].key);
 
-    std::uint16_t last_new[128] = {};  // by hash: a gap's number plus one
-    for (const std::uint16_t gap : open) {
-      const std::string_view text = word_of(gap);
-      std::uint16_t& last = last_new[WordCache::hash_of(keys_[gap]) >> 57];
-      if (text.size() > WordCache::kLongestWord) {
-        gaps_[gap].count = Gap::kUncached;
-      } else if (const auto found = cache_.find(text, keys_[gap])) {
-        std::ranges::copy(*found, room_for(gaps_[gap], found->size() / Form::kValuesPerToken));
-      } else if (last && word_of(last - 1) == text) {
-        repeats_[repeat_count_++] = {gap, static_cast<std::uint16_t>(last - 1)};
+    const int hash_bits = std::bit_width(open.size()) + 1;
+    Index last_new[4 * kMostInBacklog];  // by hash: a word's index plus one
+    std::fill_n(last_new, std::size_t{1} << hash_bits, 0);
+    for (const Index i : open) {
+      Word& word = words_[i];
+      const std::string_view text = text_of(word);
+      Index& last = last_new[WordCache::hash_of(word.key) >> (64 - hash_bits)];
+      if (const auto found = cache_.find(text, word.key)) {
+        std::ranges::copy(*found, room_for(word, found->size() / Form::kValuesPerToken));
+      } else if (last && words_[last - 1].key.low == word.key.low && text_of(words_[last - 1]) == text) {
+        repeats_[repeat_count_++] = {i, static_cast<Index>(last - 1)};
       } else {
-        last = gap + 1;
-        open_[open_count_++] = gap;
+        last = i + 1;
+        open_[open_count_++] = i;
       }
     }
   }
 
   void encode_new_words(const Stage& next) {
-    Buffer<std::string_view>& words = job_.frames[next.depth + 1].words;
-    words.resize(open_count_);
-    for (std::size_t n = 0; n < open_count_; ++n) words[n] = word_of(open_[n]);
+    Buffer<std::string_view>& texts = job_.frames[next.depth + 1].words;
+    texts.resize(open_count_);
+    for (std::size_t n = 0; n < open_count_; ++n) texts[n] = text_of(words_[open_[n]]);
     const std::size_t first = job_.tokens->ids.size();
-    std::uint32_t ends[kBatch];
-    next.encode_many(words, job_, ends);
+    std::uint32_t ends[kMostInBacklog];
+    const char* const origin = std::exchange(job_.origin, text_.data());
+    const std::uint64_t spare_bytes = std::exchange(job_.spare_bytes, Job::spare_bytes_for(text_));
+    next.encode_many(texts, job_, ends);
+    job_.origin = origin;
+    job_.spare_bytes = spare_bytes;
+
     for (std::size_t n = 0, token = first; n < open_count_; ++n) {
-      const std::size_t gap = open_[n], count = first + ends[n] - token;
-      std::uint32_t* const values = room_for(gaps_[gap], count);
+      Word& word = words_[open_[n]];
+      const WordCache::Key key = word.key;
+      const std::size_t count = first + ends[n] - token;
+      std::uint32_t* const values = room_for(word, count);
       for (std::size_t i = 0; i < count; ++i) {
-        Form::pack(*job_.tokens, token++, start(gap_words_[gap]), values + i * Form::kValuesPerToken);
+        Form::pack(*job_.tokens, token++, word.at, values + i * Form::kValuesPerToken);
       }
-      cache_.add(word_of(gap), keys_[gap], {values, count * Form::kValuesPerToken});
+      cache_.add(texts[n], key, {values, count * Form::kValuesPerToken});
     }
     job_.keep_first(first);
-    for (const auto [gap, earlier] : std::span(repeats_, repeat_count_)) {
-      gaps_[gap] = gaps_[earlier];
-      repeated_tokens_ += gaps_[gap].count;
+    for (const auto [i, earlier] : std::span(repeats_, repeat_count_)) {
+      std::memcpy(words_[i].values, words_[earlier].values, sizeof(Word::values));
+      repeated_tokens_ += words_[i].count = words_[earlier].count;
     }
   }
 
-  std::uint32_t* room_for(Gap& gap, std::size_t tokens) {
-    gap.count = static_cast<std::uint32_t>(tokens);
-    if (tokens <= kInlineTokens) return gap.values;
-    gap.values[0] = static_cast<std::uint32_t>(job_.packed.size());
-    job_.packed.resize(gap.values[0] + tokens * Form::kValuesPerToken);
-    return &job_.packed[gap.values[0]];
+  std::uint32_t* room_for(Word& word, std::size_t tokens) {
+    word.count = static_cast<std::uint32_t>(tokens);
+    if (tokens <= kInlineTokens) return word.values;
+    word.values[0] = static_cast<std::uint32_t>(backlog_.packed.size());
+    backlog_.packed.resize(word.values[0] + tokens * Form::kValuesPerToken);
+    return &backlog_.packed[word.values[0]];
   }
 
   // Copies of a fixed size have no branch to mispredict, so it writes more than counts and moves on by less.
-  void emit(const Stage& next) {
-    TokenCursor to = open_output();
+  void emit() {
+    Tokens& tokens = *job_.tokens;
+    const std::size_t first = backlog_.first_place, count = tokens.ids.size() - first;
+    const TokenCursor from = room_in<Form>(backlog_.moved, count + kRun);
+    std::copy_n(&tokens.ids[first], count, from.ids);
+    if (Form::kHasSpans) std::copy_n(&tokens.spans[first], count, from.spans);
+    job_.keep_first(first);
+
+    TokenCursor to = room_in<Form>(
+        tokens, count + words_.size() * kInlineTokens + backlog_.packed.size() + repeated_tokens_ + kRun);
     std::size_t done = 0;
-    for (std::size_t n = 0; n < gap_count_; ++n) {
-      const Gap& gap = gaps_[n];
-      const std::size_t i = gap_words_[n];
-      to = emit_short_words(std::exchange(done, i + 1), i, to);
-      if (gap.count <= kInlineTokens) [[likely]] {
-        Form::unpack(gap.values, kInlineTokens, start(i), to);
-      } else if (gap.count != Gap::kUncached) {
-        Form::unpack(&job_.packed[gap.values[0]], gap.count, start(i), to);
+    for (const Word& word : words_) {
+      const std::size_t place = word.place, own_count = word.count;
+      to = copy_run(advanced<Form>(from, done), place - done, to);
+      done = place + 1;
+      const std::uint32_t start = Form::kHasSpans ? from.spans[place].begin : 0;
+      if (own_count <= kInlineTokens) [[likely]] {
+        Form::unpack(word.values, kInlineTokens, start, to);
       } else {
-        close_output(to);
-        next.encode(word(i), job_);
-        to = open_output();
-        continue;
+        Form::unpack(&backlog_.packed[word.values[0]], own_count, start, to);
       }
-      to = advanced(to, gap.count);
+      to = advanced<Form>(to, own_count);
     }
-    close_output(emit_short_words(done, bounds_.size() - 1, to));
+    set_end<Form>(tokens, copy_run(advanced<Form>(from, done), count - done, to));
+    if (job_.row_ends) move_row_ends(*job_.row_ends, tokens.ids.size() - first - count);
   }
 
-  TokenCursor emit_short_words(std::size_t begin, std::size_t end, TokenCursor to) const {
+  static TokenCursor copy_run(TokenCursor from, std::size_t count, TokenCursor to) {
     std::size_t copied = 0;
     do {
-      std::memcpy(to.ids + copied, ids_ + begin + copied, kRun * sizeof(Id));
-      if (Form::kHasSpans) std::memcpy(to.spans + copied, spans_ + begin + copied, kRun * sizeof(Span));
-    } while ((copied += kRun) < end - begin);
-    return advanced(to, end - begin);
+      std::memcpy(to.ids + copied, from.ids + copied, kRun * sizeof(Id));
+      if (Form::kHasSpans) std::memcpy(to.spans + copied, from.spans + copied, kRun * sizeof(Span));
+    } while ((copied += kRun) < count);
+    return advanced<Form>(to, count);
   }
 
-  static TokenCursor advanced(TokenCursor at, std::size_t count) {
-    return {at.ids + count, Form::kHasSpans ? at.spans + count : nullptr};
-  }
-  TokenCursor open_output() const {
-    const std::size_t most = bounds_.size() * kInlineTokens + job_.packed.size() + repeated_tokens_ + kRun;
-    return {job_.tokens->ids.room(most), Form::kHasSpans ? job_.tokens->spans.room(most) : nullptr};
-  }
-  void close_output(TokenCursor end) const {
-    job_.tokens->ids.set_end(end.ids);
-    if (Form::kHasSpans) job_.tokens->spans.set_end(end.spans);
+  // Rows that have ended since the backlog began grow by what their words have gained.
+  void move_row_ends(std::span<std::int64_t> ends, std::int64_t gained) const {
+    const auto first = static_cast<std::int64_t>(backlog_.first_place);
+    std::size_t i = words_.size();
+    for (auto end = ends.rbegin(); end != ends.rend() && *end > first; ++end) {
+      for (; i > 0 && words_[i - 1].place >= *end - first; --i) gained -= std::int64_t{words_[i - 1].count} - 1;
+      *end += gained;
+    }
   }
 
-  const char* const text_;
-  const std::uint32_t offset_;
-  const std::span<const std::uint32_t> bounds_;
   Job& job_;
+  Backlog& backlog_;
+  const std::span<Word> words_;
+  const std::string_view text_;
   ShortWords& short_words_;
   WordCache& cache_;
 
-  // By word: what `ShortWords` has for it, which means nothing at a gap.
-  std::uint64_t hashes_[kBatch];
-  Id ids_[kBatch + kRun];
-  Span spans_[Form::kHasSpans ? kBatch + kRun : 1];
-
-  // By gap.
-  std::uint16_t gap_words_[kBatch];
-  WordCache::Key keys_[kBatch];
-  Gap gaps_[kBatch];
-
-  std::uint16_t open_[kBatch];  // the gaps that still lack their tokens
+  Index open_[kMostInBacklog];  // the words that still lack their tokens
   struct {
-    std::uint16_t gap, earlier;
-  } repeats_[kBatch];
-  std::size_t gap_count_ = 0, open_count_ = 0, repeat_count_ = 0, repeated_tokens_ = 0;
+    Index word, earlier;
+  } repeats_[kMostInBacklog];
+  std::size_t open_count_ = 0, repeat_count_ = 0, repeated_tokens_ = 0;
 };
 
 }  // namespace
@@ -218,11 +269,30 @@ void Caching::encode(std::string_view word, Job& job) const {
 }
 
 void Caching::encode_each(const char* text, std::span<const std::uint32_t> bounds, Job& job) const {
-  for (std::size_t first = 0; first + 1 < bounds.size(); first += kBatch) {
-    const auto batch = bounds.subspan(first, std::min(kBatch + 1, bounds.size() - first));
-    job.has_spans() ? Batch<CachedSpans>(text, batch, job).encode(*next_)
-                    : Batch<CachedIds>(text, batch, job).encode(*next_);
+  if (bounds.size() < 2) return;
+  const Backlog& backlog = job.backlog;
+  if (backlog.stage && (backlog.words.size() >= kEnoughWords || backlog.text.size() >= kEnoughBytes ||
+                        job.tokens->ids.size() - backlog.first_place >= kEnoughTokens)) {
+    clear_backlog(job);
   }
+  if (bounds.size() - 1 <= kMostWords && bounds.back() - bounds.front() <= kMostBytes) [[likely]] {
+    simd::at_best_level([&] {
+      job.has_spans() ? take_in<CachedSpans>(*this, text, bounds, job)
+                      : take_in<CachedIds>(*this, text, bounds, job);
+    });
+  } else if (bounds.size() > 2) {
+    encode_each(text, bounds.first(bounds.size() / 2 + 1), job);
+    encode_each(text, bounds.subspan(bounds.size() / 2), job);
+  } else {
+    catch_up(job);
+    next_->encode({text + bounds[0], text + bounds[1]}, job);
+  }
+}
+
+void Caching::clear_backlog(Job& job) const {
+  job.backlog.stage = nullptr;
+  simd::at_best_level(
+      [&] { job.has_spans() ? Clearing<CachedSpans>(job).run(*next_) : Clearing<CachedIds>(job).run(*next_); });
 }
 
 }  // namespace piecework

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "pipeline/caching.hpp"
 
 namespace piecework {
 namespace {
@@ -165,11 +166,14 @@ class BatchRun {
   }
 
   void encode_rows(std::span<const Source> texts, Worker& worker, Rows& rows) const {
+    if (options_.detail == Detail::kIds && !stops_early()) worker.job.row_ends = &rows.bounds;
     for (const Source& text : texts) {
       add_markers(options_.before, rows);
       options_.from_end ? encode_end(text, worker, rows) : encode_start(text, worker, rows);
       end_row(rows);
     }
+    catch_up(worker.job);
+    worker.job.row_ends = nullptr;
   }
 
   // How many units to read for `tokens` more tokens. A low guess only costs another round.
@@ -180,11 +184,12 @@ class BatchRun {
   void encode_start(Source text, Worker& worker, Rows& rows) const {
     const std::size_t first = rows.ids.size();
     Progress done;
-    for (std::size_t at = 0; at < text.length && rows.ids.size() - first < options_.enough;) {
+    const auto made = [&] { return stops_early() ? rows.ids.size() - first : 0; };
+    for (std::size_t at = 0; at < text.length && made() < options_.enough;) {
       if (at > 0) poll_interrupt();
       const std::size_t slice_first = rows.ids.size();
       const std::size_t length =
-          std::min(length_for(options_.enough - (slice_first - first), text), Encoder::kTaskLength);
+          std::min(length_for(options_.enough - made(), text), Encoder::kTaskLength);
       const std::size_t begin = std::exchange(at, restarts_.first_in(text, at + length, text.length));
       const Progress slice = worker.encode(chain_, text.slice(begin, at), begin == 0, options_.detail, rows);
       shift(rows, slice_first, done);
@@ -257,7 +262,7 @@ void Encoder::for_each_word(Source text, const std::function<void(std::string_vi
     worker.scratch.ids.clear();
     worker.encode(*plain_, text.slice(begin, at), begin == 0, Detail::kIds, worker.scratch);
   }
-  worker.shrink();
+  worker.reset();
 }
 
 }  // namespace piecework

@@ -5,9 +5,8 @@
 
 #include "base/parallel.hpp"
 #include "normalize/rewriter.hpp"
-#include "pipeline/rows.hpp"
+#include "pipeline/backlog.hpp"
 #include "pipeline/short_words.hpp"
-#include "pipeline/word_cache.hpp"
 #include "text/bitmap.hpp"
 
 namespace piecework {
@@ -27,6 +26,8 @@ struct Caches {
 struct Job {
   Tokens* tokens = nullptr;
   Detail detail = Detail::kIds;
+  // If set, a backlog may outlast its text, and these places among the tokens are kept in step.
+  Buffer<std::int64_t>* row_ends = nullptr;
 
   // The start of the text that the current stage's words lie in. Spans count bytes from here.
   const char* origin = nullptr;
@@ -41,7 +42,12 @@ struct Job {
 
   std::vector<Frame> frames;  // by `Stage::depth`
   Caches id_caches, span_caches;
-  Buffer<std::uint32_t> packed;  // tokens on their way into or out of the cache
+  Backlog backlog;
+
+  // NFKC can make 11 bytes of one, and byte spelling doubles that.
+  static std::uint64_t spare_bytes_for(std::string_view text) noexcept {
+    return std::uint64_t{63} * text.size() + (1 << 16);
+  }
 
   bool has_spans() const noexcept { return detail >= Detail::kSpans; }
 

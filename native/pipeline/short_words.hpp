@@ -16,28 +16,28 @@ class ShortWords {
   static constexpr std::size_t kLongestWord = 7;
   static constexpr std::uint64_t kValueLimit = (1 << 23) - 1;
 
-  // Call before the other methods.
-  void prepare() {
-    if (!slots_.empty()) return;
-    slots_.resize(1 << kIndexBits);
-    std::ranges::fill(slots_, ~std::uint64_t{0});
+  // A copy that stays in a register.
+  struct Finder {
+    const std::uint64_t* slots;
+
+    // Reads eight bytes. Gives `kValueLimit` or more for a word that is not here.
+    std::uint64_t find(std::string_view word) const noexcept {
+      const std::uint64_t hash = hash_of(word);
+      return slots[index_of(hash)] ^ hash << kIndexBits;
+    }
+  };
+
+  Finder finder() {
+    if (slots_.empty()) {
+      slots_.resize(1 << kIndexBits);
+      std::ranges::fill(slots_, ~std::uint64_t{0});
+    }
+    return {slots_.data()};
   }
 
-  // Reads eight bytes.
-  static std::uint64_t hash_of(std::string_view word) noexcept {
-    const std::uint64_t filling = kFillings[std::min(word.size(), kLongestWord + 1)];
-    return (load<std::uint64_t>(word.data()) | filling) * (kSpread << 8);
-  }
-
-  void fetch(std::uint64_t hash) const noexcept { prefetch(&slots_[index_of(hash)]); }
-
-  // Gives `kValueLimit` or more for a word that is not here.
-  std::uint64_t find(std::uint64_t hash) const noexcept {
-    return slots_[index_of(hash)] ^ hash << kIndexBits;
-  }
-
-  // For a word within the limit. It takes the place of any other in its slot, unless its value is too large.
-  void add(std::uint64_t hash, std::uint64_t value) noexcept {
+  // For a word that was not found. It takes the place of any other in its slot, unless its value is too large.
+  void add(std::string_view word, std::uint64_t value) noexcept {
+    const std::uint64_t hash = hash_of(word);
     if (value < kValueLimit) slots_[index_of(hash)] = hash << kIndexBits | value;
   }
 
@@ -51,6 +51,10 @@ class ShortWords {
     return fillings;
   }();
 
+  static std::uint64_t hash_of(std::string_view word) noexcept {
+    const std::uint64_t filling = kFillings[std::min(word.size(), kLongestWord + 1)];
+    return (load<std::uint64_t>(word.data()) | filling) * (kSpread << 8);
+  }
   static std::size_t index_of(std::uint64_t hash) noexcept { return hash >> (64 - kIndexBits); }
 
   Buffer<std::uint64_t> slots_;

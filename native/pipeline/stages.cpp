@@ -1,5 +1,7 @@
 #include "pipeline/stages.hpp"
 
+#include "pipeline/caching.hpp"
+
 namespace piecework {
 
 Rewriting::Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next)
@@ -28,11 +30,13 @@ void Rewriting::encode(std::string_view text, Job& job) const {
          offset + rewriter.origin_of({opening, opening + 1}).begin < job.opening_bytes) {
     ++opening;
   }
+  if (job.has_spans()) catch_up(job);
   const char* const origin = std::exchange(job.origin, result.data());
   const std::size_t opening_bytes = std::exchange(job.opening_bytes, opening);
   Buffer<Span>& spans = job.tokens->spans;
   const std::size_t first = spans.size();
   pass_on(result, job);
+  if (job.has_spans()) catch_up(job);
   job.origin = origin;
   job.opening_bytes = opening_bytes;
 

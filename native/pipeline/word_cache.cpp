@@ -11,7 +11,7 @@ struct Size {
 
 // Fresh memory is dear, and a large table leaves the processor's caches. So the last step waits until the
 // table has long been full.
-constexpr Size kSizes[] = {{1 << 12, 1 << 11},
+constexpr Size kSizes[] = {{1 << 12, 1 << 12},
                            {1 << 15, 1 << 14},
                            {1 << 18, 1 << 19},
                            {1 << 19, std::numeric_limits<std::size_t>::max()}};
@@ -19,6 +19,7 @@ constexpr Size kSizes[] = {{1 << 12, 1 << 11},
 }  // namespace
 
 std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view word, Key key) noexcept {
+  if (word.size() > kLongestWord) return std::nullopt;
   Slot* const home = home_of(key);
   for (Slot* slot = home; slot < home + kMostProbes && slot->key.high; ++slot) {
     if (slot->key.low != key.low || word_of(*slot).high != key.high) continue;
@@ -39,6 +40,7 @@ WordCache::Slot* WordCache::free_slot(Key key) const noexcept {
 }
 
 void WordCache::add(std::string_view word, Key key, std::span<const std::uint32_t> values) {
+  if (word.size() > kLongestWord) return;
   Slot entry{key, {}};
   Slot* const slot = free_slot(entry.key);
   if (word.size() <= kInlineBytes && values.size() <= kInlineValues) {

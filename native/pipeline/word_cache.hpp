@@ -53,7 +53,15 @@ class WordCache {
   }
 
   static std::uint64_t hash_of(Key key) noexcept { return (key.low ^ key.high * kSpread) * kSpread; }
-  Slot* home_of(Key key) const noexcept { return slots_ + (hash_of(key) >> shift_); }
+
+  // A copy that stays in registers.
+  struct Homes {
+    Slot* slots;
+    int shift;
+
+    Slot* of(Key key) const noexcept { return slots + (hash_of(key) >> shift); }
+  };
+  Homes homes() const noexcept { return {slots_, shift_}; }
 
   // The key for the methods below. A long word goes by its hash and size.
   static Key full_key_of(std::string_view word) noexcept {
@@ -95,6 +103,7 @@ class WordCache {
     return masks;
   }();
 
+  Slot* home_of(Key key) const noexcept { return homes().of(key); }
   static Key word_of(const Slot& slot) noexcept { return {slot.key.low, slot.key.high & (kSpilled - 1)}; }
   Slot* free_slot(Key key) const noexcept;
   void grow();

@@ -2,12 +2,12 @@
 
 #include "base/error.hpp"
 #include "base/utf8.hpp"
+#include "pipeline/caching.hpp"
 
 namespace piecework {
 namespace {
 
 constexpr std::size_t kMostKeptBytes = 1 << 20;
-constexpr std::size_t kMostGrowth = 64;  // NFKC can make 11 bytes of one, and byte spelling doubles that
 
 [[noreturn]] void refuse_length() {
   throw Error(Error::kLimit,
@@ -28,10 +28,11 @@ Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Deta
   job.origin = text.data();
   job.opening_bytes = utf8::decode(text.data()).size;
   job.resumes = !is_opening;
-  job.spare_bytes = std::uint64_t{kMostGrowth - 1} * text.size() + (1 << 16);
+  job.spare_bytes = Job::spare_bytes_for(text);
   job.word = 0;
   const std::size_t first = tokens.spans.size();
   chain.encode(text, job);
+  if (!job.row_ends) catch_up(job);
   if (!job.has_spans() || (text.size() == source.length && source.encoding != Source::kUtf8)) {
     return {source.length, job.word};
   }
@@ -52,9 +53,12 @@ std::size_t Worker::count_in_chars(std::string_view text, std::span<Span> spans)
   return count;
 }
 
-void Worker::shrink() {
+void Worker::reset() {
+  job.backlog.stage = nullptr;
+  job.row_ends = nullptr;
   if (text_.allocated_bytes() > kMostKeptBytes) {
     job.frames.clear();
+    job.backlog = {};
     text_ = {};
     chars_before_ = {};
     scratch = {};
@@ -70,7 +74,7 @@ WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
 }
 
 WorkerPool::Lease::~Lease() {
-  worker_->shrink();
+  worker_->reset();
   for (auto& place : pool_.idle_) {
     if (Worker* empty = nullptr; place.compare_exchange_strong(empty, worker_.get())) {
       (void)worker_.release();

@@ -19,8 +19,8 @@ class Worker {
   // start.
   Progress encode(const Stage& chain, Source text, bool is_opening, Detail detail, Tokens& tokens);
 
-  // Lets go of what an unusually long text needed.
-  void shrink();
+  // Forgets work that an error cut short, and lets go of what an unusually long text needed.
+  void reset();
 
   Job job;
   Rows scratch;

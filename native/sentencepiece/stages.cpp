@@ -1,5 +1,7 @@
 #include "sentencepiece/stages.hpp"
 
+#include "pipeline/caching.hpp"
+
 #include "pipeline/stages.hpp"
 
 namespace piecework::sentencepiece {
@@ -28,6 +30,7 @@ void Sentence::encode(std::string_view text, Job& job) const {
 }
 
 void Sentence::fuse_unknown(std::size_t first, Job& job) const {
+  catch_up(job);
   Tokens& tokens = *job.tokens;
   const std::size_t count = tokens.ids.size();
   std::size_t kept = std::find(tokens.ids.begin() + first, tokens.ids.end(), unknown_) - tokens.ids.begin();

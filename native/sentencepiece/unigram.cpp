@@ -1,5 +1,7 @@
 #include "sentencepiece/unigram.hpp"
 
+#include "pipeline/caching.hpp"
+
 #include <cmath>
 
 #include "model/piece_finder.hpp"
@@ -190,6 +192,7 @@ void Settling::encode_each(const char* text, std::span<const std::uint32_t> boun
   const std::size_t first = ids.size();
   const Detail detail = std::exchange(job.detail, Detail::kIds);
   next_->encode_each(text, bounds, job);
+  catch_up(job);
   job.detail = detail;
   Scratch<Id, 2048> drafts(ids.size() - first);
   std::copy(ids.begin() + first, ids.end(), drafts.data());

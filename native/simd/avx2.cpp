@@ -8,8 +8,8 @@
 #include <array>
 
 #include "base/utf8.hpp"
+#include "simd/levels.hpp"
 
-#define PIECEWORK_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 namespace piecework::simd {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "base/utf8.hpp"
 #include "simd/kernels.hpp"
+#include "simd/levels.hpp"
 
 namespace piecework::simd {
 namespace {
@@ -65,6 +66,7 @@ constinit const Kernels kPortable = {"portable",
                                      to_utf8<std::uint16_t>,
                                      to_utf8<std::uint32_t>};
 
+const bool uses_vectors = &choose() != &kPortable;
 const Kernels active = choose();
 
 }  // namespace piecework::simd
