@@ -9,8 +9,10 @@
 
 #if defined(__GNUC__)
 #define PIECEWORK_ALWAYS_INLINE __attribute__((always_inline))
+#define PIECEWORK_NO_INLINE __attribute__((noinline))
 #else
 #define PIECEWORK_ALWAYS_INLINE
+#define PIECEWORK_NO_INLINE
 #endif
 
 namespace piecework {

@@ -10,8 +10,8 @@ namespace piecework::python {
 namespace {
 
 nb::bytes compile_automaton(const std::vector<std::uint32_t>& starts,
-                            const std::vector<std::uint8_t>& classes, const Automaton::Moves& backward,
-                            const Automaton::Moves& forward, const std::vector<std::uint8_t>& roles) {
+                            const std::vector<std::uint8_t>& classes, const Moves& backward,
+                            const Moves& forward, const std::vector<std::uint8_t>& roles) {
   TableWriter writer;
   CharClasses::build(starts, classes, writer);
   Automaton::build(backward, forward, roles, writer);

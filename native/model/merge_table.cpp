@@ -63,8 +63,12 @@ void MergeTable::build(std::span<const Merge> merges, TableWriter& writer) {
 // The fullest buckets choose first, while most slots are free.
 bool MergeTable::try_to_place(std::span<const std::uint64_t> entries, std::uint64_t seed,
                               std::span<Bucket> buckets, std::span<std::uint64_t> slots) {
-  const auto hash_of = [&](std::uint64_t entry) { return (entry >> 22) * seed; };
-  const auto bucket_of = [&](std::uint64_t entry) { return scale(hash_of(entry), buckets.size()); };
+  const auto left_of = [](std::uint64_t entry) { return static_cast<Id>(entry >> 43); };
+  const auto right_of = [](std::uint64_t entry) { return static_cast<Id>(entry >> 22 & kIdLimit); };
+  const auto hash_of = [&](std::uint64_t entry) { return MergeTable::hash_of(left_of(entry), right_of(entry), seed); };
+  const auto bucket_of = [&](std::uint64_t entry) {
+    return MergeTable::bucket_of(left_of(entry), right_of(entry), seed, buckets.size());
+  };
 
   // A counting sort by bucket.
   std::vector<std::uint32_t> starts(buckets.size() + 1);
@@ -90,13 +94,14 @@ bool MergeTable::try_to_place(std::span<const std::uint64_t> entries, std::uint6
   std::size_t tries = 0;
   for (const std::size_t index : order) {
     const auto members = std::span(sorted).subspan(starts[index], size_of(index));
-    Bucket& bucket = buckets[index] = {};
-    for (; !fits(members, bucket.pilot); poll_interrupt_at(++tries)) {
-      if (++bucket.pilot == 0) return false;
+    std::uint16_t pilot = 0;
+    for (; !fits(members, pilot); poll_interrupt_at(++tries)) {
+      if (++pilot == 0) return false;
     }
+    buckets[index] = Bucket{pilot} << 16;
     for (const std::uint64_t entry : members) {
-      slots[place_of(hash_of(entry), bucket.pilot, slots.size())] = entry;
-      bucket.filter |= filter_bits(hash_of(entry));
+      slots[place_of(hash_of(entry), pilot, slots.size())] = entry;
+      buckets[index] |= filter_bits(hash_of(entry));
     }
   }
   return true;

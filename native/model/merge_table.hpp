@@ -33,20 +33,26 @@ class MergeTable {
         grid_start_(reader.value<Id>()),
         seed_(reader.value<std::uint64_t>()) {}
 
-  // A look-up in two parts, for a caller that has other work to do while the slot comes from memory.
-  const std::uint64_t* slot_of(std::uint64_t pair) const noexcept {
-    const std::uint64_t hash = pair * seed_;
-    const Bucket bucket = buckets_[scale(hash, buckets_.size())];
-    const std::size_t passes = (filter_bits(hash) & ~bucket.filter) == 0;
-    return &slots_[place_of(hash, bucket.pilot, slots_.size()) & -passes];
-  }
-  static std::uint32_t rank_in(const std::uint64_t* slot, std::uint64_t pair) noexcept {
-    return static_cast<std::uint32_t>(std::min<std::uint64_t>(*slot ^ pair << 22, kNoRank));
-  }
-
   // Ranks order the merges, but need not be their places in the list.
   std::uint32_t rank_of(Id left, Id right) const noexcept {
-    return rank_in(slot_of(pair_of(left, right)), pair_of(left, right));
+    return rank_in(slot_of(hash_of(left, right, seed_), buckets_[bucket_of(left, right, seed_, buckets_.size())]),
+                   left, right);
+  }
+
+  // Calls `found(i, rank)` for each pair. Its loops are apart so that they become vector code, and so that
+  // their waits for memory overlap.
+  template <std::size_t kMost, class Found>
+  void rank_each(const Id (&lefts)[kMost], const Id (&rights)[kMost], std::size_t count, Found&& found) const {
+    const MergeTable table = *this;  // a copy that no store can change stays in registers
+    std::uint32_t steps[kMost];
+    const std::size_t whole_vectors = (count + 7) / 8 * 8;
+    for (std::size_t i = 0; i < whole_vectors; ++i) steps[i] = bucket_of(lefts[i], rights[i], seed_, table.buckets_.size());
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) steps[i] = table.buckets_[steps[i]];
+    for (std::size_t i = 0; i < whole_vectors; ++i) steps[i] = table.slot_of(hash_of(lefts[i], rights[i], seed_), steps[i]);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) prefetch(&table.slots_[steps[i]]);
+    for (std::size_t i = 0; i < count; ++i) found(i, table.rank_in(steps[i], lefts[i], rights[i]));
   }
 
   // Words mostly start as bytes or letters, whose ids lie together. Their pairs are also in a plain grid.
@@ -68,23 +74,27 @@ class MergeTable {
   }
 
  private:
-  struct Bucket {
-    std::uint16_t pilot, filter;
-  };
+  using Bucket = std::uint32_t;  // a pilot of 16 bits, over a filter of 16
 
-  static unsigned filter_bits(std::uint64_t hash) noexcept {
-    static constexpr auto kTwoBits = [] {
-      std::array<std::uint16_t, 256> bits{};
-      for (unsigned i = 0; i < 256; ++i) bits[i] = static_cast<std::uint16_t>(1 << i % 16 | 1 << i / 16);
-      return bits;
-    }();
-    return kTwoBits[hash >> 32 & 0xFF];
+  // All in 32 bits, which vector code can multiply.
+  static std::uint32_t scale(std::uint32_t hash, std::size_t count) noexcept {
+    return static_cast<std::uint32_t>(std::uint64_t{hash} * static_cast<std::uint32_t>(count) >> 32);
   }
-  static std::size_t scale(std::uint64_t hash, std::size_t count) noexcept {
-    return (hash >> 32) * count >> 32;
+  static std::uint32_t hash_of(std::uint32_t left, std::uint32_t right, std::uint64_t seed) noexcept {
+    return left * static_cast<std::uint32_t>(seed) + right * static_cast<std::uint32_t>(seed >> 32 | 1);
   }
-  static std::size_t place_of(std::uint64_t hash, std::uint64_t pilot, std::size_t slot_count) noexcept {
-    return scale((hash ^ hash >> 29) * (kSpread + (pilot << 33)), slot_count);
+  static std::uint32_t bucket_of(Id left, Id right, std::uint64_t seed, std::size_t count) noexcept {
+    return scale(hash_of(left, right, seed * kSpread), count);
+  }
+  static std::uint32_t filter_bits(std::uint32_t hash) noexcept { return 1u << (hash >> 28) | 1u << (hash >> 24 & 15); }
+  static std::uint32_t place_of(std::uint32_t hash, std::uint32_t pilot, std::size_t slot_count) noexcept {
+    return scale((hash ^ pilot * 0x85EBCA6B) * 0x9E3779B1, slot_count);
+  }
+  std::uint32_t slot_of(std::uint32_t hash, Bucket bucket) const noexcept {
+    return place_of(hash, bucket >> 16, slots_.size()) & -std::uint32_t{(filter_bits(hash) & ~bucket) == 0};
+  }
+  std::uint32_t rank_in(std::uint32_t slot, Id left, Id right) const noexcept {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(slots_[slot] ^ pair_of(left, right) << 22, kNoRank));
   }
   static bool try_to_place(std::span<const std::uint64_t> entries, std::uint64_t seed,
                            std::span<Bucket> buckets, std::span<std::uint64_t> slots);

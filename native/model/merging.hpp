@@ -20,7 +20,7 @@ enum class MergeOrder {
 std::span<Symbol> merge(const MergeTable& merges, std::span<Symbol> symbols,
                         MergeOrder order = MergeOrder::kOneAtATime);
 
-inline constexpr std::size_t kMostTogether = 64;
+inline constexpr std::size_t kMostTogether = 96;
 
 // As `merge` on each word, but in turns: while one waits for the table, the others work.
 void merge_together(const MergeTable& merges, std::span<std::span<Symbol>> words);

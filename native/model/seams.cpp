@@ -8,11 +8,13 @@
 
 #include "base/parallel.hpp"
 #include "base/utf8.hpp"
+#include "simd/levels.hpp"
 
 namespace piecework {
 namespace {
 
 constexpr std::size_t kMostPairsOfPartialMerge = 4096;
+constexpr int kMostWordBits = 16, kEdgeBits = 14;
 
 using Chars = std::bitset<0x10000>;
 
@@ -46,11 +48,42 @@ std::vector<char32_t> fitting(std::string_view part, bool at_start) {
   return codes;
 }
 
-// As `mark` reads two three-byte characters from a text. Zero for a pair that is longer.
-std::uint64_t pair_of(char32_t left, char32_t right) {
-  char bytes[8] = {};
-  const char* end = utf8::encode(right, utf8::encode(left, bytes));
-  return end - bytes <= 6 ? load<std::uint64_t>(bytes) << 16 : 0;
+bool has_three_bytes(char32_t code) { return code >= 0x800 && code < 0x10000; }
+
+// Of two three-byte characters.
+class PairHash {
+ public:
+  // Reads eight bytes.
+  explicit PairHash(const char* pair) noexcept : hash_(load<std::uint64_t>(pair) * (kSpread << 16)) {}
+  PairHash(char32_t left, char32_t right) noexcept {
+    char bytes[8] = {};
+    utf8::encode(right, utf8::encode(left, bytes));
+    *this = PairHash(bytes);
+  }
+
+  std::size_t word(int bits) const noexcept { return hash_ >> (64 - bits); }
+  int first_bit() const noexcept { return hash_ >> 42 & 63; }
+  int second_bit() const noexcept { return hash_ >> 36 & 63; }
+
+ private:
+  std::uint64_t hash_;
+};
+
+// The outermost character of a whole word's token, and the one next to it or else zero.
+struct Edge {
+  char32_t outer, inner;
+  bool is_start;
+};
+
+// An edge is known by its pair, and pairs are looked at only between characters with these leads. So a lead
+// goes if it starts an edge that would not be seen.
+simd::ByteSet leads_that_show(std::span<const Edge> edges, simd::ByteSet leads) {
+  const auto is_sought = [&](char32_t code) { return has_three_bytes(code) && leads.contains(0xE0 | code >> 12); };
+  const auto is_hidden = [&](const Edge& edge) { return is_sought(edge.outer) && !is_sought(edge.inner); };
+  for (auto edge = edges.begin(); (edge = std::ranges::find_if(edges, is_hidden)) != edges.end();) {
+    leads.remove(static_cast<std::uint8_t>(0xE0 | edge->outer >> 12));
+  }
+  return leads;
 }
 
 // A small filter stays in the processor's cache, but each false positive makes a new word. So halve it for as
@@ -101,8 +134,9 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
                   TableWriter& writer) {
   std::vector<std::uint64_t> pairs(1 << kMostWordBits);
   const auto add_pair = [&](char32_t left, char32_t right) {
-    const auto [word, first, second] = probe_of(pair_of(left, right), kMostWordBits);
-    pairs[word] |= std::uint64_t{1} << first | std::uint64_t{1} << second;
+    if (!has_three_bytes(left) || !has_three_bytes(right)) return;
+    const PairHash hash(left, right);
+    pairs[hash.word(kMostWordBits)] |= std::uint64_t{1} << hash.first_bit() | std::uint64_t{1} << hash.second_bit();
   };
   std::map<std::string_view, std::set<std::string_view>> partial_pairs;
   for (const Sides& sides : merges) {
@@ -116,30 +150,38 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
   }
 
   // With no seam inside a whole word's token or at its ends, a fragment is that token only if its word is.
-  Chars firsts, lasts;
+  std::vector<Edge> edges;
   for (const auto& [token, id] : whole_words) {
     if (token.empty() || !is_whole(token)) continue;
-    char32_t last = 0;
-    utf8::for_each(token, [&](char32_t code) { add_pair(std::exchange(last, code), code); });
-    for (const char32_t code : fitting(first_char_of(token), true)) firsts.set(code);
-    for (const char32_t code : fitting(last_char_of(token), false)) lasts.set(code);
+    std::vector<char32_t> codes{0};
+    utf8::for_each(token, [&](char32_t code) { codes.push_back(code); });
+    codes.push_back(0);
+    for (std::size_t i = 1; i < codes.size(); ++i) add_pair(codes[i - 1], codes[i]);
+    edges.push_back({codes[1], codes[2], true});
+    edges.push_back({codes.end()[-2], codes.end()[-3], false});
   }
-  std::vector<Group> edges;
-  if (firsts.any()) edges.push_back({~Chars{}, firsts});
-  if (lasts.any()) edges.push_back({lasts, ~Chars{}});
+  std::vector<std::uint8_t> edge_pairs;
+  for (const auto [outer, inner, is_start] : edges) {
+    if (!has_three_bytes(outer) || !has_three_bytes(inner)) continue;
+    edge_pairs.resize(1 << kEdgeBits);
+    edge_pairs[(is_start ? PairHash(outer, inner) : PairHash(inner, outer)).word(kEdgeBits)] = true;
+  }
 
-  // A partial merge that few pairs of three-byte characters fit goes into the filter as those pairs.
-  std::bitset<256> unfiltered;
-  const auto is_narrow = [](char32_t code) { return code < 0x800; };
+  // A partial merge that few pairs of characters fit goes into the filter as those pairs.
+  simd::ByteSet partial_ends, partial_leads;
+  const auto wide_fitting = [](std::string_view part, bool at_start) {
+    auto codes = fitting(part, at_start);
+    std::erase_if(codes, std::not_fn(has_three_bytes));
+    return codes;
+  };
   for (const auto& [right, lefts] : partial_pairs) {
     poll_interrupt();
-    auto right_codes = fitting(right, true);
-    std::erase_if(right_codes, is_narrow);
+    const auto right_codes = wide_fitting(right, true);
     for (const std::string_view left : lefts) {
-      auto left_codes = fitting(left, false);
-      std::erase_if(left_codes, is_narrow);
+      const auto left_codes = wide_fitting(left, false);
       if (left_codes.size() * right_codes.size() > kMostPairsOfPartialMerge) {
-        unfiltered.set(byte_at(right.data()));
+        partial_ends.add(byte_at(&left.back()), byte_at(&left.back()));
+        partial_leads.add(byte_at(right.data()), byte_at(right.data()));
         continue;
       }
       for (const char32_t first : left_codes) {
@@ -147,16 +189,10 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
       }
     }
   }
-  simd::ByteSet filtered_leads;
-  for (unsigned byte = 0xE0; byte <= 0xEF; ++byte) {
-    if (leads.contains(static_cast<std::uint8_t>(byte)) && !unfiltered[byte]) filtered_leads.add(byte, byte);
-  }
 
   std::vector<Groups> partial_groups(0x10000);
   std::uint16_t bit = 1;
-  std::vector<Group> groups = group(partial_pairs, 16 - edges.size());
-  groups.insert(groups.begin(), edges.begin(), edges.end());
-  for (const Group& members : groups) {
+  for (const Group& members : group(partial_pairs, 16)) {
     for (std::size_t code = 0; code < partial_groups.size(); ++code) {
       if (members.left[code]) partial_groups[code].as_left |= bit;
       if (members.right[code]) partial_groups[code].as_right |= bit;
@@ -165,38 +201,57 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
   }
   writer.array(folded(std::move(pairs)));
   writer.array(partial_groups);
-  writer.value(leads);
-  writer.value(filtered_leads);
-  writer.value(static_cast<std::uint16_t>(low_bits(edges.size())));
+  writer.value(leads_that_show(edges, leads));
+  writer.value(partial_ends);
+  writer.value(partial_leads);
+  writer.array(edge_pairs);
 }
 
 void Seams::mark(std::string_view text, Bitmap& cuts) const {
-  std::uint64_t carried = 0;
-  for (std::size_t start = 0; start < text.size(); start += 64) {
-    poll_interrupt_at(start);
-    const char* const block = &text[start];
-    const std::uint64_t leads = simd::within(simd::active.match(leads_, block), text.size() - start);
-    const std::uint64_t after_three_bytes = leads << 3 | std::exchange(carried, leads >> 61);
-    const std::uint64_t open = leads & ~cuts.words()[start / 64] & ~std::uint64_t{start == 0};
-    if (!open) continue;
-    const std::uint64_t easy = open & after_three_bytes & simd::active.match(filtered_leads_, block);
-    std::uint64_t seams = 0;
-    for (std::uint64_t bits = easy; bits; bits &= bits - 1) {
-      seams |= bits & -bits & (may_join(load<std::uint64_t>(block - 3 + std::countr_zero(bits)) << 16) - 1);
+  std::uint64_t* const words = cuts.words().data();
+  simd::at_best_level([&] { edges_.empty() ? mark_all<false>(text, words) : mark_all<true>(text, words); });
+}
+
+template <bool kHasEdges>
+void Seams::mark_all(std::string_view text, std::uint64_t* cuts) const {
+  const std::uint64_t* const pairs = pairs_.data();
+  const std::uint8_t* const edge_pairs = edges_.data();
+  const int word_bits = word_bits_;
+  // A block's seams are held until the next block shows whether an edge touches them.
+  std::uint64_t *held_for = cuts, held = 0, earlier_leads = 0, earlier_edges = 0;
+  for (std::size_t from = 0; from < text.size(); poll_interrupt_at(from += simd::kStretch)) {
+    const std::string_view stretch = text.substr(from, simd::kStretch);
+    std::uint64_t leads[simd::kStretch / 64], partial_leads[simd::kStretch / 64], partial_ends[simd::kStretch / 64];
+    if (!simd::active.match_all(leads_, stretch, leads)) {
+      earlier_leads = 0;
+      continue;
     }
-    for (std::uint64_t bits = edge_groups_ ? seams : 0; bits; bits &= bits - 1) {
-      const char* const at = block + std::countr_zero(bits);
-      const bool is_edge = shared_groups(utf8::decode_three(at - 3), utf8::decode_three(at)) & edge_groups_;
-      seams ^= bits & -bits & -std::uint64_t{is_edge};
+    const bool may_be_partial =
+        simd::active.match_all(partial_leads_, stretch, partial_leads) &&
+        simd::active.match_all(partial_ends_, {stretch.data() - 1, stretch.size()}, partial_ends);
+    for (std::size_t i = 0; i * 64 < stretch.size(); ++i) {
+      const char* const block = &stretch[i * 64];
+      std::uint64_t& own_cuts = cuts[from / 64 + i];
+      const std::uint64_t open = leads[i] & (leads[i] << 3 | std::exchange(earlier_leads, leads[i]) >> 61) & ~own_cuts;
+      std::uint64_t joined = 0, edges = 0;
+      for (std::uint64_t bits = open; bits; bits &= bits - 1) {
+        const int at = std::countr_zero(bits);
+        const PairHash hash(block + at - 3);
+        const std::uint64_t word = pairs[hash.word(word_bits)];
+        joined |= (word >> hash.first_bit() & word >> hash.second_bit() & 1) << at;
+        if (kHasEdges) edges |= std::uint64_t{edge_pairs[hash.word(kEdgeBits)]} << at;
+      }
+      edges &= joined;
+      std::uint64_t seams = open & ~joined;
+      for (auto bits = may_be_partial ? seams & partial_leads[i] & partial_ends[i] : 0; bits; bits &= bits - 1) {
+        const int at = std::countr_zero(bits);
+        seams ^= std::uint64_t{may_join_parts(utf8::decode_three(block + at - 3), utf8::decode_three(block + at))} << at;
+      }
+      *std::exchange(held_for, &own_cuts) |= held & ~(edges << 61);
+      held = seams & ~(edges >> 3 | edges << 3 | std::exchange(earlier_edges, edges) >> 61);
     }
-    for (std::uint64_t bits = open & ~easy; bits; bits &= bits - 1) {
-      const char* const at = block + std::countr_zero(bits);
-      const utf8::Char left = utf8::decode_before(at);
-      const std::uint64_t pair = (load<std::uint64_t>(at - left.size) & low_bits(8 * left.size + 24)) << 16;
-      seams |= bits & -bits & ((may_join_parts(left.code, utf8::decode_three(at)) | may_join(pair)) - 1);
-    }
-    cuts.words()[start / 64] |= seams;
   }
+  *held_for |= held;
 }
 
 }  // namespace piecework

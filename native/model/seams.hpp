@@ -22,7 +22,7 @@ class Seams final : public Cutter {
     std::string_view left, right;
   };
 
-  // `leads` has the first bytes of the three-byte characters that seams are sought in front of.
+  // Seams are sought between three-byte characters whose first bytes are in `leads`.
   // `whole_words` are the tokens that merging never makes, but that a word which spells one becomes.
   static void build(std::span<const Sides> merges, const Vocab& whole_words, simd::ByteSet leads,
                     TableWriter& writer);
@@ -32,15 +32,16 @@ class Seams final : public Cutter {
         word_bits_(std::countr_zero(pairs_.size())),
         partial_groups_(reader.array<Groups>()),
         leads_(reader.value<simd::ByteSet>()),
-        filtered_leads_(reader.value<simd::ByteSet>()),
-        edge_groups_(reader.value<std::uint16_t>()),
+        partial_ends_(reader.value<simd::ByteSet>()),
+        partial_leads_(reader.value<simd::ByteSet>()),
+        edges_(reader.array<std::uint8_t>()),
         owner_(reader) {}
 
   void mark(std::string_view text, Bitmap& cuts) const override;
 
   // Whether a merge may join a part of one of these neighbours to the other, or to a part of it.
   bool may_join_parts(char32_t left, char32_t right) const noexcept {
-    return (left | right) > 0xFFFF || shared_groups(left, right);
+    return (left | right) > 0xFFFF || partial_groups_[left].as_left & partial_groups_[right].as_right;
   }
 
  private:
@@ -49,31 +50,16 @@ class Seams final : public Cutter {
     std::uint16_t as_left, as_right;
   };
 
-  unsigned shared_groups(char32_t left, char32_t right) const noexcept {
-    return partial_groups_[left].as_left & partial_groups_[right].as_right;
-  }
+  template <bool kHasEdges>
+  void mark_all(std::string_view text, std::uint64_t* cuts) const;
 
-  // A Bloom filter with both bits of a pair in one word. A pair is its UTF-8, in the top six bytes.
-  struct Probe {
-    std::size_t word;
-    int first, second;
-  };
-  static constexpr int kMostWordBits = 16;
-  static Probe probe_of(std::uint64_t pair, int word_bits) noexcept {
-    const std::uint64_t hash = pair * kSpread;
-    return {hash >> (64 - word_bits), static_cast<int>(hash >> 42 & 63), static_cast<int>(hash >> 36 & 63)};
-  }
-  std::uint64_t may_join(std::uint64_t pair) const noexcept {
-    const auto [word, first, second] = probe_of(pair, word_bits_);
-    return pairs_[word] >> first & pairs_[word] >> second & 1;
-  }
-
+  // Of the pairs of characters that merges join: a Bloom filter with both bits of a pair in one word.
   std::span<const std::uint64_t> pairs_;
   int word_bits_;
   std::span<const Groups> partial_groups_;  // by code point, below U+10000
   simd::ByteSet leads_;
-  simd::ByteSet filtered_leads_;  // after a three-byte character, the filter answers for these,
-  std::uint16_t edge_groups_;     // along with the groups that guard the ends of whole words
+  simd::ByteSet partial_ends_, partial_leads_;  // the bytes around the middle of merges that the filter lacks
+  std::span<const std::uint8_t> edges_;  // by hash, the first and last pairs of whole words; empty for none
   TableReader owner_;
 };
 

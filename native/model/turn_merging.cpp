@@ -67,17 +67,15 @@ class Turns {
   }
 
   void ask(std::size_t number, std::uint32_t place, Id left, Id right) noexcept {
-    asked_pairs_[number] = MergeTable::pair_of(left, right);
+    asked_lefts_[number] = left;
+    asked_rights_[number] = right;
     asked_places_[number] = place;
   }
 
   void look_up(std::size_t count) noexcept {
-    const MergeTable merges = merges_;  // a copy that no store can change stays in registers
-    for (std::size_t i = 0; i < count; ++i) prefetch(slots_[i] = merges.slot_of(asked_pairs_[i]));
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint32_t place = asked_places_[i];
-      pairs_[place] = priority_of(MergeTable::rank_in(slots_[i], asked_pairs_[i]), place);
-    }
+    merges_.rank_each(asked_lefts_, asked_rights_, count, [&](std::size_t i, std::uint32_t rank) {
+      pairs_[asked_places_[i]] = priority_of(rank, asked_places_[i]);
+    });
   }
 
   // Returns how many words had a pair to merge. Each of those asks for two look-ups.
@@ -126,9 +124,8 @@ class Turns {
   std::uint32_t living_[kMostTogether];  // a bit for each place that still has a symbol
   std::uint32_t active_[kMostTogether];
 
-  std::uint64_t asked_pairs_[kMostAsked];
+  Id asked_lefts_[kMostAsked], asked_rights_[kMostAsked];
   std::uint32_t asked_places_[kMostAsked];
-  const std::uint64_t* slots_[kMostAsked];
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "pipeline/caching.hpp"
 
 #include "pipeline/cached_tokens.hpp"
+#include "simd/kernels.hpp"
 #include "simd/levels.hpp"
 
 namespace piecework {
@@ -13,7 +14,7 @@ using Word = Backlog::Word;
 // What is taken in at once. Cached spans have 16 bits.
 constexpr std::size_t kMostWords = 1024, kMostBytes = 1 << 15;
 // A backlog of this many words, bytes or tokens is cleared, while all of it is in the processor's cache.
-constexpr std::size_t kEnoughWords = 1024, kEnoughBytes = 1 << 16, kEnoughTokens = 1 << 16;
+constexpr std::size_t kEnoughWords = 2048, kEnoughBytes = 1 << 16, kEnoughTokens = 1 << 16;
 constexpr std::size_t kMostInBacklog = kEnoughWords + kMostWords;
 
 template <class Form>
@@ -40,24 +41,27 @@ std::size_t emit_short_words(const char* text, std::span<const std::uint32_t> bo
   const auto offset = static_cast<std::uint32_t>(text - job.origin);
   const std::size_t count = bounds.size() - 1;
   const TokenCursor to = room_in<Form>(*job.tokens, count);
-  std::size_t missing_count = 0, end = bounds[0];
+  char is_missing[kMostWords + kPadding];
+  std::size_t end = bounds[0];
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t begin = std::exchange(end, bounds[i + 1]);
     const std::uint64_t value = short_words.find({text + begin, end - begin});
     Form::widen(static_cast<std::uint32_t>(value), Span::of(offset + begin, offset + end),
                 advanced<Form>(to, i));
-    missing[missing_count] = static_cast<std::uint32_t>(i);
-    missing_count += value >= ShortWords::kValueLimit;
+    is_missing[i] = value >= ShortWords::kValueLimit;
   }
   set_end<Form>(*job.tokens, advanced<Form>(to, count));
-  return missing_count;
+  static constexpr auto kTrue = simd::ByteSet::of(1, 1);
+  std::uint64_t bits[kMostWords / 64];
+  simd::active.match_all(kTrue, {is_missing, count}, bits);
+  return simd::active.list_bits(bits, (count + 63) / 64, 0, missing) - missing;
 }
 
 template <class Form>
 void take_in(const Caching& stage, const char* text, std::span<const std::uint32_t> bounds, Job& job) {
   const std::size_t first = job.tokens->ids.size();
-  std::uint32_t missing[kMostWords];
+  std::uint32_t missing[kMostWords + 16];
   const std::size_t count = emit_short_words<Form>(text, bounds, job, missing);
   if (count == 0) return;
 

@@ -1,4 +1,4 @@
-// The few loops that have a vector form. Each is written twice, in portable.cpp and avx2.cpp, and one set
+// The few loops that have a vector form. Each is written twice, in portable.cpp and vector.cpp, and one set
 // is chosen when the library loads. PIECEWORK_SCALAR=1 forces the portable one.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 namespace piecework::simd {
 
-// A set of byte values, laid out so that a vector shuffle can look up 32 bytes at once.
+// A set of byte values, laid out so that a vector shuffle can look up many bytes at once.
 struct ByteSet {
   // Bit `high % 8` of rows[high / 8][low] stands for the byte with those two nibbles.
   std::uint8_t rows[2][16] = {};
@@ -17,6 +17,7 @@ struct ByteSet {
   constexpr void add(unsigned first, unsigned last) noexcept {
     for (unsigned byte = first; byte <= last; ++byte) rows[byte >> 7][byte & 15] |= 1 << (byte >> 4 & 7);
   }
+  constexpr void remove(std::uint8_t byte) noexcept { rows[byte >> 7][byte & 15] &= ~(1 << (byte >> 4 & 7)); }
   constexpr bool contains(std::uint8_t byte) const noexcept {
     return rows[byte >> 7][byte & 15] >> (byte >> 4 & 7) & 1;
   }
@@ -27,19 +28,24 @@ struct ByteSet {
   }
 };
 
+// Bytes of text that a loop takes at a time, so that all it makes of them stays in the fastest cache.
+inline constexpr std::size_t kStretch = 2048;
+
 struct Kernels {
   const char* name;
 
   // Bit i is set if at[i] is in the set, for 64 bytes.
   std::uint64_t (*match)(const ByteSet& set, const char* at);
 
-  // Writes the class of each character that starts in a padded text, and returns the end. May write 64 more.
-  std::uint32_t* (*classify)(const CharClasses& classes, std::string_view text, std::uint32_t* to);
+  // The same for each 64 bytes of a padded text, with no bit past its end. Returns whether any is set.
+  bool (*match_all)(const ByteSet& set, std::string_view text, std::uint64_t* words);
 
-  // `values` has one for each character that starts in a padded text, and 64 more to read. Sets the bit of a
-  // character's first byte if its value is `least` or more. All are below 2**31.
-  void (*mark_from)(std::uint32_t least, const std::uint32_t* values, std::string_view text,
-                    std::uint64_t* words);
+  // Writes the class of each character that starts in a padded text, and returns the end. May write 64 more.
+  std::uint8_t* (*classify)(const CharClasses& classes, std::string_view text, std::uint8_t* to);
+
+  // `flags` has a byte for each character that starts in a padded text, and 64 more to read. Sets the bit of
+  // a character's first byte if that has its top bit.
+  void (*mark_flagged)(const std::uint8_t* flags, std::string_view text, std::uint64_t* words);
 
   // Writes `base` plus the place of each set bit, and returns the end. May write 16 more values.
   std::uint32_t* (*list_bits)(const std::uint64_t* words, std::size_t count, std::uint32_t base,
@@ -53,8 +59,8 @@ struct Kernels {
 
 extern const Kernels kPortable;
 
-// Null if this processor lacks AVX2.
-const Kernels* avx2_kernels();
+// Null if this processor has neither AVX2 nor NEON.
+const Kernels* vector_kernels();
 
 extern const Kernels active;
 

@@ -14,21 +14,28 @@ std::uint64_t match(const ByteSet& set, const char* at) {
   return bits;
 }
 
-std::uint32_t* classify(const CharClasses& classes, std::string_view text, std::uint32_t* to) {
+bool match_all(const ByteSet& set, std::string_view text, std::uint64_t* words) {
+  std::uint64_t any = 0;
+  for (std::size_t at = 0; at < text.size(); at += 64) {
+    any |= *words++ = within(match(set, text.data() + at), text.size() - at);
+  }
+  return any;
+}
+
+std::uint8_t* classify(const CharClasses& classes, std::string_view text, std::uint8_t* to) {
   for (const char& byte : text) {
     if (!utf8::is_continuation(byte)) *to++ = classes.of(&byte);
   }
   return to;
 }
 
-void mark_from(std::uint32_t least, const std::uint32_t* values, std::string_view text,
-               std::uint64_t* words) {
+void mark_flagged(const std::uint8_t* flags, std::string_view text, std::uint64_t* words) {
   for (std::size_t start = 0; start < text.size(); start += 64) {
     std::uint64_t bits = 0, bit = 1;
     for (const char byte : text.substr(start, 64)) {
       const bool is_first = !utf8::is_continuation(byte);
-      bits |= bit & -std::uint64_t{is_first && *values >= least};
-      values += is_first;
+      bits |= bit & -std::uint64_t{is_first && *flags >= 0x80};
+      flags += is_first;
       bit <<= 1;
     }
     *words++ |= bits;
@@ -52,15 +59,15 @@ char* to_utf8(const Unit* from, std::size_t count, char* to) {
 const Kernels& choose() {
   const char* setting = std::getenv("PIECEWORK_SCALAR");
   const bool forced = setting && *setting && std::string_view(setting) != "0";
-  return !forced && avx2_kernels() ? *avx2_kernels() : kPortable;
+  return !forced && vector_kernels() ? *vector_kernels() : kPortable;
 }
 
 }  // namespace
 
 constinit const Kernels kPortable = {"portable",
-                                     match,
+                                     match, match_all,
                                      classify,
-                                     mark_from,
+                                     mark_flagged,
                                      list_bits,
                                      to_utf8<std::uint8_t>,
                                      to_utf8<std::uint16_t>,

@@ -2,49 +2,17 @@
 
 #include <algorithm>
 
+#include "split/lanes.hpp"
+
 namespace piecework {
 namespace {
 
 using State = std::uint32_t;
 
 // Bytes of text at a time, so that classes and states stay in the fastest cache.
-constexpr std::size_t kChunk = 2048;
-// From a character's class to its backward state, and from that to its forward state. It leaves room for what
-// the kernels write and read past the end.
-constexpr std::ptrdiff_t kToOutput = kChunk + 80;
-constexpr std::size_t kRoom = 1 + 3 * kToOutput;
-
-// Makes `count` moves from `state`, in the direction `kStep`, and returns the last state.
-//
-// Each move waits for the one before, so several lanes of the input run side by side, all but the first from
-// a guess. Each is then redone from its true state until that meets the guessed run, which is mostly at once.
-template <std::ptrdiff_t kStep, std::size_t... kLane>
-State pass(const State* moves, State state, State* input, std::ptrdiff_t count,
-           std::index_sequence<kLane...>) {
-  constexpr std::ptrdiff_t kLanes = sizeof...(kLane), kShortestLane = 6;
-  const auto move = [moves](State& from, State* at) { at[kToOutput] = from = moves[from + *at]; };
-  State* const end = input + count * kStep;
-  if (count >= kLanes * kShortestLane) {
-    const std::ptrdiff_t lane = count / kLanes * kStep;
-    State states[] = {((void)kLane, state)...};
-    for (State* at = input; at != input + lane; at += kStep) {
-      (move(states[kLane], at + static_cast<std::ptrdiff_t>(kLane) * lane), ...);
-    }
-    for (std::ptrdiff_t redone = 1; redone < kLanes; ++redone) {
-      input += lane;
-      state = input[kToOutput - kStep];
-      for (State* at = input; at != input + lane && moves[state + *at] != at[kToOutput]; at += kStep) {
-        move(state, at);
-      }
-    }
-    input += lane;
-    state = input[kToOutput - kStep];
-  }
-  for (; input != end; input += kStep) move(state, input);
-  return state;
-}
-
-constexpr std::make_index_sequence<6> kLanes;
+constexpr std::size_t kChunk = PairMoves::kMostChars;
+// One step at a time, a character's class, backward state and forward state lie this far apart.
+constexpr std::ptrdiff_t kToOutput = kChunk + 16;
 
 }  // namespace
 
@@ -63,6 +31,7 @@ void Automaton::build(const Moves& backward, const Moves& forward, std::span<con
   writer.array(moves);
   writer.array(settles);
   writer.array(roles_by_column);
+  PairMoves::build(backward, forward, std::ranges::lower_bound(roles, kOpensMatch) - roles.begin(), writer);
 }
 
 Automaton::Automaton(Tables tables)
@@ -71,6 +40,7 @@ Automaton::Automaton(Tables tables)
       moves_(tables_.array<State>()),
       settles_(tables_.array<std::uint8_t>()),
       roles_(tables_.array<Role>()),
+      pair_moves_(tables_),
       first_forward_(static_cast<State>(settles_.size())),
       first_cutting_(static_cast<State>(std::ranges::lower_bound(roles_, kOpensMatch) - roles_.begin())) {}
 
@@ -87,7 +57,7 @@ State Automaton::backward_state_at(std::string_view text, std::size_t at, std::s
 }
 
 template <class Visit>
-State Automaton::run(std::string_view text, State* room, Visit&& visit) const {
+void Automaton::for_each_chunk(std::string_view text, std::uint8_t* classes, Visit&& visit) const {
   const std::size_t chunks = (text.size() + kChunk - 1) / kChunk;
   Scratch<State, 64> after_chunk(chunks);  // the backward state there
   after_chunk[chunks - 1] = 0;
@@ -96,23 +66,38 @@ State Automaton::run(std::string_view text, State* room, Visit&& visit) const {
     after_chunk[i - 1] = backward_state_at(text, i * kChunk, end, after_chunk[i]);
   }
 
-  State *const classes = room + 1, *const backward = classes + kToOutput,
-               *const forward = backward + kToOutput;
-  State state = first_forward_;
   for (std::size_t i = 0; i < chunks; poll_interrupt_at(++i * kChunk)) {
     const std::string_view chunk = text.substr(i * kChunk, kChunk);
-    const std::ptrdiff_t count = simd::active.classify(classes_, chunk, classes) - classes;
-    pass<-1>(moves_.data(), after_chunk[i], classes + count - 1, count, kLanes);
-    state = pass<1>(moves_.data(), state, backward, count, kLanes);
-    visit(i * kChunk, chunk, forward);
+    visit(chunk, std::span(classes, simd::active.classify(classes_, chunk, classes)), after_chunk[i]);
   }
-  return state;
+}
+
+std::span<const State> Automaton::run(std::span<const std::uint8_t> classes, State backward, State& forward,
+                                      Buffer<State>& room) const {
+  const auto move = [moves = moves_.data()](std::size_t& state, State input) {
+    return static_cast<State>(state = moves[state + input]);
+  };
+  State* const items = room.room(3 * kToOutput);
+  std::ranges::copy(classes, items);
+  pass<kBackward, kToOutput>(backward, items, classes.size(), move);
+  forward = static_cast<State>(pass<kForward, kToOutput>(forward, items + kToOutput, classes.size(), move));
+  return {items + 2 * kToOutput, classes.size()};
 }
 
 void Automaton::mark(std::string_view text, Bitmap& cuts) const {
-  State room[kRoom];
-  run(text, room, [&](std::size_t begin, std::string_view chunk, const State* states) {
-    simd::active.mark_from(first_cutting_, states, chunk, &cuts.words()[begin / 64]);
+  PairMoves::Room room;
+  Buffer<State> states;
+  State forward = first_forward_;
+  for_each_chunk(text, room.classes(), [&](std::string_view chunk, std::span<std::uint8_t> classes, State backward) {
+    if (pair_moves_) {
+      const auto width = static_cast<State>(roles_.size());
+      forward = first_forward_ +
+                static_cast<State>(pair_moves_.run(room, classes.size(), backward / width, forward - first_forward_));
+    } else {
+      std::ranges::transform(run(classes, backward, forward, states), room.flags(),
+                             [&](State state) -> std::uint8_t { return state >= first_cutting_ ? 0x80 : 0; });
+    }
+    simd::active.mark_flagged(room.flags(), chunk, &cuts.words()[(chunk.data() - text.data()) / 64]);
   });
 }
 
@@ -126,12 +111,14 @@ void Automaton::find(std::string_view text, const Matcher::Found& found) const {
     opened = roles_[state] == kOpensMatch ? at : kNone;
   };
   Buffer<State> room;  // not on the stack, since `found` runs the later stages
-  const State last =
-      run(text, room.room(kRoom), [&](std::size_t begin, std::string_view chunk, const State* states) {
-        for (std::size_t at = 0; at < chunk.size(); ++at) {
-          if (!utf8::is_continuation(chunk[at])) take(begin + at, *states++);
-        }
-      });
+  State last = first_forward_;
+  std::uint8_t class_room[kChunk + 64];
+  for_each_chunk(text, class_room, [&](std::string_view chunk, std::span<std::uint8_t> classes, State backward) {
+    const State* states = run(classes, backward, last, room).data();
+    for (const char& byte : chunk) {
+      if (!utf8::is_continuation(byte)) take(&byte - text.data(), *states++);
+    }
+  });
   take(text.size(), moves_[last]);
 }
 

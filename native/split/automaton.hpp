@@ -6,6 +6,7 @@
 
 #include "pipeline/cutter.hpp"
 #include "split/matchers.hpp"
+#include "split/pair_moves.hpp"
 #include "text/char_classes.hpp"
 
 namespace piecework {
@@ -14,8 +15,6 @@ class Automaton {
  public:
   // From `kOpensMatch` on, there is a cut before the character.
   enum Role : std::uint8_t { kInMatch, kInGap, kOpensMatch, kOpensGap, kAfterEmptyMatch };
-
-  using Moves = std::vector<std::vector<std::uint32_t>>;
 
   // backward[state][class] and forward[state][backward state] are the next states. Each pass starts in state
   // 0. `roles` has one for each forward state, and never falls. The tables follow those of `CharClasses`.
@@ -33,10 +32,13 @@ class Automaton {
   // A backward state is where its row starts, and a forward one is its column. So both passes just add.
   using State = std::uint32_t;
 
-  // Calls `visit(begin, chunk, states)` with the forward state after each character that starts in a chunk of
-  // the text. Returns the last.
+  // Calls `visit(chunk, classes, backward)` for each chunk of the text, with the classes of the characters that
+  // start in it and the backward state after it.
   template <class Visit>
-  State run(std::string_view text, State* room, Visit&& visit) const;
+  void for_each_chunk(std::string_view text, std::uint8_t* classes, Visit&& visit) const;
+  // Returns the forward state after each character, and leaves the last in `forward`.
+  std::span<const State> run(std::span<const std::uint8_t> classes, State backward, State& forward,
+                             Buffer<State>& room) const;
   State backward_state_at(std::string_view text, std::size_t at, std::size_t known, State state) const;
 
   TableReader tables_;
@@ -45,6 +47,7 @@ class Automaton {
   std::span<const std::uint8_t>
       settles_;                  // by class: whether the backward state is the same whatever follows
   std::span<const Role> roles_;  // by forward state
+  PairMoves pair_moves_;
   State first_forward_, first_cutting_;
 };
 

@@ -17,8 +17,9 @@ class CharClasses {
   explicit CharClasses(TableReader& reader)
       : page_of_(reader.array<std::uint16_t>().data()), pages_(reader.array<std::uint8_t>().data()) {}
 
-  // The classes of the first 128 characters.
-  const std::uint8_t* ascii() const noexcept { return pages_; }
+  // The class of all characters that start with a byte, or `kMixed`, which may be a class too.
+  static constexpr std::uint8_t kMixed = 0xFF;
+  const std::uint8_t* by_first_byte() const noexcept { return pages_; }
 
   std::uint8_t of(const char* at) const noexcept {
     return byte_at(at) < 0x80 ? pages_[byte_at(at)] : beyond_ascii(at);

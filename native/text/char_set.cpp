@@ -62,6 +62,22 @@ CharSet::CharSet(std::vector<CharRange> ranges) {
   }
 }
 
+bool CharSet::mark_members(std::string_view stretch, std::uint64_t* words) const noexcept {
+  if (!simd::active.match_all(leads_, stretch, words)) return false;
+  std::uint64_t unsure[simd::kStretch / 64];
+  if (!simd::active.match_all(mixed_leads_, stretch, unsure)) return true;
+  const std::size_t count = (stretch.size() + 63) / 64;
+  std::uint64_t any = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::uint64_t bits = unsure[i]; bits; bits &= bits - 1) {
+      const int at = std::countr_zero(bits);
+      words[i] ^= std::uint64_t{!contains(utf8::decode(&stretch[64 * i + at]).code)} << at;
+    }
+    any |= words[i];
+  }
+  return any;
+}
+
 CharSet CharSet::operator|(const CharSet& other) const {
   std::vector<CharRange> both = ranges_;
   both.insert(both.end(), other.ranges_.begin(), other.ranges_.end());

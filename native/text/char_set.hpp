@@ -38,14 +38,21 @@ class CharSet {
     return found;
   }
 
+  // The same for each 64 bytes of a stretch. False if there is no member, and the words then mean nothing.
+  bool mark_members(std::string_view stretch, std::uint64_t* words) const noexcept;
+
   // Calls `visit(at, character)` for each member, in order.
   template <class Visit>
   void for_each_in(std::string_view text, Visit&& visit) const {
-    for (std::size_t from = 0; from < text.size(); from += 64) {
-      poll_interrupt_at(from);
-      for (std::uint64_t found = members(text, from); found; found &= found - 1) {
-        const std::size_t at = from + std::countr_zero(found);
-        visit(at, utf8::decode(text.data() + at));
+    for (std::size_t from = 0; from < text.size(); poll_interrupt_at(from += simd::kStretch)) {
+      const std::string_view stretch = text.substr(from, simd::kStretch);
+      std::uint64_t words[simd::kStretch / 64];
+      if (!mark_members(stretch, words)) continue;
+      for (std::size_t block = 0; block < stretch.size(); block += 64) {
+        for (std::uint64_t found = words[block / 64]; found; found &= found - 1) {
+          const std::size_t at = from + block + std::countr_zero(found);
+          visit(at, utf8::decode(text.data() + at));
+        }
       }
     }
   }
