@@ -23,6 +23,10 @@ class Bpe : public Model {
   explicit Bpe(Tables tables) : tables_(std::move(tables)), merges_(tables_), seams_(tables_) {}
 
   static void emit(std::span<const Symbol> symbols, std::string_view word, Job& job) {
+    if (!job.has_spans()) {
+      Buffer<Id>& ids = job.tokens->ids;
+      return ids.set_end(std::ranges::transform(symbols, ids.room(symbols.size()), &Symbol::id).out);
+    }
     std::size_t begin = 0;
     for (const Symbol symbol : symbols) {
       const std::size_t end = std::min<std::size_t>(symbol.end, word.size());
@@ -42,7 +46,7 @@ class Bpe : public Model {
       words = words.subspan(some.size());
       std::size_t size = 0;
       for (const std::string_view word : some) size += word.size();
-      Scratch<Symbol, 1024> room(size);
+      Scratch<Symbol, 2048> room(size);
       std::span<Symbol> symbols[kMostTogether];
       for (std::size_t i = 0, at = 0; i < some.size(); at += some[i++].size()) {
         symbols[i] = spell(some[i], &room[at]);

@@ -11,6 +11,7 @@ namespace piecework {
 namespace {
 
 constexpr std::uint32_t kNoRank = MergeTable::kNoRank;
+constexpr std::size_t kLongestTriedWhole = 64;  // in a longer word, some character is likely not to be
 
 // Merging may start from a character's token instead of its bytes if the bytes merge to it, each time at a
 // lower rank than any merge that uses it, and no neighbour takes a part of it first. Then no merge is ever
@@ -29,6 +30,8 @@ std::vector<ByteBpe::WholeChar> find_whole_chars(const StringTable& tokens, cons
   }
 
   std::vector<ByteBpe::WholeChar> chars(0x10000);
+  for (std::size_t code = 0; code < 0x80; ++code)
+    chars[code] = {static_cast<std::uint32_t>(byte_ids[code]), true, false, false};
   for (std::size_t entry = 0; entry < tokens.size(); ++entry) {
     const std::string_view token = tokens.token_at(entry);
     const Id id = tokens.id_at(entry);
@@ -93,7 +96,26 @@ void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, U
   ByteSeams::build(sides, writer);
 }
 
+// A hash that takes no branch, of a word's size and outer bytes.
+std::size_t outline_of(std::string_view word) noexcept {
+  const std::uint64_t outer =
+      byte_at(&word.front()) << 16 | byte_at(&word[word.size() / 2]) << 8 | byte_at(&word.back());
+  return (word.size() << 24 | outer) * kSpread >> 50;
+}
+
 }  // namespace
+
+ByteBpe::ByteBpe(Tables tables)
+    : Bpe(std::move(tables)),
+      byte_ids_(tables_.array<Id>()),
+      whole_chars_(tables_.array<WholeChar>()),
+      unmerged_(tables_),
+      byte_seams_(tables_) {
+  for (std::size_t entry = 0; entry < unmerged_.size(); ++entry) {
+    if (const std::string_view token = unmerged_.token_at(entry); !token.empty())
+      unmerged_outlines_.set(outline_of(token));
+  }
+}
 
 bool ByteBpe::has_all_bytes(const StringTable& tokens) {
   return std::ranges::count(byte_ids_of(tokens), kNoId) == 0;
@@ -120,9 +142,24 @@ void ByteBpe::build_from_ranks(const StringTable& ranks, TableWriter& writer) {
   write_tables(ranks, found.merges, [&](const MergeTable&) { return found.unreached; }, writer);
 }
 
+std::span<Symbol> ByteBpe::spell_whole_chars(std::string_view word, Symbol* symbols) const noexcept {
+  const WholeChar* const whole_chars = whole_chars_.data();
+  const Seams::Groups* const groups = seams_.partial_groups();
+  Symbol* symbol = symbols;
+  unsigned faults = 0, before = 0;
+  for (std::uint32_t at = 0; at < word.size();) {
+    const auto [code, size] = utf8::decode(&word[at]);
+    if (size == 4) return {};
+    faults |=
+        (std::exchange(before, groups[code].as_left) & groups[code].as_right) | !whole_chars[code].exists;
+    *symbol++ = {static_cast<Id>(whole_chars[code].id), at += size};
+  }
+  return {symbols, faults ? symbols : symbol};
+}
+
 std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const {
   const auto size = static_cast<std::uint32_t>(word.size());
-  if (const Id id = unmerged_.size() ? unmerged_.find(word) : kNoId; id != kNoId) {
+  if (const Id id = unmerged_outlines_[outline_of(word)] ? unmerged_.find(word) : kNoId; id != kNoId) {
     symbols[0] = {id, size};
     return {symbols, 1};
   }
@@ -130,6 +167,11 @@ std::span<Symbol> ByteBpe::spell(std::string_view word, Symbol* symbols) const {
   std::uint32_t at = 0;
   for (; at < size && byte_at(&word[at]) < 0x80; poll_interrupt_at(++at)) {
     symbols[at] = {byte_ids[byte_at(&word[at])], at + 1};
+  }
+  if (at == size) return {symbols, at};
+  if (size <= kLongestTriedWhole) {
+    if (const auto chars = spell_whole_chars(word, symbols); !chars.empty()) return chars;
+    at = 0;
   }
   std::size_t count = at, steps = 0;
   for (char32_t before = at ? word[at - 1] : 0; at < size; poll_interrupt_at(++steps)) {

@@ -5,9 +5,8 @@
 // Most pairs are none. A small filter in the bucket stops those before they fetch a slot from far memory.
 #pragma once
 
-#include <array>
-
 #include "model/string_table.hpp"
+#include "simd/levels.hpp"
 
 namespace piecework {
 
@@ -35,34 +34,42 @@ class MergeTable {
 
   // Ranks order the merges, but need not be their places in the list.
   std::uint32_t rank_of(Id left, Id right) const noexcept {
-    return rank_in(slot_of(hash_of(left, right, seed_), buckets_[bucket_of(left, right, seed_, buckets_.size())]),
-                   left, right);
+    const Bucket bucket = buckets_[bucket_of(left, right, seed_, buckets_.size())];
+    return rank_in(slots_[slot_of(left, right, bucket)], left, right);
   }
 
-  // Calls `found(i, rank)` for each pair. Its loops are apart so that they become vector code, and so that
-  // their waits for memory overlap.
-  template <std::size_t kMost, class Found>
-  void rank_each(const Id (&lefts)[kMost], const Id (&rights)[kMost], std::size_t count, Found&& found) const {
+  // `rank_of` for `count` pairs. Its steps are loops of their own, so that the sums become vector code and
+  // the waits for memory overlap.
+  template <std::size_t kMost>
+  void rank_each(const Id (&lefts)[kMost], const Id (&rights)[kMost], std::size_t count,
+                 std::uint32_t (&ranks)[kMost]) const noexcept {
     const MergeTable table = *this;  // a copy that no store can change stays in registers
-    std::uint32_t steps[kMost];
-    const std::size_t whole_vectors = (count + 7) / 8 * 8;
-    for (std::size_t i = 0; i < whole_vectors; ++i) steps[i] = bucket_of(lefts[i], rights[i], seed_, table.buckets_.size());
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < count; ++i) steps[i] = table.buckets_[steps[i]];
-    for (std::size_t i = 0; i < whole_vectors; ++i) steps[i] = table.slot_of(hash_of(lefts[i], rights[i], seed_), steps[i]);
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < count; ++i) prefetch(&table.slots_[steps[i]]);
-    for (std::size_t i = 0; i < count; ++i) found(i, table.rank_in(steps[i], lefts[i], rights[i]));
+    const std::size_t all = simd::in_whole_vectors(count);
+    std::uint32_t places[kMost];
+    Bucket buckets[kMost];
+    std::uint64_t slots[kMost];
+    for (std::size_t i = 0; i < all; ++i)
+      places[i] = bucket_of(lefts[i], rights[i], table.seed_, table.buckets_.size());
+    gather(table.buckets_.data(), places, count, buckets);
+    for (std::size_t i = 0; i < all; ++i) places[i] = table.slot_of(lefts[i], rights[i], buckets[i]);
+    gather(table.slots_.data(), places, count, slots);
+    for (std::size_t i = 0; i < all; ++i) ranks[i] = rank_in(slots[i], lefts[i], rights[i]);
   }
 
   // Words mostly start as bytes or letters, whose ids lie together. Their pairs are also in a plain grid.
   static constexpr std::uint32_t kGridSide = 256;
-  bool is_in_grid(Id left, Id right) const noexcept {
-    return static_cast<std::uint32_t>((left - grid_start_) | (right - grid_start_)) < kGridSide;
-  }
-  std::uint32_t rank_in_grid(Id left, Id right) const noexcept {
-    return grid_[(left - grid_start_) * kGridSide + (right - grid_start_)];
-  }
+  struct Grid {
+    const std::uint32_t* ranks;
+    Id start;
+
+    bool has(Id left, Id right) const noexcept {
+      return static_cast<std::uint32_t>((left - start) | (right - start)) < kGridSide;
+    }
+    std::uint32_t rank_of(Id left, Id right) const noexcept {
+      return ranks[(left - start) * kGridSide + (right - start)];
+    }
+  };
+  Grid grid() const noexcept { return {grid_.data(), grid_start_}; }
 
   // Where results rise with their ranks, as in most vocabularies, the result is the rank: a load saved.
   Id result_of(std::uint32_t rank) const noexcept {
@@ -86,15 +93,25 @@ class MergeTable {
   static std::uint32_t bucket_of(Id left, Id right, std::uint64_t seed, std::size_t count) noexcept {
     return scale(hash_of(left, right, seed * kSpread), count);
   }
-  static std::uint32_t filter_bits(std::uint32_t hash) noexcept { return 1u << (hash >> 28) | 1u << (hash >> 24 & 15); }
+  static std::uint32_t filter_bits(std::uint32_t hash) noexcept {
+    return 1u << (hash >> 28) | 1u << (hash >> 24 & 15);
+  }
   static std::uint32_t place_of(std::uint32_t hash, std::uint32_t pilot, std::size_t slot_count) noexcept {
     return scale((hash ^ pilot * 0x85EBCA6B) * 0x9E3779B1, slot_count);
   }
-  std::uint32_t slot_of(std::uint32_t hash, Bucket bucket) const noexcept {
+  std::uint32_t slot_of(Id left, Id right, Bucket bucket) const noexcept {
+    const std::uint32_t hash = hash_of(left, right, seed_);
     return place_of(hash, bucket >> 16, slots_.size()) & -std::uint32_t{(filter_bits(hash) & ~bucket) == 0};
   }
-  std::uint32_t rank_in(std::uint32_t slot, Id left, Id right) const noexcept {
-    return static_cast<std::uint32_t>(std::min<std::uint64_t>(slots_[slot] ^ pair_of(left, right) << 22, kNoRank));
+  static std::uint32_t rank_in(std::uint64_t slot, std::uint32_t left, std::uint32_t right) noexcept {
+    const std::uint32_t low = static_cast<std::uint32_t>(slot) ^ right << 22,
+                        high = static_cast<std::uint32_t>(slot >> 32) ^ (left << 11 | right >> 10);
+    return std::min(low | -std::uint32_t{high != 0}, kNoRank);
+  }
+  template <class T>
+  static void gather(const T* table, const std::uint32_t* places, std::size_t count, T* to) noexcept {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) to[i] = table[places[i]];
   }
   static bool try_to_place(std::span<const std::uint64_t> entries, std::uint64_t seed,
                            std::span<Bucket> buckets, std::span<std::uint64_t> slots);

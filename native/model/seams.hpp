@@ -39,17 +39,18 @@ class Seams final : public Cutter {
 
   void mark(std::string_view text, Bitmap& cuts) const override;
 
+  // Merges of partial characters are dealt into 16 groups. A character has the bits of those that it fits.
+  struct Groups {
+    std::uint16_t as_left, as_right;
+  };
+  const Groups* partial_groups() const noexcept { return partial_groups_.data(); }
+
   // Whether a merge may join a part of one of these neighbours to the other, or to a part of it.
   bool may_join_parts(char32_t left, char32_t right) const noexcept {
     return (left | right) > 0xFFFF || partial_groups_[left].as_left & partial_groups_[right].as_right;
   }
 
  private:
-  // Merges of partial characters are dealt into 16 groups. A character has the bits of those that it fits.
-  struct Groups {
-    std::uint16_t as_left, as_right;
-  };
-
   template <bool kHasEdges>
   void mark_all(std::string_view text, std::uint64_t* cuts) const;
 

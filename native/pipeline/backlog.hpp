@@ -19,7 +19,9 @@ struct Backlog {
       WordCache::Key key;
       std::uint32_t values[WordCache::kInlineValues];
     };
-    std::uint32_t count;     // of its tokens
+    union {
+      std::uint32_t home, count;  // likewise: its slot in the cache, then the number of its tokens
+    };
     std::uint32_t place;     // in the output, from `first_place` on
     std::uint32_t at, size;  // in `text`
   };

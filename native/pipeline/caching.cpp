@@ -71,7 +71,7 @@ void take_in(const Caching& stage, const char* text, std::span<const std::uint32
     backlog.first_place = first;
     backlog.words.clear();
     backlog.text.clear();
-    cache.prepare(kMostInBacklog);
+    cache.prepare();
   }
   const auto first_place = static_cast<std::uint32_t>(first - backlog.first_place),
              shift = static_cast<std::uint32_t>(backlog.text.size() - bounds.front());
@@ -81,8 +81,10 @@ void take_in(const Caching& stage, const char* text, std::span<const std::uint32
   for (const std::uint32_t i : std::span(missing, count)) {
     const std::uint32_t begin = bounds[i], size = bounds[i + 1] - begin;
     const WordCache::Key key = WordCache::key_of({text + begin, size});
-    prefetch(homes.of(key));
+    const std::size_t home = homes.of(key);
+    prefetch(homes.slots + home);
     word->key = key;
+    word->home = static_cast<std::uint32_t>(home);
     word->place = first_place + i;
     word->at = begin + shift;
     word++->size = size;
@@ -120,13 +122,13 @@ class Clearing {
   std::string_view text_of(const Word& word) const { return {text_.data() + word.at, word.size}; }
 
   void take_home_slots() {
-    const WordCache::Homes homes = cache_.homes();
+    const WordCache::Slot* const slots = cache_.homes().slots;
     const std::span<Word> words = words_;
     Index short_ones[kMostInBacklog];
     std::size_t open_count = 0, short_count = 0;
     for (std::size_t i = 0; i < words.size(); ++i) {
       Word& word = words[i];
-      const WordCache::Slot& slot = *homes.of(word.key);
+      const WordCache::Slot& slot = slots[word.home];
       const bool is_here = slot.holds_inline(word.key);
       std::memcpy(word.values, slot.values, sizeof slot.values);
       word.count = static_cast<std::uint32_t>(slot.count() / Form::kValuesPerToken);
@@ -144,7 +146,7 @@ class Clearing {
   void search_cache() {
     const std::span<const Index> open(open_, std::exchange(open_count_, 0));
     for (const Index i : open) {
-      words_[i].key = WordCache::full_key_of(text_of(words_[i]).substr(0, WordCache::kLongestWord));
+      words_[i].key = WordCache::full_key_of(text_of(words_[i]));
       cache_.fetch_slots(words_[i].key);
     }
     for (const Index i : open) cache_.fetch_spill(words_[i].key);
@@ -187,7 +189,7 @@ class Clearing {
       for (std::size_t i = 0; i < count; ++i) {
         Form::pack(*job_.tokens, token++, word.at, values + i * Form::kValuesPerToken);
       }
-      cache_.add(texts[n], key, {values, count * Form::kValuesPerToken});
+      cache_.add(texts[n], key, values, count * Form::kValuesPerToken);
     }
     job_.keep_first(first);
     for (const auto [i, earlier] : std::span(repeats_, repeat_count_)) {
@@ -233,11 +235,13 @@ class Clearing {
   }
 
   static TokenCursor copy_run(TokenCursor from, std::size_t count, TokenCursor to) {
-    std::size_t copied = 0;
-    do {
-      std::memcpy(to.ids + copied, from.ids + copied, kRun * sizeof(Id));
-      if (Form::kHasSpans) std::memcpy(to.spans + copied, from.spans + copied, kRun * sizeof(Span));
-    } while ((copied += kRun) < count);
+    const auto copy_from = [&](std::size_t at) {
+      simd::copy<kRun>(from.ids + at, to.ids + at);
+      if (Form::kHasSpans) simd::copy<kRun>(from.spans + at, to.spans + at);
+    };
+    copy_from(0);
+    for (std::size_t at = kRun; at < count; at += kRun) [[unlikely]]
+      copy_from(at);
     return advanced<Form>(to, count);
   }
 
@@ -246,7 +250,8 @@ class Clearing {
     const auto first = static_cast<std::int64_t>(backlog_.first_place);
     std::size_t i = words_.size();
     for (auto end = ends.rbegin(); end != ends.rend() && *end > first; ++end) {
-      for (; i > 0 && words_[i - 1].place >= *end - first; --i) gained -= std::int64_t{words_[i - 1].count} - 1;
+      for (; i > 0 && words_[i - 1].place >= *end - first; --i)
+        gained -= std::int64_t{words_[i - 1].count} - 1;
       *end += gained;
     }
   }
@@ -295,8 +300,9 @@ void Caching::encode_each(const char* text, std::span<const std::uint32_t> bound
 
 void Caching::clear_backlog(Job& job) const {
   job.backlog.stage = nullptr;
-  simd::at_best_level(
-      [&] { job.has_spans() ? Clearing<CachedSpans>(job).run(*next_) : Clearing<CachedIds>(job).run(*next_); });
+  simd::at_best_level([&] {
+    job.has_spans() ? Clearing<CachedSpans>(job).run(*next_) : Clearing<CachedIds>(job).run(*next_);
+  });
 }
 
 }  // namespace piecework

@@ -40,8 +40,8 @@ struct Job {
 
   const std::function<void(std::string_view)>* on_word = nullptr;
 
-  std::vector<Frame> frames;  // by `Stage::depth`
-  Caches id_caches, span_caches;
+  std::vector<Frame> frames;                                                      // by `Stage::depth`
+  Caches id_caches{{}, WordCache(1 << 18)}, span_caches{{}, WordCache(1 << 16)};  // 15 MB at their bounds
   Backlog backlog;
 
   // NFKC can make 11 bytes of one, and byte spelling doubles that.

@@ -1,89 +1,51 @@
 #include "pipeline/word_cache.hpp"
 
-#include <limits>
-
 namespace piecework {
-namespace {
 
-struct Size {
-  std::size_t slots, until_added;
-};
+std::optional<std::span<const std::uint32_t>> WordCache::find_spill(std::string_view word,
+                                                                    const Slot& slot) const noexcept {
+  const std::size_t start = slot.values[kSpillStart];
+  const bool is_overwritten = load<std::uint64_t>(&slot.values[kSpillLap]) + (start >= ring_.size()) < lap_;
+  if (is_overwritten) return std::nullopt;
+  const std::span values(ring_.data() + start, slot.values[kSpillCount]);
+  const auto* bytes = reinterpret_cast<const char*>(values.data() + values.size());
+  if (word.size() > kInlineBytes && word != std::string_view(bytes, word.size())) return std::nullopt;
+  return values;
+}
 
-// Fresh memory is dear, and a large table leaves the processor's caches. So the last step waits until the
-// table has long been full.
-constexpr Size kSizes[] = {{1 << 12, 1 << 12},
-                           {1 << 15, 1 << 14},
-                           {1 << 18, 1 << 19},
-                           {1 << 19, std::numeric_limits<std::size_t>::max()}};
-
-}  // namespace
-
-std::optional<std::span<const std::uint32_t>> WordCache::find(std::string_view word, Key key) noexcept {
-  if (word.size() > kLongestWord) return std::nullopt;
-  Slot* const home = home_of(key);
-  for (Slot* slot = home; slot < home + kMostProbes && slot->key.high; ++slot) {
-    if (slot->key.low != key.low || word_of(*slot).high != key.high) continue;
-    std::swap(*slot, *home);
-    if (!(home->key.high & kSpilled)) return std::span(home->values, home->count());
-    const std::span values(spills_.data() + home->values[kSpillStart], home->values[kSpillCount]);
-    const auto* bytes = reinterpret_cast<const char*>(values.data() + values.size());
-    if (word.size() <= kInlineBytes || word == std::string_view(bytes, word.size())) return values;
+void WordCache::spill(std::string_view word, Key key, std::span<const std::uint32_t> values) {
+  const std::size_t size = values.size() + (word.size() > kInlineBytes ? (word.size() + 3) / 4 : 0);
+  if (word.size() > kLongestWord || size > ring_size_) return;
+  if (ring_.size() + size > ring_size_) {
+    ring_.clear();
+    ++lap_;
   }
-  return std::nullopt;
+  std::uint32_t* const start = ring_.room(size);
+  Slot& slot = slot_for(key);
+  slot = {{key.low, key.high | kSpilled},
+          {static_cast<std::uint32_t>(ring_.size()), static_cast<std::uint32_t>(values.size())}};
+  store(&slot.values[kSpillLap], lap_);
+  std::ranges::copy(values, start);
+  if (word.size() > kInlineBytes) std::memcpy(start + values.size(), word.data(), word.size());
+  ring_.set_end(start + size);
 }
 
-// With none free nearby, the last one gives way.
-WordCache::Slot* WordCache::free_slot(Key key) const noexcept {
-  Slot* slot = home_of(key);
-  for (const Slot* last = slot + kMostProbes - 1; slot < last && word_of(*slot).high;) ++slot;
-  return slot;
-}
-
-void WordCache::add(std::string_view word, Key key, std::span<const std::uint32_t> values) {
-  if (word.size() > kLongestWord) return;
-  Slot entry{key, {}};
-  Slot* const slot = free_slot(entry.key);
-  if (word.size() <= kInlineBytes && values.size() <= kInlineValues) {
-    entry.key.high |= std::uint64_t{values.size()} << 61;
-    for (std::size_t i = 0; i < values.size(); ++i) entry.values[i] = values[i];
-  } else {
-    entry.key.high |= kSpilled;
-    entry.values[kSpillStart] = static_cast<std::uint32_t>(spills_.size());
-    entry.values[kSpillCount] = static_cast<std::uint32_t>(values.size());
-    spills_.append(values);
-    if (word.size() > kInlineBytes) {
-      const std::size_t size = (word.size() + 3) / 4;
-      std::memcpy(spills_.room(size), word.data(), word.size());
-      spills_.resize(spills_.size() + size);
-    }
-  }
-  *slot = entry;
-  ++added_;
-}
-
-// Their slots get a key that no word has: searches still pass them, and new words may take them.
-void WordCache::forget_spills() noexcept {
-  for (Slot& slot : std::span(slots_, slot_count_ + kMostProbes)) {
-    if (slot.key.high & kSpilled) slot = {{0, kSpilled}, {}};
-  }
-  spills_.clear();
-}
-
+// Fresh memory is dear, so it takes few steps.
 void WordCache::grow() {
-  const std::span<const Slot> old(slots_, slots_ ? slot_count_ + kMostProbes : 0);
-  const auto size = std::ranges::upper_bound(kSizes, slot_count_, {}, &Size::slots);
-  const std::size_t wanted = size->slots;
+  constexpr std::size_t kLine = 2 * sizeof(Slot);
+  const std::span<const Slot> old(slots_, slot_count_);
+  const std::size_t wanted = std::min(std::max<std::size_t>(8 * slot_count_, 1 << 12), most_slots_);
   Buffer<char> memory;
-  memory.resize((wanted + kMostProbes + 1) * sizeof(Slot));
+  memory.resize(wanted * sizeof(Slot));
+  if (reinterpret_cast<std::uintptr_t>(memory.data()) % kLine) memory.resize(memory.size() + kLine);
   std::swap(memory, memory_);
-  slots_ = reinterpret_cast<Slot*>(memory_.data() +
-                                   -reinterpret_cast<std::uintptr_t>(memory_.data()) % sizeof(Slot));
+  slots_ =
+      reinterpret_cast<Slot*>(memory_.data() + -reinterpret_cast<std::uintptr_t>(memory_.data()) % kLine);
   slot_count_ = wanted;
-  next_growth_ = size->until_added;
   shift_ = 64 - std::countr_zero(wanted);
-  std::fill_n(slots_, slot_count_ + kMostProbes, Slot{});
+  std::fill_n(slots_, slot_count_, Slot{});
   for (const Slot& slot : old) {
-    if (word_of(slot).high) *free_slot(word_of(slot)) = slot;
+    if (slot.key.high) slot_for(word_of(slot)) = slot;
   }
 }
 

@@ -1,9 +1,9 @@
 // One thread's memory of the numbers that words turned into. It starts small and grows to a bound. From then
 // on, new words push out those that have not been asked for lately.
 //
-// A slot holds a word of up to 15 bytes and up to four numbers, so a hit reads one cache line. Longer words
-// and results spill to an array beside the table, and are compared in full. A hit moves its entry to the
-// word's home slot, where the caller's fast loop looks.
+// A slot holds a word of up to 15 bytes and up to four numbers. A word lies in its home slot, where the
+// caller's fast loop looks, or in the other slot of that cache line, from where a hit moves it home. Longer
+// words and results spill to a ring beside the table, and are compared in full.
 #pragma once
 
 #include <array>
@@ -38,6 +38,9 @@ class WordCache {
     std::size_t count() const noexcept { return key.high >> 61; }
   };
 
+  // At its bound it takes 44 bytes a slot, with the ring.
+  explicit WordCache(std::size_t most_slots) : most_slots_(most_slots), ring_size_(3 * most_slots) {}
+
   // Reads 16 bytes. A word that is too long for a slot gets a key that none holds inline.
   static Key key_of(std::string_view word) noexcept {
     const KeyMask& mask = kKeyMasks[std::min(word.size(), kInlineBytes + 1)];
@@ -45,11 +48,9 @@ class WordCache {
             (load<std::uint64_t>(word.data() + 8) & mask.bytes.high) | mask.size};
   }
 
-  // Call before looking up or adding `count` words. Until the next call, slots stay where they
-  // are.
-  void prepare(std::size_t count) {
-    if (added_ + count >= next_growth_) grow();
-    if (spills_.size() > kMostSpilled) forget_spills();
+  // Call before looking up or adding words. Until the next call, slots stay where they are.
+  void prepare() {
+    if (2 * added_ >= slot_count_ && slot_count_ < most_slots_) grow();
   }
 
   static std::uint64_t hash_of(Key key) noexcept { return (key.low ^ key.high * kSpread) * kSpread; }
@@ -59,38 +60,51 @@ class WordCache {
     Slot* slots;
     int shift;
 
-    Slot* of(Key key) const noexcept { return slots + (hash_of(key) >> shift); }
+    std::size_t of(Key key) const noexcept { return hash_of(key) >> shift; }
   };
   Homes homes() const noexcept { return {slots_, shift_}; }
 
   // The key for the methods below. A long word goes by its hash and size.
   static Key full_key_of(std::string_view word) noexcept {
-    return word.size() <= kInlineBytes ? key_of(word) : Key{hash_bytes(word), word.size()};
+    return word.size() <= kInlineBytes ? key_of(word)
+                                       : Key{hash_bytes(word.substr(0, kLongestWord)), word.size()};
   }
 
-  void fetch_slots(Key key) const noexcept {
-    prefetch(home_of(key));
-    prefetch(home_of(key) + kMostProbes / 2);
-  }
+  void fetch_slots(Key key) const noexcept { prefetch(slots_ + homes().of(key)); }
   void fetch_spill(Key key) const noexcept {
-    const Slot& slot = *home_of(key);
-    prefetch(spills_.data() + (slot.key.high & kSpilled ? slot.values[kSpillStart] : 0));
+    const Slot& slot = slots_[homes().of(key)];
+    prefetch(ring_.data() + (slot.key.high & kSpilled ? slot.values[kSpillStart] : 0));
   }
 
-  std::optional<std::span<const std::uint32_t>> find(std::string_view word, Key key) noexcept;
-  void add(std::string_view word, Key key, std::span<const std::uint32_t> values);
+  std::optional<std::span<const std::uint32_t>> find(std::string_view word, Key key) noexcept {
+    const std::size_t place = homes().of(key);
+    Slot &home = slots_[place], &other = slots_[place ^ 1];
+    if (holds(other, key)) {
+      std::swap(home, other);
+    } else if (!holds(home, key)) {
+      return std::nullopt;
+    }
+    return home.key.high & kSpilled ? find_spill(word, home) : std::span(home.values, home.count());
+  }
+
+  // `values` has at least `kInlineValues` to read.
+  void add(std::string_view word, Key key, const std::uint32_t* values, std::size_t count) {
+    ++added_;
+    if (word.size() > kInlineBytes || count > kInlineValues) return spill(word, key, {values, count});
+    Slot& slot = slot_for(key);
+    slot.key = {key.low, key.high | std::uint64_t{count} << 61};
+    std::memcpy(slot.values, values, sizeof slot.values);
+  }
 
  private:
   // What `Slot::values` holds for a spill. A long word's bytes follow its values.
-  enum { kSpillStart, kSpillCount };
+  enum { kSpillStart, kSpillCount, kSpillLap };
 
   struct alignas(32) KeyMask {
     Key bytes;
     std::uint64_t size;
   };
 
-  static constexpr std::size_t kMostSpilled = 3 << 20;
-  static constexpr std::size_t kMostProbes = 4;
   static constexpr std::uint64_t kSpilled = std::uint64_t{1} << 60;
 
   static constexpr auto kKeyMasks = [] {
@@ -103,17 +117,29 @@ class WordCache {
     return masks;
   }();
 
-  Slot* home_of(Key key) const noexcept { return homes().of(key); }
   static Key word_of(const Slot& slot) noexcept { return {slot.key.low, slot.key.high & (kSpilled - 1)}; }
-  Slot* free_slot(Key key) const noexcept;
-  void grow();
-  void forget_spills() noexcept;
+  static bool holds(const Slot& slot, Key key) noexcept {
+    return ((slot.key.low ^ key.low) | (slot.key.high ^ key.high) << 4) == 0;
+  }
 
+  // A new word leaves the one at home, which may be asked for often, and takes the other's place.
+  Slot& slot_for(Key key) const noexcept {
+    const std::size_t place = homes().of(key);
+    return slots_[place ^ ((slots_[place].key.high != 0) & !holds(slots_[place], key))];
+  }
+
+  std::optional<std::span<const std::uint32_t>> find_spill(std::string_view word,
+                                                           const Slot& slot) const noexcept;
+  void spill(std::string_view word, Key key, std::span<const std::uint32_t> values);
+  void grow();
+
+  std::size_t most_slots_, ring_size_;
   Buffer<char> memory_;
   Slot* slots_ = nullptr;
-  std::size_t slot_count_ = 0, added_ = 0, next_growth_ = 0;
+  std::size_t slot_count_ = 0, added_ = 0;
   int shift_ = 0;
-  Buffer<std::uint32_t> spills_;
+  Buffer<std::uint32_t> ring_;  // its size is where the next spill goes
+  std::uint64_t lap_ = 0;
 };
 
 }  // namespace piecework

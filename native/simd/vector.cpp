@@ -19,6 +19,7 @@ namespace {
 using SignedBytes = std::int8_t __attribute__((vector_size(kWidth)));
 
 constexpr int kUnits = kWidth / 2, kWords = kWidth / 4;
+constexpr int kAhead = 1024;
 
 template <class Vector>
 PIECEWORK_VECTOR inline Vector read(const void* from) {
@@ -49,7 +50,8 @@ PIECEWORK_VECTOR inline std::uint64_t first_bytes(const char* block) {
 }
 
 PIECEWORK_VECTOR inline std::uint64_t match(const ByteSet& set, const char* at) {
-  const Bytes ascii_row = in_each_lane(read<Lane>(set.rows[0])), high_row = in_each_lane(read<Lane>(set.rows[1]));
+  const Bytes ascii_row = in_each_lane(read<Lane>(set.rows[0])),
+              high_row = in_each_lane(read<Lane>(set.rows[1]));
   const Bytes powers = in_each_lane(Lane{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128});
   std::uint64_t bits = 0;
   for (int i = 0; i < 64; i += kWidth) {
@@ -65,8 +67,8 @@ PIECEWORK_VECTOR bool match_all(const ByteSet& shared, std::string_view text, st
   const ByteSet set = shared;  // a copy that no store can change stays in registers
   std::uint64_t any = 0;
   std::size_t at = 0;
-  for (; at + 64 <= text.size(); at += 64) any |= *words++ = match(set, text.data() + at);
-  if (at < text.size()) any |= *words = match(set, text.data() + at) & low_bits(text.size() - at);
+  for (; at + 64 <= text.size(); at += 64) any |= * words++ = match(set, text.data() + at);
+  if (at < text.size()) any |= * words = match(set, text.data() + at) & low_bits(text.size() - at);
   return any;
 }
 
@@ -95,8 +97,8 @@ PIECEWORK_VECTOR std::uint32_t* list_bits(const std::uint64_t* words, std::size_
   return to;
 }
 
-// A table for the bytes from `kFirst` on. One look-up covers 16, and gives zero for a negative index. So row i
-// is asked about the bytes from 16 * i on, and holds what it must add to the answers of the rows before it.
+// A table for the bytes from `kFirst` on. One look-up covers 16, and gives zero for a negative index. So row
+// i is asked about the bytes from 16 * i on, and holds what it must add to the answers of the rows before it.
 template <int kFirst, int kRows>
 class ByteTable {
  public:
@@ -133,7 +135,8 @@ PIECEWORK_VECTOR std::uint8_t* classify(const CharClasses& shared, std::string_v
     std::uint8_t by_byte[64];
     std::uint64_t unsure = 0;
     for (int i = 0; i < 64; i += kWidth) {
-      const Bytes bytes = read<Bytes>(block + i), found = SignedBytes(bytes) < 0 ? leads[bytes] : ascii[bytes];
+      const Bytes bytes = read<Bytes>(block + i),
+                  found = SignedBytes(bytes) < 0 ? leads[bytes] : ascii[bytes];
       store(by_byte + i, found);
       unsure |= std::uint64_t{top_bits(Bytes(found == CharClasses::kMixed) & bytes)} << i;
     }
@@ -166,7 +169,8 @@ alignas(16) constexpr auto kCloseGaps = [] {
   for (unsigned index = 0; index < 256; ++index) {
     for (unsigned character = 0, count = 0; character < 4; ++character) {
       const unsigned size = 1 + std::popcount(index >> 2 * character & 3);
-      for (unsigned i = 0; i < size; ++i) shuffles[index][count++] = static_cast<std::uint8_t>(4 * character + i);
+      for (unsigned i = 0; i < size; ++i)
+        shuffles[index][count++] = static_cast<std::uint8_t>(4 * character + i);
     }
   }
   return shuffles;
@@ -204,6 +208,7 @@ PIECEWORK_VECTOR char* latin1_to_utf8(const std::uint8_t* from, std::size_t coun
 
 PIECEWORK_VECTOR char* ucs2_to_utf8(const std::uint16_t* from, std::size_t count, char* to) {
   for (; count >= kWidth; from += kWidth, count -= kWidth) {
+    prefetch(from + kAhead);
     to = encode(read<Units>(from), read<Units>(from + kUnits), to);
   }
   if (count >= kUnits) to = encode(read<Units>(from), to), from += kUnits, count -= kUnits;
@@ -219,7 +224,7 @@ PIECEWORK_VECTOR char* ucs4_to_utf8(const std::uint32_t* from, std::size_t count
   return kPortable.ucs4_to_utf8(from, count, to);
 }
 
-constexpr Kernels kVector = {kVectorName, match, match_all, classify,     mark_flagged,
+constexpr Kernels kVector = {kVectorName, match,          match_all,    classify,    mark_flagged,
                              list_bits,   latin1_to_utf8, ucs2_to_utf8, ucs4_to_utf8};
 
 }  // namespace
