@@ -115,9 +115,12 @@ def test_random_patterns_on_texts_of_many_lanes_and_chunks():
             assert matcher_of(pattern).find_all(text) == backtracking.find_all(pattern)(text), pattern
 
 
-@pytest.mark.parametrize("source", [r"é{1,3}(?=(?:é{3})*$)", r"(?:éé)+!|é", r"é{7}", r"!é*!|é"])
+@pytest.mark.parametrize("source", [r"é{1,3}(?=(?:é{3})*$)", r"(?:éé)+!|é", r"é{7}", r"é{200}", r"!é*!|é"])
 def test_matches_that_depend_on_what_lies_chunks_away(source):
-    """No lane's guess is put right early here, and no character near a chunk's end settles the state."""
+    """No lane's guess is put right early here, and no character near a chunk's end settles the state.
+
+    With 200 states, an automaton is too large to take two characters a step.
+    """
     for length in 1023, 1024, 1025, 3070, 3071, 3072:
         for text in "é" * length, "!" + "é" * length + "!":
             assert words_by(cutter_of(Regex(source)))(text) == reference_words(source)(text), length
