@@ -3,13 +3,11 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 
 #include "bindings/python.hpp"
 #include "model/byte_bpe.hpp"
 #include "model/char_bpe.hpp"
 #include "model/fairseq_bpe.hpp"
-#include "model/rank_file.hpp"
 #include "model/unigram.hpp"
 #include "model/word_level.hpp"
 #include "model/word_piece.hpp"
@@ -37,18 +35,25 @@ Vocab vocab_of(nb::handle mapping) {
   return vocab;
 }
 
-nb::typed<nb::dict, nb::bytes, int> ranks_of(const nb::bytes& file) {
-  nb::dict ranks;
-  for (const auto& [token, id] : read_tidy_ranks({file.c_str(), file.size()})) {
-    ranks[nb::bytes(token.data(), token.size())] = id;
+nb::typed<nb::dict, nb::bytes, int> dict_of(const StringTable& table) {
+  nb::dict ids;
+  for (std::size_t entry = 0; entry < table.size(); ++entry) {
+    const std::string_view token = table.token_at(entry);
+    ids[nb::bytes(token.data(), token.size())] = table.id_at(entry);
   }
-  return ranks;
+  return ids;
 }
 
 MergeList merges_of(nb::handle pairs) {
   MergeList merges;
   for (const nb::handle pair : pairs) merges.emplace_back(bytes_of(pair[0]), bytes_of(pair[1]));
   return merges;
+}
+
+nb::bytes resolve_merges(nb::handle pairs, const StringTable& vocab, const std::string& prefix) {
+  MergeResolver merges(vocab, prefix);
+  for (const nb::handle pair : pairs) merges.add(bytes_of(pair[0]), bytes_of(pair[1]));
+  return compiled([&](TableWriter& writer) { writer.array(std::move(merges).finish()); });
 }
 
 nb::bytes compile_ranks(const StringTable& ranks) {
@@ -60,20 +65,17 @@ nb::bytes compile_ranks(const StringTable& ranks) {
 }
 
 // For a vocabulary in GPT-2's spelling of bytes. Empty if it lacks a byte, or gives two tokens one id.
-nb::bytes compile_spelled(const StringTable& lexicon, nb::handle pairs, bool whole_words) {
-  const MergeList merges = merges_of(pairs);
+nb::bytes compile_spelled(const StringTable& lexicon, nb::handle resolved, bool whole_words) {
+  TableReader merges(tables_of(resolved));
   return compiled([&](TableWriter& writer) {
-    Vocab vocab;
-    std::size_t distinct = 0;
-    for (Id id = 0; static_cast<std::size_t>(id) < lexicon.id_limit(); ++id) {
-      const auto token = lexicon.token_of(id);
-      distinct += token.has_value();
-      if (auto bytes = token ? spelled_bytes(*token) : std::nullopt) vocab.push_back({std::move(*bytes), id});
+    if (lexicon.has_shared_ids()) return;
+    StringTable::Builder spelled;
+    for (std::size_t entry = 0; entry < lexicon.size(); ++entry) {
+      if (const auto bytes = spelled_bytes(lexicon.token_at(entry)))
+        spelled.add(*bytes, lexicon.id_at(entry));
     }
-    const StringTable tokens = StringTable::of(vocab);
-    if (distinct == lexicon.size() && ByteBpe::has_all_bytes(tokens)) {
-      ByteBpe::build(tokens, resolve(merges, lexicon, ""), whole_words, writer);
-    }
+    const StringTable tokens = spelled.finish();
+    if (ByteBpe::has_all_bytes(tokens)) ByteBpe::build(tokens, merges.array<Merge>(), whole_words, writer);
   });
 }
 
@@ -99,6 +101,7 @@ void bind_string_table(nb::module_& module) {
              const auto token = table.token_of(id);
              return token ? std::optional(nb::bytes(token->data(), token->size())) : std::nullopt;
            })
+      .def("as_dict", dict_of)
       .def("__len__", &StringTable::size)
       .def_prop_ro("id_limit", &StringTable::id_limit);
 }
@@ -109,6 +112,7 @@ void bind_bpe(nb::module_& module) {
     return model.seams() ? std::optional(*model.seams()) : std::nullopt;
   });
   nb::class_<ByteBpe, Bpe>(module, "ByteBpe")
+      .def_static("has_all_bytes", &ByteBpe::has_all_bytes)
       .def_static("compile_ranks", compile_ranks)
       .def_static("compile_spelled", compile_spelled)
       .def("__init__", [](ByteBpe* self, nb::handle tables) { new (self) ByteBpe(tables_of(tables)); });
@@ -118,12 +122,13 @@ void bind_bpe(nb::module_& module) {
            "unknown_token"_a.none(), "continuing_prefix"_a, "end_suffix"_a, "fuse_unknown"_a,
            "byte_fallback"_a, "whole_words"_a);
   nb::class_<CharBpe, Bpe>(module, "CharBpe")
-      .def_static(
-          "compile",
-          [](const StringTable& vocab, nb::handle pairs, const CharBpe::Options& options) {
-            const MergeList merges = merges_of(pairs);
-            return compiled([&](TableWriter& writer) { CharBpe::build(vocab, merges, options, writer); });
-          })
+      .def_static("compile",
+                  [](const StringTable& vocab, nb::handle resolved, const CharBpe::Options& options) {
+                    TableReader merges(tables_of(resolved));
+                    return compiled([&](TableWriter& writer) {
+                      CharBpe::build(vocab, merges.array<Merge>(), options, writer);
+                    });
+                  })
       .def("__init__", [](CharBpe* self, nb::handle tables, Lexicon vocab, const CharBpe::Options& options) {
         new (self) CharBpe(tables_of(tables), std::move(vocab), options);
       });
@@ -145,15 +150,14 @@ void bind_bpe(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   module.attr("NO_ID") = kNoId;
-  module.def("read_tidy_ranks", ranks_of);
+  module.def("resolve_merges", resolve_merges);
   bind_string_table(module);
   bind_bpe(module);
   nb::class_<WordLevel, Stage>(module, "WordLevel")
       .def(nb::init<Lexicon, Id, bool>(), "vocab"_a, "unknown"_a, "spells_unknown"_a);
   nb::class_<WordPiece, Stage>(module, "WordPiece")
       .def_static("compile",
-                  [](nb::handle mapping, const std::string& prefix) {
-                    const Vocab vocab = vocab_of(mapping);
+                  [](const StringTable& vocab, const std::string& prefix) {
                     return compiled([&](TableWriter& writer) { WordPiece::build(vocab, prefix, writer); });
                   })
       .def("__init__", [](WordPiece* self, nb::handle tables, Id unknown, std::size_t most_chars) {
@@ -161,8 +165,9 @@ void bind_models(nb::module_& module) {
       });
   nb::class_<Unigram, Stage>(module, "Unigram")
       .def_static("compile",
-                  [](nb::handle mapping, const std::vector<double>& scores) {
-                    const Vocab vocab = vocab_of(mapping);
+                  [](const StringTable& vocab, const nb::bytes& doubles) {
+                    const std::span scores(static_cast<const double*>(doubles.data()),
+                                           doubles.size() / sizeof(double));
                     return compiled([&](TableWriter& writer) { Unigram::build(vocab, scores, writer); });
                   })
       .def("__init__", [](Unigram* self, nb::handle tables, Lexicon vocab, Id unknown, bool byte_fallback) {

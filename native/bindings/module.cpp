@@ -27,6 +27,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(raise_in_python);
   bind_stages(module);
   bind_models(module);
+  bind_reading(module);
   bind_sentencepiece(module);
   bind_gguf(module);
   bind_encoding(module);

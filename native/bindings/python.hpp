@@ -89,6 +89,7 @@ void bind_gguf(nb::module_& module);
 void bind_jieba(nb::module_& module);
 void bind_layout(nb::module_& module);
 void bind_models(nb::module_& module);
+void bind_reading(nb::module_& module);
 void bind_sentencepiece(nb::module_& module);
 void bind_splitting(nb::module_& module);
 void bind_stages(nb::module_& module);

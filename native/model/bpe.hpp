@@ -7,11 +7,25 @@
 
 namespace piecework {
 
-using MergeList = std::vector<std::pair<std::string, std::string>>;
+// Turns merges of strings into merges of ids, many at a time. It refuses one whose token `vocab` lacks.
+class MergeResolver {
+ public:
+  // The right token loses `continuing_prefix` in the result.
+  MergeResolver(const StringTable& vocab, std::string_view continuing_prefix)
+      : vocab_(vocab), skipped_(continuing_prefix.size()) {}
 
-// Looks up the tokens of each merge. The right one loses `continuing_prefix` in the result.
-std::vector<Merge> resolve(const MergeList& merges, const StringTable& vocab,
-                           std::string_view continuing_prefix);
+  void add(std::string_view left, std::string_view right);
+  Buffer<Merge> finish() &&;
+
+ private:
+  void resolve_waiting();
+
+  const StringTable& vocab_;
+  std::size_t skipped_;
+  Buffer<char> text_;  // of the merges that wait: the left token, the right one and the result of each
+  Buffer<std::size_t> ends_;
+  Buffer<Merge> merges_;
+};
 
 class Bpe : public Model {
  public:

@@ -58,24 +58,20 @@ std::vector<ByteBpe::WholeChar> find_whole_chars(const StringTable& tokens, cons
   return chars;
 }
 
-Vocab find_unmerged(const StringTable& tokens, const MergeTable& table) {
-  const ByteIds byte_ids = byte_ids_of(tokens);
+Vocab find_unmerged(const StringTable& tokens, const std::vector<Merge>& live) {
+  std::vector<bool> is_made(tokens.id_limit());
+  for (const Merge& merge : live) is_made[merge.result] = true;
   Vocab unmerged;
-  std::vector<Symbol> symbols;
   for (std::size_t entry = 0; entry < tokens.size(); ++entry) {
     const std::string_view token = tokens.token_at(entry);
-    if (token.size() > 64 || entry % 1024 == 0) poll_interrupt();
-    const auto merged = merge(table, spell_bytes(token, byte_ids, symbols));
-    if (merged.size() > 1 || (merged.size() == 1 && merged[0].id != tokens.id_at(entry))) {
+    if (token.size() > 1 && !is_made[tokens.id_at(entry)])
       unmerged.push_back({std::string(token), tokens.id_at(entry)});
-    }
   }
   return unmerged;
 }
 
-// `unmerged_by(table)` gives the tokens that only a whole word may become.
-template <class Unmerged>
-void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, Unmerged&& unmerged_by,
+// `unmerged` has the tokens that only a whole word may become.
+void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, const Vocab& unmerged,
                   TableWriter& writer) {
   std::vector<Seams::Sides> sides;
   for (const Merge& merge : merges)
@@ -83,7 +79,6 @@ void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, U
   MergeTable::build(merges, writer);
   TableReader written(TableWriter(writer).finish());
   const MergeTable table(written);
-  const Vocab unmerged = unmerged_by(table);
 
   // Not before U+2000 to U+2FFF: curly quotes and dashes are all that English has, and gain nothing.
   simd::ByteSet leads = simd::ByteSet::of(0xE3, 0xEF);
@@ -121,25 +116,18 @@ bool ByteBpe::has_all_bytes(const StringTable& tokens) {
   return std::ranges::count(byte_ids_of(tokens), kNoId) == 0;
 }
 
-void ByteBpe::build(const StringTable& tokens, const std::vector<Merge>& merges, bool whole_words,
+void ByteBpe::build(const StringTable& tokens, std::span<const Merge> merges, bool whole_words,
                     TableWriter& writer) {
-  const auto unmerged = [&](const MergeTable& table) {
-    return whole_words ? find_unmerged(tokens, table) : Vocab{};
+  const auto spell = [byte_ids = byte_ids_of(tokens)](std::string_view token, std::vector<Symbol>& room) {
+    return spell_bytes(token, byte_ids, room);
   };
-  // Merges of tokens that spell no bytes never apply.
-  std::vector<Merge> usable;
-  std::ranges::copy_if(merges, std::back_inserter(usable), [&](const Merge& merge) {
-    return tokens.token_of(merge.left) && tokens.token_of(merge.right);
-  });
-  const auto spell = [byte_ids = byte_ids_of(tokens)](std::string_view token, std::vector<Id>& symbols) {
-    for (const char& byte : token) symbols.push_back(byte_ids[byte_at(&byte)]);
-  };
-  write_tables(tokens, live_merges(std::move(usable), tokens, spell), unmerged, writer);
+  const std::vector<Merge> live = live_merges(merges, tokens, spell);
+  write_tables(tokens, live, whole_words ? find_unmerged(tokens, live) : Vocab{}, writer);
 }
 
 void ByteBpe::build_from_ranks(const StringTable& ranks, TableWriter& writer) {
   const RankedMerges found = merges_of_ranks(ranks);
-  write_tables(ranks, found.merges, [&](const MergeTable&) { return found.unreached; }, writer);
+  write_tables(ranks, found.merges, found.unreached, writer);
 }
 
 std::span<Symbol> ByteBpe::spell_whole_chars(std::string_view word, Symbol* symbols) const noexcept {

@@ -15,7 +15,7 @@ class ByteBpe final : public Bpe {
   };
 
   // The tokens are raw bytes. With `whole_words`, and with ranks, a word that is a token is taken as it is.
-  static void build(const StringTable& tokens, const std::vector<Merge>& merges, bool whole_words,
+  static void build(const StringTable& tokens, std::span<const Merge> merges, bool whole_words,
                     TableWriter& writer);
   static void build_from_ranks(const StringTable& ranks, TableWriter& writer);
   static bool has_all_bytes(const StringTable& tokens);

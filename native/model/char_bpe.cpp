@@ -14,9 +14,11 @@ constexpr std::string_view kSpaceMark = "▁";
 constexpr char32_t kBasicPlane = 0x10000;
 
 // Each merge also comes with a space for a mark at its middle, which only loses cuts in a text that has both.
-std::vector<Seams::Sides> sides_of(const MergeList& merges) {
+std::vector<Seams::Sides> sides_of(std::span<const Merge> merges, const StringTable& vocab) {
   std::vector<Seams::Sides> sides;
-  for (const auto& [left, right] : merges) {
+  sides.reserve(merges.size());
+  for (const Merge& merge : merges) {
+    const std::string_view left = *vocab.token_of(merge.left), right = *vocab.token_of(merge.right);
     const bool marks_left = left.ends_with(kSpaceMark), marks_right = right.starts_with(kSpaceMark);
     sides.push_back({left, right});
     if (marks_left) sides.push_back({" ", right});
@@ -36,10 +38,11 @@ std::vector<Id> char_ids_of(const StringTable& vocab) {
   return ids;
 }
 
-// Cutting is exact if a character's symbol does not depend on its place or its neighbours, and if the
-// symbols that stand in for unknown characters are in no merge.
-bool can_cut(const StringTable& vocab, const std::vector<Merge>& merges, const CharBpe::Options& options) {
+// Cutting is exact if a character's symbol does not depend on its place or its neighbours, if an id has one
+// spelling, and if the symbols that stand in for unknown characters are in no merge.
+bool can_cut(const StringTable& vocab, std::span<const Merge> merges, const CharBpe::Options& options) {
   if (!options.continuing_prefix.empty() || !options.end_suffix.empty() || options.whole_words) return false;
+  if (vocab.has_shared_ids()) return false;
   std::unordered_set<Id> stand_ins;
   if (options.byte_fallback) {
     const ByteTokens bytes(vocab, true);
@@ -55,22 +58,28 @@ bool can_cut(const StringTable& vocab, const std::vector<Merge>& merges, const C
 
 }  // namespace
 
-void CharBpe::build(const StringTable& vocab, const MergeList& merges, const Options& options,
+void CharBpe::build(const StringTable& vocab, std::span<const Merge> merges, const Options& options,
                     TableWriter& writer) {
-  const std::vector<Merge> resolved = resolve(merges, vocab, options.continuing_prefix);
-  const bool cuts = can_cut(vocab, resolved, options);
-  const auto spell = [&](std::string_view token, std::vector<Id>& symbols) {
-    for (std::size_t at = 0, size; at < token.size(); at += size) {
-      const Id id = vocab.find(token.substr(at, size = utf8::decode(&token[at]).size));
-      symbols.push_back(id == kNoId ? kNoSymbol : id);
+  const bool cuts = can_cut(vocab, merges, options);
+  const std::vector<Id> char_ids = char_ids_of(vocab);
+  const auto spell = [&](std::string_view token, std::vector<Symbol>& room) {
+    room.clear();
+    for (std::size_t at = 0; at < token.size();) {
+      const auto [code, size] = utf8::decode(&token[at]);
+      const Id id = code < kBasicPlane ? char_ids[code] : vocab.find(token.substr(at, size));
+      room.push_back({id == kNoId ? kNoSymbol : id, 0});
+      at += size;
     }
+    return std::span(room);
   };
-  MergeTable::build(cuts ? live_merges(resolved, vocab, spell) : resolved, writer);
-  const std::vector<Seams::Sides> sides = sides_of(merges);
+  std::vector<Merge> live;
+  if (cuts) merges = live = live_merges(merges, vocab, spell);
+  MergeTable::build(merges, writer);
+  const std::vector<Seams::Sides> sides = sides_of(merges, vocab);
   Seams::build(sides, {}, simd::ByteSet::of(0xE0, 0xEF), writer);
   ByteSeams::build(sides, writer);
   writer.value(cuts);
-  writer.array(char_ids_of(vocab));
+  writer.array(char_ids);
 }
 
 CharBpe::CharBpe(Tables tables, std::shared_ptr<const StringTable> vocab, Options options)

@@ -14,7 +14,7 @@ class CharBpe final : public Bpe {
     bool fuse_unknown, byte_fallback, whole_words;
   };
 
-  static void build(const StringTable& vocab, const MergeList& merges, const Options& options,
+  static void build(const StringTable& vocab, std::span<const Merge> merges, const Options& options,
                     TableWriter& writer);
 
   CharBpe(Tables tables, std::shared_ptr<const StringTable> vocab, Options options);

@@ -8,6 +8,8 @@
 
 namespace piecework {
 
+using MergeList = std::vector<std::pair<std::string, std::string>>;
+
 class FairseqBpe final : public Model {
  public:
   // Without `merges` the model refuses to encode.

@@ -1,52 +1,74 @@
 #include "model/string_table.hpp"
 
+#include <algorithm>
+
 namespace piecework {
 namespace {
 
 constexpr std::size_t kMostBytes = 1 << 30;
 
-void check_limits(const VocabEntry& entry, std::size_t number, std::size_t bytes_so_far) {
-  if (entry.id < 0 || entry.id >= kIdLimit || number >= kIdLimit) {
-    throw Error(Error::kLimit, "The vocabulary has the id " + std::to_string(entry.id) +
-                                   " for its token number " + std::to_string(number + 1) +
-                                   ". Both must lie between 0 and 2,097,150.");
-  }
-  if (entry.token.size() > kLongestToken || bytes_so_far > kMostBytes) {
-    throw Error(Error::kLimit, "The token with id " + std::to_string(entry.id) +
-                                   " is too long: the limits are 64 KiB for one token and 1 GiB for all.");
-  }
-}
+constexpr std::size_t kAhead = 16;  // tokens whose slots are sent for together
 
 }  // namespace
 
-void StringTable::build(const Vocab& vocab, TableWriter& writer) {
-  std::string bytes;
-  std::vector<std::uint32_t> starts{0}, slots(std::bit_ceil(2 * vocab.size() + 1));
-  std::vector<Id> ids, entry_of_id;
-  for (const VocabEntry& entry : vocab) {
-    check_limits(entry, ids.size(), bytes.size());
-    if (static_cast<std::size_t>(entry.id) >= entry_of_id.size()) entry_of_id.resize(entry.id + 1, kNoId);
-    entry_of_id[entry.id] = static_cast<Id>(ids.size());
-    ids.push_back(entry.id);
-    bytes += entry.token;
-    starts.push_back(static_cast<std::uint32_t>(bytes.size()));
-    const std::uint64_t hash = hash_bytes(entry.token);
-    std::size_t slot = home_of(hash, slots.size());
-    while (slots[slot]) slot = (slot + 1) & (slots.size() - 1);
-    slots[slot] = tag_of(hash) | static_cast<std::uint32_t>(ids.size());
+void StringTable::Builder::add(std::string_view token, std::int64_t id) {
+  if (id < 0 || id >= kIdLimit || ids_.size() >= kIdLimit) {
+    throw Error(Error::kLimit, "The vocabulary has the id " + std::to_string(id) + " for its token number " +
+                                   std::to_string(ids_.size() + 1) +
+                                   ". Both must lie between 0 and 2,097,150.");
   }
-  writer.array(bytes);
-  writer.array(starts);
-  writer.array(slots);
-  writer.array(ids);
-  writer.array(entry_of_id);
+  if (token.size() > kLongestToken || bytes_.size() > kMostBytes) {
+    throw Error(Error::kLimit, "The token with id " + std::to_string(id) +
+                                   " is too long: the limits are 64 KiB for one token and 1 GiB for all.");
+  }
+  while (entry_of_id_.size() <= static_cast<std::size_t>(id)) entry_of_id_.push_back(kNoId);
+  entry_of_id_[id] = static_cast<Id>(ids_.size());
+  ids_.push_back(static_cast<Id>(id));
+  bytes_.append(token);
+  starts_.push_back(static_cast<std::uint32_t>(bytes_.size()));
 }
 
-StringTable StringTable::of(const Vocab& vocab) {
+bool StringTable::Builder::write(TableWriter& writer) const {
+  Buffer<std::uint32_t> slots;
+  slots.resize(std::bit_ceil(2 * ids_.size() + 1));
+  std::ranges::fill(slots, 0);
+  bool repeats = false;
+  std::uint64_t hashes[kAhead];
+  for (std::size_t first = 0; first < ids_.size(); first += kAhead) {
+    const std::size_t last = std::min(first + kAhead, ids_.size());
+    for (std::size_t entry = first; entry < last; ++entry) {
+      prefetch(&slots[home_of(hashes[entry - first] = hash_bytes(token_at(entry)), slots.size())]);
+    }
+    for (std::size_t entry = first; entry < last; ++entry) {
+      const std::uint64_t hash = hashes[entry - first];
+      const auto holds_token = [&](std::uint32_t slot) {
+        return (slot & ~kEntryBits) == tag_of(hash) && token_at(entry_in(slot)) == token_at(entry);
+      };
+      std::size_t slot = home_of(hash, slots.size());
+      while (slots[slot] && !holds_token(slots[slot])) slot = (slot + 1) & (slots.size() - 1);
+      repeats |= slots[slot] != 0;
+      slots[slot] = tag_of(hash) | static_cast<std::uint32_t>(entry + 1);
+    }
+  }
+  writer.array(bytes_);
+  writer.array(starts_);
+  writer.array(slots);
+  writer.array(ids_);
+  writer.array(entry_of_id_);
+  return !repeats;
+}
+
+StringTable StringTable::Builder::finish() const {
   TableWriter writer;
-  build(vocab, writer);
+  write(writer);
   TableReader reader(std::move(writer).finish());
   return StringTable(reader);
+}
+
+void StringTable::build(const Vocab& vocab, TableWriter& writer) {
+  Builder builder;
+  for (const auto& [token, id] : vocab) builder.add(token, id);
+  builder.write(writer);
 }
 
 StringTable::StringTable(TableReader& reader)
@@ -56,5 +78,34 @@ StringTable::StringTable(TableReader& reader)
       ids_(reader.array<Id>()),
       entry_of_id_(reader.array<Id>()),
       owner_(reader) {}
+
+// Each pass sends for what the next one reads. The first entry with a token's tag is nearly always its own.
+void StringTable::find_many(std::span<const std::string_view> tokens, Id* ids) const noexcept {
+  std::uint64_t hashes[kMostFound];
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    prefetch(&slots_[home_of(hashes[i] = hash_bytes(tokens[i]), slots_.size())]);
+  }
+  std::uint32_t likely[kMostFound];
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    std::size_t slot = home_of(hashes[i], slots_.size());
+    while (slots_[slot] && (slots_[slot] & ~kEntryBits) != tag_of(hashes[i])) {
+      slot = (slot + 1) & (slots_.size() - 1);
+    }
+    if (!(likely[i] = slots_[slot])) continue;
+    prefetch(&starts_[entry_in(likely[i])]);
+    prefetch(&ids_[entry_in(likely[i])]);
+  }
+  for (const std::uint32_t slot : std::span(likely, tokens.size())) {
+    if (slot) prefetch(token_at(entry_in(slot)).data());
+  }
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const std::size_t entry = entry_in(likely[i]);
+    ids[i] = likely[i] && token_at(entry) == tokens[i] ? ids_[entry] : find(tokens[i]);
+  }
+}
+
+bool StringTable::has_shared_ids() const noexcept {
+  return id_limit() - std::ranges::count(entry_of_id_, kNoId) < size();
+}
 
 }  // namespace piecework

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "base/tables.hpp"
 
 namespace piecework {
@@ -22,9 +23,25 @@ using Vocab = std::vector<VocabEntry>;
 
 class StringTable {
  public:
-  // Refuses a vocabulary that is past the limits. Of tokens with one id, the last is that id's.
+  class Builder {
+   public:
+    // Refuses a token that is past the limits. Of tokens with one id, the last is that id's.
+    void add(std::string_view token, std::int64_t id);
+    // False if a token repeats, which leaves the table unsound.
+    bool write(TableWriter& writer) const;
+    StringTable finish() const;
+
+   private:
+    std::string_view token_at(std::size_t entry) const noexcept {
+      return {bytes_.data() + starts_[entry], starts_[entry + 1] - starts_[entry]};
+    }
+
+    Buffer<char> bytes_;
+    std::vector<std::uint32_t> starts_{0};
+    std::vector<Id> ids_, entry_of_id_;
+  };
+
   static void build(const Vocab& vocab, TableWriter& writer);
-  static StringTable of(const Vocab& vocab);
 
   explicit StringTable(TableReader& reader);
 
@@ -32,10 +49,14 @@ class StringTable {
     const std::uint64_t hash = hash_bytes(token);
     for (std::size_t slot = home_of(hash, slots_.size());; slot = (slot + 1) & (slots_.size() - 1)) {
       if (slots_[slot] == 0) return kNoId;
-      const std::size_t entry = (slots_[slot] & kEntryBits) - 1;
+      const std::size_t entry = entry_in(slots_[slot]);
       if ((slots_[slot] & ~kEntryBits) == tag_of(hash) && token_at(entry) == token) return ids_[entry];
     }
   }
+
+  // As `find` for each, but their waits for memory overlap.
+  static constexpr std::size_t kMostFound = 192;
+  void find_many(std::span<const std::string_view> tokens, Id* ids) const noexcept;
 
   std::optional<std::string_view> token_of(std::int64_t id) const noexcept {
     if (id < 0 || static_cast<std::size_t>(id) >= id_limit() || entry_of_id_[id] == kNoId)
@@ -51,6 +72,7 @@ class StringTable {
 
   std::size_t size() const noexcept { return ids_.size(); }
   std::size_t id_limit() const noexcept { return entry_of_id_.size(); }
+  bool has_shared_ids() const noexcept;
 
  private:
   // A slot is an entry's number plus one, under a tag of its hash that spares most comparisons.
@@ -59,6 +81,7 @@ class StringTable {
   static std::size_t home_of(std::uint64_t hash, std::size_t slot_count) noexcept {
     return (hash >> 32) * slot_count >> 32;
   }
+  static std::size_t entry_in(std::uint32_t slot) noexcept { return (slot & kEntryBits) - 1; }
   static std::uint32_t tag_of(std::uint64_t hash) noexcept {
     return static_cast<std::uint32_t>(hash) & ~kEntryBits;
   }

@@ -35,11 +35,12 @@ struct Unigram::Place {
   }
 };
 
-void Unigram::build(const Vocab& vocab, const std::vector<double>& scores, TableWriter& writer) {
+void Unigram::build(const StringTable& vocab, std::span<const double> scores, TableWriter& writer) {
   std::vector<CharTrie::Entry> entries;
   std::size_t longest_piece = 0;
-  for (const auto& [token, id] : vocab) {
-    entries.push_back({token, id});
+  for (std::size_t entry = 0; entry < vocab.size(); ++entry) {
+    const std::string_view token = vocab.token_at(entry);
+    entries.push_back({token, vocab.id_at(entry)});
     longest_piece = std::max(longest_piece, utf8::count_chars(token));
   }
   CharTrie::build(std::move(entries), writer);

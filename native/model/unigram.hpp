@@ -12,7 +12,7 @@ namespace piecework {
 class Unigram final : public Model {
  public:
   // `scores` goes by id.
-  static void build(const Vocab& vocab, const std::vector<double>& scores, TableWriter& writer);
+  static void build(const StringTable& vocab, std::span<const double> scores, TableWriter& writer);
 
   Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unknown, bool byte_fallback);
 

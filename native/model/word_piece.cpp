@@ -2,12 +2,14 @@
 
 namespace piecework {
 
-void WordPiece::build(const Vocab& vocab, std::string_view continuing_prefix, TableWriter& writer) {
+void WordPiece::build(const StringTable& vocab, std::string_view continuing_prefix, TableWriter& writer) {
   std::vector<CharTrie::Entry> starts, continuations;
-  for (const auto& [token, id] : vocab) {
+  for (std::size_t entry = 0; entry < vocab.size(); ++entry) {
+    const std::string_view token = vocab.token_at(entry);
+    const Id id = vocab.id_at(entry);
     starts.push_back({token, id});
     if (token.starts_with(continuing_prefix)) {
-      continuations.push_back({std::string_view(token).substr(continuing_prefix.size()), id});
+      continuations.push_back({token.substr(continuing_prefix.size()), id});
     }
   }
   CharTrie::build(std::move(starts), writer);

@@ -9,7 +9,7 @@ namespace piecework {
 
 class WordPiece final : public Model {
  public:
-  static void build(const Vocab& vocab, std::string_view continuing_prefix, TableWriter& writer);
+  static void build(const StringTable& vocab, std::string_view continuing_prefix, TableWriter& writer);
 
   WordPiece(Tables tables, Id unknown, std::size_t most_chars)
       : tables_(std::move(tables)),

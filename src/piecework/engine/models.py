@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from piecework import _native
 from piecework.cache import cached
-from piecework.engine.vocab_table import ids_of_tokens, string_table
+from piecework.engine.vocab_table import string_table
 from piecework.errors import FileFormatError, UnsupportedError
 from piecework.recipe.models import (
+    SCORES,
     Bpe,
     FairseqBpe,
     Model,
@@ -16,6 +17,7 @@ from piecework.recipe.models import (
     Unigram,
     WordLevel,
     WordPiece,
+    merges_key,
 )
 
 
@@ -50,8 +52,8 @@ def model_stage(model: Model) -> _native.Stage:
                 "fairseq", model, lambda: _native.FairseqBpe.compile(vocab, merges and merges.value)
             )
             return _native.FairseqBpe(tables, vocab, unknown)
-        case WordPiece(tokens, _, prefix, max_word_length):
-            tables = _tables("wordpiece", model, lambda: _native.WordPiece.compile(tokens.value, prefix))
+        case WordPiece(_, _, prefix, max_word_length):
+            tables = _tables("wordpiece", model, lambda: _native.WordPiece.compile(vocab, prefix))
             return _native.WordPiece(tables, unknown, min(max_word_length, 1 << 31))
         case Unigram():
             return _native.Unigram(
@@ -75,9 +77,9 @@ def raw_byte_stage(model: Model) -> _native.Stage | None:
     """
     if not isinstance(model, Bpe) or model.continuing_prefix or model.end_of_word_suffix:
         return None
-    vocab, merges, whole_words = string_table(model), model.merges, model.ignore_merges
+    vocab, whole_words = string_table(model), model.ignore_merges
     tables = _tables(
-        "bytes", model, lambda: _native.ByteBpe.compile_spelled(vocab, merges.value, whole_words)
+        "bytes", model, lambda: _native.ByteBpe.compile_spelled(vocab, _merges_by_id(model), whole_words)
     )
     return _native.ByteBpe(tables) if tables else None
 
@@ -92,9 +94,18 @@ def _char_bpe(model: Bpe) -> _native.Stage:
         byte_fallback=model.byte_fallback,
         whole_words=model.ignore_merges,
     )
-    tables = _tables("bpe", model, lambda: _native.CharBpe.compile(vocab, model.merges.value, options))
+    tables = _tables("bpe", model, lambda: _native.CharBpe.compile(vocab, _merges_by_id(model), options))
     return _native.CharBpe(tables, vocab, options)
 
 
+def _merges_by_id(model: Bpe) -> bytes:
+    fresh = model.merges.tables.pop(merges_key(model), None)
+    return fresh or _native.resolve_merges(model.merges.value, string_table(model), model.continuing_prefix)
+
+
 def _compile_unigram(model: Unigram) -> bytes:
-    return _native.Unigram.compile(ids_of_tokens(model), [score for _, score in model.pieces.value])
+    from array import array
+
+    pieces = model.pieces
+    scores = pieces.tables.pop(SCORES, None) or array("d", [score for _, score in pieces.value]).tobytes()
+    return _native.Unigram.compile(string_table(model), scores)

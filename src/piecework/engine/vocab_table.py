@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from piecework import _native
 from piecework.cache import cached
-from piecework.recipe.models import Model, Piece, RankedBpe, SentencePiece, Unigram
+from piecework.recipe.models import TOKENS, Model, Piece, RankedBpe, SentencePiece, Unigram, tokens_of
 
 _Listed = Unigram | SentencePiece
 """The models whose tokens are a list, in which one may repeat."""
@@ -23,15 +23,12 @@ def ids_of_tokens(model: Model) -> Mapping[str, int] | Mapping[bytes, int]:
 @functools.lru_cache(maxsize=16)
 def string_table(model: Model) -> _native.StringTable:
     """Return the table of the model's tokens: their UTF-8 or, for a `RankedBpe`, their raw bytes."""
-    content = (
-        model.pieces
-        if isinstance(model, _Listed)
-        else model.ranks
-        if isinstance(model, RankedBpe)
-        else model.vocab
-    )
+    content = tokens_of(model)
+    fresh = content.tables.pop(TOKENS, None)
     return _native.StringTable(
-        cached("vocab_table", content.digest, lambda: _native.StringTable.compile(ids_of_tokens(model)))
+        cached(
+            "vocab_table", content.digest, lambda: fresh or _native.StringTable.compile(ids_of_tokens(model))
+        )
     )
 
 

@@ -3,12 +3,14 @@
 Nearly all of the file is its ranks. The rest, its outline, is cached: a warm load only hashes the file.
 """
 
+import contextlib
 import json
 import re
 from typing import Any
 
+from piecework import _native
 from piecework.cache import cached, digest
-from piecework.errors import LimitError
+from piecework.errors import LimitError, PieceworkError
 from piecework.files import TextFile
 from piecework.formats import tiktoken
 from piecework.formats.encodings import KnownEncoding
@@ -32,16 +34,33 @@ def read_file(file: TextFile) -> tuple[RankedBpe, KnownEncoding]:
     """Return the model and what goes with it. Its ranks are ids, so they start after the special tokens."""
     key = digest("tekken", file.data)
     fresh: dict[str, dict[bytes, int]] = {}
+    ranks = Lazy(key, lambda: fresh.pop(key, None) or _read(file)[2])
 
     def make_outline() -> bytes:
+        if tidy := _read_tidy(file):
+            pattern, names, ids, ranks.tables = tidy
+            return json.dumps([len(ids), pattern, names]).encode()
         pattern, names, fresh[key] = _read(file)
         return json.dumps([len(fresh[key]), pattern, names]).encode()
 
     size, pattern, names = json.loads(bytes(cached("outline", key, make_outline)))
     special = {name: id_ for id_, name in enumerate(names)}
     keywords: dict[str, str | bool] = {**_ROLES, "add_bos_token": _ROLES["bos_token"] in special}
-    model = RankedBpe(Lazy(key, lambda: fresh.pop(key, None) or _read(file)[2]))
-    return model, KnownEncoding(size, pattern, special.copy, keywords)
+    return RankedBpe(ranks), KnownEncoding(size, pattern, special.copy, keywords)
+
+
+def _read_tidy(file: TextFile) -> tuple[str, list[str], range, dict[str, bytes]] | None:
+    """As `_read`, but into tables, and only for a file that is plainly sound."""
+    from piecework.formats.large_members import split
+
+    if (parts := split(file.data, [], ["vocab"])) and parts[1]:
+        with contextlib.suppress(PieceworkError):  # The vocabulary may have a worse fault.
+            pattern, names, ids = _read_outline(Node(file.name, "", {"special_tokens": None, **parts[0]}))
+            if tables := tiktoken.whole_tables(
+                _native.read_tidy_tekken(parts[1]["vocab"], ids.start, ids.stop)
+            ):
+                return pattern, names, ids, tables
+    return None
 
 
 def _read(file: TextFile) -> tuple[str, list[str], dict[bytes, int]]:
@@ -52,7 +71,11 @@ def _read(file: TextFile) -> tuple[str, list[str], dict[bytes, int]]:
     if missing := next((key for key in ("config", "vocab") if key not in members), None):
         raise file.error(f'there is no "{missing}", so this is no tekken.json.')
     small = {key: file.json_as(Any, key, members.get(key, b"null")) for key in ("config", "special_tokens")}
-    root = Node(file.name, "", small)
+    pattern, names, ids = _read_outline(Node(file.name, "", small))
+    return pattern, names, _read_ids(file, members["vocab"], ids)
+
+
+def _read_outline(root: Node) -> tuple[str, list[str], range]:
     config = root.child("config")
     first, size = config.get("default_num_special_tokens", int), config.get("default_vocab_size", int)
     if first > _MOST_SPECIAL_TOKENS or size > MAX_MODEL_ID + 1:
@@ -60,7 +83,7 @@ def _read(file: TextFile) -> tuple[str, list[str], dict[bytes, int]]:
         raise config.error(f"a vocabulary may have at most {limits}", LimitError)
     if not (pattern := config.get("pattern", str)):
         raise config.error('"pattern" is empty')
-    return pattern, _special_names(root, first), _read_ids(file, members["vocab"], range(first, size))
+    return pattern, _special_names(root, first), range(first, size)
 
 
 def _special_names(root: Node, count: int) -> list[str]:

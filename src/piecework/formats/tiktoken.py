@@ -11,7 +11,7 @@ from piecework.files import CUT_SHORT, TextFile
 from piecework.formats.vocab_files import MAX_MODEL_ID, read_merges, read_vocab_json
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.decoders import RawBytesDecoder
-from piecework.recipe.models import RankedBpe
+from piecework.recipe.models import TOKENS, RankedBpe
 from piecework.recipe.normalizers import JoinSurrogates
 from piecework.recipe.pre_tokenizers import Split
 from piecework.recipe.record import Lazy
@@ -29,7 +29,11 @@ _COVER_ALL_TEXT = (
 
 def read_model(file: TextFile) -> RankedBpe:
     """Return the model of a .tiktoken file."""
-    return RankedBpe(Lazy.read(file, "ranks", _read_whole_ranks))
+    return RankedBpe(
+        Lazy.read(
+            file, "ranks", _read_whole_ranks, lambda file: whole_tables(_native.read_tidy_ranks(file.data))
+        )
+    )
 
 
 def recipe_of(model: RankedBpe, pattern: str, added_tokens: tuple[AddedEntry, ...]) -> Recipe:
@@ -54,7 +58,8 @@ def write_ranks(ranks: Mapping[bytes, int]) -> bytes:
 
 def read_ranks(file: TextFile) -> dict[bytes, int]:
     """Return the rank of each token in a .tiktoken file."""
-    return _native.read_tidy_ranks(file.data) or _read_by_line(file)
+    table = _native.read_tidy_ranks(file.data)
+    return _native.StringTable(table).as_dict() if table else _read_by_line(file)
 
 
 def ranks_of_merges(
@@ -83,6 +88,11 @@ def require_bytes(file: TextFile, ranks: Mapping[bytes, int]) -> None:
     """Refuse ranks under which some text has no ids."""
     if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
         raise file.error(f"no token is the single byte {missing[0]:#04x}, so some text has no ids.")
+
+
+def whole_tables(table: bytes | None) -> dict[str, bytes]:
+    """Return the `Lazy.tables` of ranks that a quick reader has taken, if `require_bytes` would pass them."""
+    return {TOKENS: table} if table and _native.ByteBpe.has_all_bytes(_native.StringTable(table)) else {}
 
 
 def _read_whole_ranks(file: TextFile) -> dict[bytes, int]:

@@ -1,7 +1,7 @@
 """The stage that turns one word into ids, with its vocabulary."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from piecework.recipe.record import Lazy, Record
 
@@ -87,3 +87,18 @@ class SentencePiece(Record):
 
 
 Model = Bpe | RankedBpe | FairseqBpe | WordPiece | Unigram | WordLevel | SentencePiece
+
+TOKENS, SCORES = "tokens", "scores"
+"""Keys in `Lazy.tables`: of a `StringTable`, and of the doubles that go with it by id."""
+
+
+def merges_key(model: Bpe) -> str:
+    """Return the key in `Lazy.tables` of merges as ids, which hold for one vocabulary and prefix."""
+    return f"{model.vocab.digest} {model.continuing_prefix}"
+
+
+def tokens_of(model: Model) -> Lazy[Any]:
+    """Return the field that has the model's tokens."""
+    if isinstance(model, Unigram | SentencePiece):
+        return model.pieces
+    return model.ranks if isinstance(model, RankedBpe) else model.vocab

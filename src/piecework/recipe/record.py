@@ -75,12 +75,16 @@ class Lazy(Generic[T_co]):
     """Large content that a digest stands for, so that a load with cached tables never parses it.
 
     Equal digests must mean equal values. Nobody may change a value.
+
+    A reader that has checked the content in native code leaves what it built in `tables`. The engine takes
+    them out, and then has no need of the value.
     """
 
     def __init__(self, digest: str, parse: Callable[[], T_co]) -> None:
         self.digest = digest
         self._parse = parse
         self._parsed: list[T_co] = []
+        self.tables: dict[str, bytes] = {}
 
     @staticmethod
     def of(value: T) -> Lazy[T]:
@@ -88,20 +92,29 @@ class Lazy(Generic[T_co]):
         return Lazy(digest(repr(value)), lambda: value)
 
     @staticmethod
-    def read(file: TextFile, reading: str, parse: Callable[[TextFile], T]) -> Lazy[T]:
+    def read(
+        file: TextFile,
+        reading: str,
+        parse: Callable[[TextFile], T],
+        read_tables: Callable[[TextFile], dict[str, bytes]] = lambda file: {},
+    ) -> Lazy[T]:
         """Return a file's content. It is parsed when needed, and now if it has never been found sound.
 
-        `reading` must tell apart all the ways in which the same bytes are parsed.
+        `reading` must tell apart all the ways in which the same bytes are parsed. `read_tables` is a quicker
+        way to find the file sound, and returns no tables where it cannot.
         """
         key = digest(reading, file.data)
         fresh: dict[str, T] = {}
+        content = Lazy(key, lambda: fresh.pop(key, None) or parse(file))
 
         def check() -> bytes:
-            fresh[key] = parse(file)
+            content.tables = read_tables(file)
+            if not content.tables:
+                fresh[key] = parse(file)
             return b""
 
         cached("sound", key, check)
-        return Lazy(key, lambda: fresh.pop(key, None) or parse(file))
+        return content
 
     @property
     def value(self) -> T_co:

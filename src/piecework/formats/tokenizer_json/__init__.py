@@ -3,12 +3,15 @@
 Nearly all of the file is its vocabulary. The rest, its outline, is cached: a warm load only hashes the file.
 """
 
+import contextlib
+import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from piecework.cache import cached, digest
-from piecework.errors import UnsupportedError
+from piecework.errors import PieceworkError, UnsupportedError
 from piecework.files import TextFile
 from piecework.formats.tokenizer_json import model as models, version_2
 from piecework.formats.tokenizer_json.fields import Node
@@ -16,7 +19,7 @@ from piecework.formats.tokenizer_json.spared_words import folded, spelled_out
 from piecework.formats.tokenizer_json.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, version_for
 from piecework.formats.tokenizer_json.template import read_template, write_template
 from piecework.recipe import AddedEntry, Recipe
-from piecework.recipe.models import Model
+from piecework.recipe.models import Model, Unigram
 from piecework.recipe.record import Lazy
 
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
@@ -36,7 +39,7 @@ def write_recipe(recipe: Recipe) -> bytes:
     if not recipe.rules.fits_tokenizer_json:
         raise UnsupportedError(f"tokenizer.json cannot match added tokens the {recipe.conventions} way.")
     added = sorted(recipe.added_tokens, key=lambda entry: entry.id)
-    ids = _added_ids((entry.content for entry in added), recipe.model)
+    ids = _added_ids((entry.content for entry in added), models.parsed_tokens(recipe.model))
     if moved := next((entry for entry in added if ids.get(entry.content) != entry.id), None):
         raise UnsupportedError(
             f"tokenizer.json cannot give the added token {moved.content!r} the id {moved.id}: "
@@ -65,7 +68,7 @@ class TokenizerFile:
 
     def __init__(self, file: TextFile) -> None:
         self._file = file
-        self._fresh: dict[str, Any] = {}
+        self._fresh: dict[str, Lazy[Any]] = {}
         outline = cached("outline", digest(file.data), self._make_outline)
         root = Node(file.name, "", json.loads(bytes(outline)))
         model = root.child("model")
@@ -73,18 +76,52 @@ class TokenizerFile:
         self.defaults = _read_defaults(root)
 
     def _lazy(self, model: Node, key: str) -> Lazy[Any]:
-        """The outline holds a digest in place of each large member. A cold load hands on what it parsed."""
-        file, fresh, kind = self._file, self._fresh, model.get("type", str)
+        """The outline holds a digest in place of each large member. A cold load hands on what it made."""
+        file, kind, fresh = self._file, model.get("type", str), self._fresh.pop(key, None)
+        parsed = [] if fresh is None or fresh.tables else [fresh.value]
 
         def parse() -> Any:
-            return fresh.pop(key, None) or models.read_large(file, kind, key, _split(file)[1][key])
+            return parsed.pop() if parsed else models.read_large(file, kind, key, _split(file)[1][key])
 
-        return Lazy(model.get(key, str), parse)
+        content = Lazy(model.get(key, str), parse)
+        content.tables = fresh.tables if fresh else {}
+        return content
 
     def _make_outline(self) -> bytes:
         """Check the whole file, and return it without its vocabulary, with the added tokens' true ids."""
-        file = self._file
-        root, large = _split(file)
+        root, model, tokens = self._read_tidy() or self._read_plainly()
+        if isinstance(model, Unigram) and model.unk_id is not None and model.unk_id >= tokens.count:
+            raise self._file.error(f"the model's unk_id, {model.unk_id}, is not in its vocabulary.")
+        added = _added_nodes(root)
+        ids = _added_ids((token.get("content", str) for token in added), tokens)
+        root.value["added_tokens"] = [
+            {**token.value, "id": ids[token.value["content"]]} for token in added if token.value["content"]
+        ]
+        if root.value.get("version") == "2.0":
+            contents = {id_: content for content, id_ in ids.items()}
+            version_2.rewrite_stages(root, lambda id_: contents.get(id_) or tokens.token_of(id_))
+        _read_stages(root, model)
+        return json.dumps(root.value).encode()
+
+    def _read_tidy(self) -> tuple[Node, Model, models.Tokens] | None:
+        from piecework.formats.large_members import split
+        from piecework.formats.tokenizer_json.tidy import read_tables
+
+        if (parts := split(self._file.data, ["model"], models.LARGE)) and "vocab" in parts[1]:
+            root, large = Node(self._file.name, "", parts[0]), parts[1]
+            with contextlib.suppress(PieceworkError):  # The large members may have a worse fault.
+                model = self._read_model(root, large)
+                if tokens := read_tables(model, large):
+                    return root, model, tokens
+        return None
+
+    def _read_plainly(self) -> tuple[Node, Model, models.Tokens]:
+        root, large = _split(self._file)
+        model = self._read_model(root, large)
+        return root, model, models.checked_tokens(self._file, model)
+
+    def _read_model(self, root: Node, large: Mapping[str, Any]) -> Model:
+        """Put digests for the `large` members into `root`, and leave those unparsed."""
         if (version := root.get("version", str, "1.0")) not in ("1.0", "2.0"):
             raise root.unsupported(f"version {version!r:.20}")
         node = root.child("model")
@@ -92,25 +129,16 @@ class TokenizerFile:
         if version == "2.0":
             version_2.rewrite_model(node)
 
-        def parse(key: str) -> Lazy[Any]:
+        def lazy(key: str) -> Lazy[Any]:
             if key not in large:
                 raise node.error(f'"{key}" is missing')
-            content = self._fresh[key] = models.read_large(file, kind, key, large[key])
             node.value[key] = digest(kind, key, memoryview(large[key]))
-            return Lazy(node.value[key], lambda: content)
+            self._fresh[key] = Lazy(
+                node.value[key], partial(models.read_large, self._file, kind, key, large[key])
+            )
+            return self._fresh[key]
 
-        model = models.read_model(node, parse)
-        models.check_model(file, model)
-        added = _added_nodes(root)
-        ids = _added_ids((token.get("content", str) for token in added), model)
-        root.value["added_tokens"] = [
-            {**token.value, "id": ids[token.value["content"]]} for token in added if token.value["content"]
-        ]
-        if version == "2.0":
-            tokens = {id_: token for token, id_ in (*models.ids_of(model)[0].items(), *ids.items())}
-            version_2.rewrite_stages(root, tokens.get)
-        _read_stages(root, model)
-        return json.dumps(root.value).encode()
+        return models.read_model(node, lazy)
 
 
 def _split(file: TextFile) -> tuple[Node, dict[str, Any]]:
@@ -135,14 +163,13 @@ def _added_nodes(root: Node) -> list[Node]:
     return root.children("added_tokens") if root.get("added_tokens", list, None) else []
 
 
-def _added_ids(contents: Iterable[str], model: Model) -> dict[str, int]:
+def _added_ids(contents: Iterable[str], tokens: models.Tokens) -> dict[str, int]:
     """tokenizers ignores the ids in the file: a token has the model's, or the next that is free."""
-    vocab, next_id = models.ids_of(model)
+    free = itertools.count(tokens.count)
     ids: dict[str, int] = {}
     for content in contents:
         if content and content not in ids:
-            ids[content] = vocab.get(content, next_id)
-            next_id += content not in vocab
+            ids[content] = next(free) if (id_ := tokens.id_of(content)) is None else id_
     return ids
 
 

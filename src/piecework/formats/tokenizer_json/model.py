@@ -1,5 +1,6 @@
 """The `model` of a tokenizer.json: a few options, and the large part that a warm load leaves unparsed."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,10 +9,18 @@ from piecework.errors import UnsupportedError
 from piecework.files import TextFile
 from piecework.formats.tokenizer_json.fields import Node
 from piecework.formats.vocab_files import MAX_MODEL_ID, Pairs, check_merges, read_ids
-from piecework.recipe.models import Bpe, Model, Unigram, WordLevel, WordPiece
-from piecework.recipe.record import Lazy
+from piecework.recipe.models import Bpe, Model, Unigram, WordLevel, WordPiece, tokens_of
+from piecework.recipe.record import Lazy, Record
 
 LARGE = ("vocab", "merges")
+
+
+class Tokens(Record):
+    """A model's tokens. `count` is their number as tokenizers has it."""
+
+    count: int
+    id_of: Callable[[str], int | None]
+    token_of: Callable[[int], str | None]
 
 
 def kind_of(node: Node, vocab: memoryview) -> str:
@@ -96,22 +105,20 @@ def _read_pieces(file: TextFile, part: Any) -> list[tuple[str, float]]:
     return [(token, float(score)) for token, score in pieces]
 
 
-def check_model(file: TextFile, model: Model) -> None:
-    """Refuse a model whose parts do not fit together."""
+def checked_tokens(file: TextFile, model: Model) -> Tokens:
+    """Parse the large members, and refuse them if they do not fit together."""
+    _ = tokens_of(model).value  # kept, for the engine
     if isinstance(model, Bpe):
         check_merges(file, model.vocab.value, model.merges.value, model.continuing_prefix)
-    if isinstance(model, Unigram) and model.unk_id is not None and model.unk_id >= len(model.pieces.value):
-        raise file.error(f"the model's unk_id, {model.unk_id}, is not in its vocabulary.")
+    return parsed_tokens(model)
 
 
-def ids_of(model: Model) -> tuple[Mapping[str, int], int]:
-    """Return the model's ids by token, and its size as tokenizers counts it."""
-    if isinstance(model, Unigram):
-        pieces = model.pieces.peek()
-        return {token: id_ for id_, (token, _) in enumerate(pieces)}, len(pieces)
-    assert isinstance(model, Bpe | WordPiece | WordLevel)
-    vocab = model.vocab.peek()
-    return vocab, len(vocab)
+def parsed_tokens(model: Model) -> Tokens:
+    """Return the tokens of a model that tokenizer.json can hold."""
+    content = tokens_of(model).peek()
+    ids = {token: id_ for id_, (token, _) in enumerate(content)} if isinstance(model, Unigram) else content
+    by_id = functools.cache(lambda: dict(zip(ids.values(), ids, strict=True)))
+    return Tokens(len(content), ids.get, lambda id_: by_id().get(id_))
 
 
 def write_model(model: Model) -> dict[str, Any]:

@@ -1,9 +1,10 @@
-#include "model/rank_file.hpp"
+#include "read/rank_file.hpp"
 
 #include <array>
 #include <charconv>
 
 #include "base/parallel.hpp"
+#include "read/untidy.hpp"
 
 namespace piecework {
 namespace {
@@ -17,37 +18,35 @@ constexpr auto kDigits = [] {
   return digits;
 }();
 
-// Empty for anything but padded base64.
+}  // namespace
+
 std::string from_base64(std::string_view text) {
-  if (text.size() % 4) return {};
+  require_tidy(!text.empty() && text.size() % 4 == 0);
   text.remove_suffix(text.ends_with("==") ? 2 : text.ends_with('='));
   std::string bytes;
   std::uint32_t bits = 0, count = 0;
   for (const char& letter : text) {
     const std::uint8_t digit = kDigits[byte_at(&letter)];
-    if (digit == kNoDigit) return {};
+    require_tidy(digit != kNoDigit);
     bits = bits << 6 | digit;
     if ((count += 6) >= 8) bytes.push_back(static_cast<char>(bits >> (count -= 8)));
   }
   return bytes;
 }
 
-}  // namespace
-
-Vocab read_tidy_ranks(std::string_view file) {
-  Vocab ranks;
+void read_ranks(std::string_view file, StringTable::Builder& tokens) {
   const char* const end = file.data() + file.size();
-  for (Id last = -1; !file.empty(); poll_interrupt_at(ranks.size())) {
+  std::size_t lines = 0;
+  for (Id last = -1; !file.empty(); poll_interrupt_at(++lines)) {
     const std::size_t space = file.find(' ');
-    if (space == file.npos) return {};
-    std::string token = from_base64(file.substr(0, space));
+    require_tidy(space != file.npos);
     Id rank = -1;
     const char* const after = std::from_chars(file.data() + space + 1, end, rank).ptr;
-    if (token.empty() || rank <= last || rank >= kIdLimit || after == end || *after != '\n') return {};
-    ranks.push_back({std::move(token), last = rank});
+    require_tidy(rank > last && after < end && *after == '\n');
+    tokens.add(from_base64(file.substr(0, space)), last = rank);
     file = {after + 1, end};
   }
-  return ranks;
+  require_tidy(lines > 0);
 }
 
 }  // namespace piecework
