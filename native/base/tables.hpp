@@ -10,7 +10,7 @@
 #include <string>
 #include <type_traits>
 
-#include "base/bytes.hpp"
+#include "base/buffer.hpp"
 #include "base/error.hpp"
 
 namespace piecework {
@@ -25,6 +25,9 @@ struct Tables {
 
 class TableWriter {
  public:
+  TableWriter() = default;
+  TableWriter(const TableWriter& other) { bytes_.append(other.bytes_); }
+
   template <class Array>
   void array(const Array& items) {
     static_assert(std::is_trivially_copyable_v<typename Array::value_type>);
@@ -38,21 +41,22 @@ class TableWriter {
     array(std::span(&item, 1));
   }
 
-  const std::string& bytes() const noexcept { return bytes_; }
+  std::string_view bytes() const noexcept { return {bytes_.data(), bytes_.size()}; }
 
   // The tables written so far, for a structure that is not worth caching.
   Tables finish() && {
-    const auto owner = std::make_shared<const std::string>(std::move(bytes_));
-    return {*owner, owner};
+    const auto owner = std::make_shared<const Buffer<char>>(std::move(bytes_));
+    return {{owner->data(), owner->size()}, owner};
   }
 
  private:
   void append_aligned(const void* data, std::size_t size) {
-    if (size) bytes_.append(static_cast<const char*>(data), size);
-    bytes_.append(-size % kTableAlignment, '\0');
+    constexpr char kZeros[kTableAlignment] = {};
+    bytes_.append({static_cast<const char*>(data), size});
+    bytes_.append({kZeros, -size % kTableAlignment});
   }
 
-  std::string bytes_;
+  Buffer<char> bytes_;
 };
 
 // Keep the reader for as long as the arrays that it handed out.

@@ -61,6 +61,7 @@ nb::bytes compile_ranks(const StringTable& ranks) {
     throw Error(Error::kUnsupported,
                 "The ranks lack some of the 256 single bytes, so they cannot encode all text.");
   }
+  if (ranks.has_shared_ids()) throw Error(Error::kUnsupported, "Two tokens have the same rank.");
   return compiled([&](TableWriter& writer) { ByteBpe::build_from_ranks(ranks, writer); });
 }
 

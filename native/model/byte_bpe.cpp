@@ -58,18 +58,6 @@ std::vector<ByteBpe::WholeChar> find_whole_chars(const StringTable& tokens, cons
   return chars;
 }
 
-Vocab find_unmerged(const StringTable& tokens, const std::vector<Merge>& live) {
-  std::vector<bool> is_made(tokens.id_limit());
-  for (const Merge& merge : live) is_made[merge.result] = true;
-  Vocab unmerged;
-  for (std::size_t entry = 0; entry < tokens.size(); ++entry) {
-    const std::string_view token = tokens.token_at(entry);
-    if (token.size() > 1 && !is_made[tokens.id_at(entry)])
-      unmerged.push_back({std::string(token), tokens.id_at(entry)});
-  }
-  return unmerged;
-}
-
 // `unmerged` has the tokens that only a whole word may become.
 void write_tables(const StringTable& tokens, const std::vector<Merge>& merges, const Vocab& unmerged,
                   TableWriter& writer) {
@@ -122,7 +110,7 @@ void ByteBpe::build(const StringTable& tokens, std::span<const Merge> merges, bo
     return spell_bytes(token, byte_ids, room);
   };
   const std::vector<Merge> live = live_merges(merges, tokens, spell);
-  write_tables(tokens, live, whole_words ? find_unmerged(tokens, live) : Vocab{}, writer);
+  write_tables(tokens, live, whole_words ? unreached_by(live, tokens) : Vocab{}, writer);
 }
 
 void ByteBpe::build_from_ranks(const StringTable& ranks, TableWriter& writer) {

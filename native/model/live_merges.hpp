@@ -13,4 +13,7 @@ namespace piecework {
 std::vector<Merge> live_merges(std::span<const Merge> merges, const StringTable& tokens,
                                const SpellToken& spell);
 
+// The tokens of several bytes that none of the `live` merges makes.
+Vocab unreached_by(std::span<const Merge> live, const StringTable& tokens);
+
 }  // namespace piecework

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/token_merging.hpp"
+#include "model/live_merges.hpp"
 
 namespace piecework {
 
@@ -24,19 +24,13 @@ RankedMerges merges_of_ranks(const StringTable& ranks) {
   const auto spell = [byte_ids = byte_ids_of(ranks)](std::string_view token, std::vector<Symbol>& room) {
     return spell_bytes(token, byte_ids, room);
   };
-  RankedMerges found;
-  found.merges.resize(ranks.size(), {0, 0, kNoId});
-  merge_each_token(ranks, {}, spell, [&](std::size_t entry, std::span<const Symbol> parts) -> std::uint32_t {
-    const Id id = ranks.id_at(entry);
-    if (parts.size() > 2) found.unreached.push_back({std::string(ranks.token_at(entry)), id});
-    if (parts.size() != 2) return MergeTable::kNoRank;
-    found.merges[entry] = {parts[0].id, parts[1].id, id};
-    return id;
+  std::vector<Merge> merges(ranks.id_limit(), {0, 0, kNoId});
+  merge_each_token(ranks, {}, spell, [&](std::span<const Merge> found, std::uint32_t* their_ranks) {
+    for (const Merge& merge : found) *their_ranks++ = (merges[merge.result] = merge).result;
   });
-  std::erase_if(found.merges, [](const Merge& merge) { return merge.result == kNoId; });
-  if (!std::ranges::is_sorted(found.merges, {}, &Merge::result))
-    std::ranges::stable_sort(found.merges, {}, &Merge::result);
-  return found;
+  std::erase_if(merges, [](const Merge& merge) { return merge.result == kNoId; });
+  Vocab unreached = unreached_by(merges, ranks);
+  return {std::move(merges), std::move(unreached)};
 }
 
 }  // namespace piecework

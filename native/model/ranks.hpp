@@ -19,7 +19,7 @@ struct RankedMerges {
   Vocab unreached;            // the tokens that it never makes
 };
 
-// `ranks` has all single bytes.
+// `ranks` has all single bytes, and no two tokens of one rank.
 RankedMerges merges_of_ranks(const StringTable& ranks);
 
 }  // namespace piecework

@@ -14,12 +14,12 @@ namespace piecework {
 // Returns the symbols that merging starts from, in `room`. They must not depend on their place in a word.
 using SpellToken = std::function<std::span<Symbol>(std::string_view token, std::vector<Symbol>& room)>;
 
-// Given what the shorter tokens' merges leave of an entry, returns the rank of the merge that joins those
-// parts, if they are two and there is one. Otherwise `kNoRank`.
-using JoinParts = std::function<std::uint32_t(std::size_t entry, std::span<const Symbol> parts)>;
+// Is given, a few at a time, the merge that would make each token of which the shorter tokens' merges leave two
+// parts. Writes their `ranks`, with `kNoRank` for one that the model does not have.
+using RankMerges = std::function<void(std::span<const Merge> merges, std::uint32_t* ranks)>;
 
 // `results` goes by rank. If it is empty, a merge's rank is its result.
 void merge_each_token(const StringTable& tokens, std::span<const Id> results, const SpellToken& spell,
-                      const JoinParts& join);
+                      const RankMerges& rank);
 
 }  // namespace piecework

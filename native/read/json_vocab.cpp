@@ -35,7 +35,6 @@ void find_members(JsonCursor& cursor, std::span<const std::string> path, Members
 // Runs `read(cursor)`, which must take all of `json`.
 template <class Read>
 void read_whole(std::string_view json, Read&& read) {
-  require_tidy(is_text(json));
   JsonCursor cursor(json);
   read(cursor);
   require_tidy(cursor.is_at_end());
@@ -51,12 +50,14 @@ Members find_members(std::string_view json, std::span<const std::string> path) {
 }
 
 void read_ids(std::string_view json, StringTable::Builder& tokens) {
+  require_tidy(is_text(json));
   read_whole(json, [&](JsonCursor& cursor) {
     cursor.members([&](std::string_view token) { tokens.add(token, cursor.whole_number()); });
   });
 }
 
 std::vector<double> read_pieces(std::string_view json, StringTable::Builder& tokens) {
+  require_tidy(is_text(json));
   std::vector<double> scores;
   read_whole(json, [&](JsonCursor& cursor) {
     cursor.items([&] {
@@ -70,6 +71,7 @@ std::vector<double> read_pieces(std::string_view json, StringTable::Builder& tok
   return scores;
 }
 
+// Tokens that `vocab` has are text, so they need no check.
 Buffer<Merge> read_merges(std::string_view json, const StringTable& vocab, std::string_view prefix) {
   MergeResolver merges(vocab, prefix);
   std::string left;
@@ -81,7 +83,7 @@ Buffer<Merge> read_merges(std::string_view json, const StringTable& vocab, std::
       return cursor.expect(']');
     }
     const std::string_view pair = cursor.string();
-    if (pair.starts_with("#version")) return;
+    if (pair.starts_with("#version")) return require_tidy(is_text(pair));
     const std::size_t space = pair.find(' ');
     require_tidy(space != pair.npos && space == pair.rfind(' '));
     merges.add(pair.substr(0, space), pair.substr(space + 1));
@@ -107,7 +109,7 @@ void read_tekken_ranks(std::string_view json, Id first, Id limit, StringTable::B
       ++id;
       expect_key(',', "token_str");
       if (cursor.peek() == '"') {
-        cursor.string();
+        require_tidy(is_text(cursor.string()));
       } else {
         require_tidy(cursor.skip() == "null");
       }

@@ -11,7 +11,7 @@ from support.pipelines import seeds
 from support.regexes import random_pattern, random_subject
 
 from piecework import LimitError, UnsupportedError
-from piecework.patterns import backtracking, matcher_of
+from piecework.patterns import backtracking, classes, matcher_of
 from piecework.patterns.syntax import parse
 from piecework.recipe import patterns
 from piecework.recipe.patterns import Regex
@@ -185,3 +185,11 @@ def test_the_time_of_other_threads_does_not_count_against_a_pattern(monkeypatch)
     monkeypatch.setattr(backtracking, "_SECONDS_PER_CHARACTER", 0)
     monkeypatch.setattr(backtracking, "thread_time", lambda: 0)
     assert len(matcher_of(Regex(r"(.)\1")).find_all("aab" * 20_000)) == 20_000
+
+
+def test_case_is_folded_alike_with_and_without_the_regex_package():
+    for character in map(chr, range(128)):
+        quick = classes.fold_case(classes.of(character))
+        assert classes.union(quick, classes.of("中")) == classes.fold_case(classes.of(character + "中"))
+    long = {letter for letter in map(chr, range(0x20000)) if len(letter.casefold()) > 1}
+    assert classes.long_foldings().keys() == long

@@ -6,10 +6,15 @@ A parsed pattern spells out every class, so a newer `regex` package does not cha
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cache, lru_cache
-
-import regex
+from typing import TYPE_CHECKING
 
 from piecework import unicode
+from piecework.extras import Deferred
+
+if TYPE_CHECKING:
+    import regex
+else:  # Most patterns do without it, and it takes as long to import as they take to compile.
+    regex = Deferred("regex")
 
 Ranges = tuple[tuple[int, int], ...]
 """Inclusive ranges of code points, sorted, with gaps between them."""
@@ -18,6 +23,7 @@ LAST_CODE_POINT = 0x10FFFF
 ANY: Ranges = ((0, LAST_CODE_POINT),)
 
 _BRANCHES = 6
+_ASCII_CASES = {own: cases for cases in ("Kk\u212a", "Ss\u017f") for own in cases[:2]}  # those that leave ASCII
 _CATEGORIES = {
     "L Letter": "Lu Ll Lt Lm Lo",
     "LC CasedLetter": "Lu Ll Lt",
@@ -151,7 +157,7 @@ def ascii_class(name: str) -> Ranges | None:
 @lru_cache(maxsize=512)
 def named(name: str) -> Ranges | None:
     r"""Return the set of `\p{name}`, or None if it cannot be pinned to Unicode 16.0."""
-    name = regex.sub("[ _-]", "", name).lower()
+    name = name.translate(dict.fromkeys(b" _-")).lower()
     if name in _category_names():
         return category(_category_names()[name])
     if name in ("whitespace", "space", "wspace"):
@@ -206,6 +212,8 @@ def _cased_characters() -> str:
 @lru_cache(maxsize=512)
 def fold_case(ranges: Ranges) -> Ranges:
     """Add the other cases of each character: "k" gives "K", "k" and the Kelvin sign."""
+    if ranges and ranges[-1][1] < 0x80:
+        return union(ranges, of("".join(_ASCII_CASES.get(own, own.swapcase()) for own in _characters(ranges))))
     cased = _cased_characters()
     own = regex.findall("(?V1)" + spell(ranges), cased)
     return union(ranges, _scan(f"(?iV0)[{''.join(own)}]", cased)) if own else ranges
@@ -214,4 +222,5 @@ def fold_case(ranges: Ranges) -> Ranges:
 @cache
 def long_foldings() -> dict[str, str]:
     """Return the characters that fold to several, like ß to "ss". No Unicode version has changed them."""
-    return {letter: letter.casefold() for letter in _cased_characters() + "İ" if len(letter.casefold()) > 1}
+    letters = _characters(((0xDF, 0x587), (0x1E96, 0x1FFC), (0xFB00, 0xFB17)))
+    return {letter: folded for letter in letters if len(folded := letter.casefold()) > 1}
