@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "base/borrowed.hpp"
 #include "bindings/python.hpp"
 #include "chunk/boundaries.hpp"
 #include "decode/fast_decoding.hpp"
@@ -29,8 +30,11 @@ bool read_small_int(PyObject* object, Id& id) noexcept {
   if (!PyUnstable_Long_IsCompact(number)) return false;
   id = to_id(PyUnstable_Long_CompactValue(number));
 #else
-  if (static_cast<std::size_t>(Py_SIZE(object)) > 1) return false;
-  id = Py_SIZE(object) ? static_cast<Id>(number->ob_digit[0]) : 0;
+  if (Py_SIZE(object) != 1) [[unlikely]] {
+    id = 0;
+    return Py_SIZE(object) == 0;
+  }
+  id = static_cast<Id>(number->ob_digit[0]);
 #endif
   return true;
 }
@@ -54,9 +58,13 @@ void read_list(PyObject* list, Buffer<Id>& ids) {
     std::size_t done = ids.size();
     PyObject* const* const items = PySequence_Fast_ITEMS(list);
     ids.resize(size);
-    for (Id* const to = ids.data(); done < size && read_small_int(items[done], to[done]); ++done) {
-      prefetch(items[std::min(done + kLookAhead, size - 1)]);
+    Id* const to = ids.data();
+    // The processor does not fetch ahead of its own accord until a short list is over.
+    for (std::size_t at = done; at < std::min<std::size_t>(size, 512); at += 8) prefetch(items + at);
+    for (; done + kLookAhead < size && read_small_int(items[done], to[done]); ++done) {
+      prefetch(reinterpret_cast<char*>(items[done + kLookAhead]) + sizeof(PyObject));
     }
+    while (done < size && read_small_int(items[done], to[done])) ++done;
     ids.resize(done);
     if (done < size) ids.push_back(read_any_int(nb::borrow(items[done]), done));
   }
@@ -87,8 +95,8 @@ bool read_array(PyObject* array, Buffer<Id>& ids) {
          read_items<std::uint32_t>(view, code, ids) || read_items<std::uint16_t>(view, code, ids);
 }
 
-Buffer<Id> ids_of(nb::handle sequence) {
-  Buffer<Id> ids;
+Buffer<Id> ids_of(nb::handle sequence, Buffer<Id> ids = {}) {
+  ids.clear();
   if (PyList_Check(sequence.ptr())) {
     read_list(sequence.ptr(), ids);
   } else if (!read_array(sequence.ptr(), ids)) {
@@ -110,20 +118,23 @@ nb::str to_str(const WideText& text) {
 }
 
 nb::str decode_ids(const Decoder& decoder, nb::handle sequence, const Options& options, bool plainly) {
-  const Buffer<Id> ids = ids_of(sequence);
-  std::optional<WideText> fast;
+  Borrowed<Buffer<Id>> room;
+  Buffer<Id>& ids = room;
+  ids = ids_of(sequence, std::move(ids));
+  Borrowed<WideText> text;
+  bool is_fast;
   std::string plain;
   {
     const LongWork work(ids.size() / 8);  // an id takes far less time than a character of text
-    if (!plainly) fast = decode_fast(decoder, ids, options);
-    if (!fast) {
+    is_fast = !plainly && decode_fast(decoder, ids, options, text);
+    if (!is_fast) {
       Stream stream(decoder, options);
       stream.push(ids);
       stream.finish();
       plain = stream.take();
     }
   }
-  return fast ? to_str(*fast) : str_of(plain);
+  return is_fast ? to_str(text) : str_of(plain);
 }
 
 nb::str run_stages(std::span<const StageMaker> stages, const nb::list& tokens) {

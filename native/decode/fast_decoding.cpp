@@ -10,10 +10,10 @@ namespace {
 
 class Writer {
  public:
-  Writer(const Decoder& decoder, const Options& options)
-      : vocabulary_(decoder.vocabulary), shortcut_(*decoder.shortcut), options_(options) {}
+  Writer(const Decoder& decoder, const Options& options, WideText& text)
+      : vocabulary_(decoder.vocabulary), shortcut_(*decoder.shortcut), options_(options), text_(text) {}
 
-  std::optional<WideText> write(std::span<const Id> ids) && {
+  bool write(std::span<const Id> ids) && {
     std::size_t run_start = 0;
     for (std::size_t i = 0; vocabulary_.has_runs() && i < ids.size(); ++i) {
       if (const Slot* slot = vocabulary_.model_slot(ids[i]); slot && !(slot->flags & kMissing)) continue;
@@ -25,9 +25,9 @@ class Writer {
       run_start = i + 1;
     }
     write_run(ids.subspan(run_start));
-    if (!is_exact_) return {};
+    if (!is_exact_) return false;
     if (options_.cleans_up) text_.replace(0, kCleanUp);
-    return std::move(text_);
+    return true;
   }
 
  private:
@@ -80,7 +80,7 @@ class Writer {
   void write_middle(std::span<const Id> ids) {
     while (!ids.empty()) {
       const auto block = ids.first(std::min(ids.size(), kBlock));
-      for (const Id id : block) vocabulary_.prefetch_slot(id);  // the table is too large for the near caches
+      vocabulary_.prefetch_slots(block);  // the table is too large for the near caches
       for (std::size_t done = 0; done < block.size();) {
         if (held_.empty()) done += copy_slots(block.subspan(done));
         if (done == block.size()) break;
@@ -91,24 +91,38 @@ class Writer {
     }
   }
 
-  // The hot loop. Returns how many of the first ids had their text in a slot.
+  // Returns how many of the first ids had their text in a slot.
   std::size_t copy_slots(std::span<const Id> ids) {
-    char16_t* to = text_.units.room(ids.size() * (1 + Slot::kUnits) + 1);
+    return shortcut_.kind == Shortcut::kChinese ? copy_slots<true>(ids) : copy_slots<false>(ids);
+  }
+
+  // The hot loop.
+  template <bool kAddsSpaces>
+  std::size_t copy_slots(std::span<const Id> ids) {
+    char16_t* to = text_.units.room((ids.size() + 1) * (1 + Slot::kUnits));
+    const Vocabulary::Stretch plain = vocabulary_.uncovered();
     unsigned previous = previous_flags_;
-    std::size_t count = 0;
-    for (; count < ids.size(); ++count) {
-      const Slot* slot = vocabulary_.model_slot(ids[count]);
-      if (!slot || !(slot->flags & kInline)) break;
+    const Id* id = ids.data();
+    for (const Id* const end = id + ids.size(); id < end; ++id) {
+      const std::uint32_t place = static_cast<std::uint32_t>(*id) - plain.first;
+      const Slot* slot;
+      if (place < plain.slots.size()) [[likely]] {
+        slot = plain.slots.data() + place;
+      } else if (!(slot = vocabulary_.model_slot(*id))) {
+        break;
+      }
       const unsigned flags = slot->flags, size = slot->size;
-      *to = ' ';
-      to += needs_space(previous, flags);
+      if (!(flags & kInline)) break;
+      if constexpr (kAddsSpaces) {
+        *to = ' ';
+        to += needs_space(std::exchange(previous, flags), flags);
+      }
       store(to, *slot);
       to += size;
-      previous = flags;
     }
     text_.units.set_end(to);
     previous_flags_ = previous;
-    return count;
+    return id - ids.data();
   }
 
   static unsigned needs_space(unsigned previous_flags, unsigned flags) noexcept {
@@ -154,7 +168,7 @@ class Writer {
   const Vocabulary& vocabulary_;
   const Shortcut& shortcut_;
   const Options& options_;
-  WideText text_;
+  WideText& text_;
   std::string held_;  // an unfinished character, or a run of fallback bytes
   unsigned previous_flags_ = 0;
   bool has_begun_ = false, is_exact_ = true;
@@ -162,9 +176,9 @@ class Writer {
 
 }  // namespace
 
-std::optional<WideText> decode_fast(const Decoder& decoder, std::span<const Id> ids, const Options& options) {
-  if (!decoder.shortcut) return {};
-  return Writer(decoder, options).write(ids);
+bool decode_fast(const Decoder& decoder, std::span<const Id> ids, const Options& options, WideText& text) {
+  text.clear();
+  return decoder.shortcut && Writer(decoder, options, text).write(ids);
 }
 
 std::optional<std::string> decode_bytes(const Decoder& decoder, std::span<const Id> ids) {

@@ -1,6 +1,7 @@
 // What each id stands for: the model's cached table, under a small one of added tokens.
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "decode/token_table.hpp"
@@ -37,6 +38,7 @@ class Vocabulary {
       if (index < model_.slots().size()) covered_[index / 64] |= std::uint64_t{1} << index % 64;
       has_runs_ |= roles_[number].stands_alone;
     }
+    uncovered_ = longest_uncovered();
   }
 
   bool has_runs() const noexcept { return has_runs_; }
@@ -48,9 +50,18 @@ class Vocabulary {
     return &model_.slots()[index];
   }
 
-  void prefetch_slot(Id id) const noexcept {
-    if (static_cast<std::uint32_t>(id) < model_.slots().size()) prefetch(&model_.slots()[id]);
+  // A prefetch never faults, so an id out of range needs no test.
+  void prefetch_slots(std::span<const Id> ids) const noexcept {
+    const auto first = reinterpret_cast<std::uintptr_t>(model_.slots().data());
+    for (const Id id : ids) prefetch(reinterpret_cast<const void*>(first + id * sizeof(Slot)));
   }
+
+  // The most ids in a row that are the model's own. Nearly all tokens lie there, and need no other test.
+  struct Stretch {
+    std::uint32_t first = 0;
+    std::span<const Slot> slots;
+  };
+  Stretch uncovered() const noexcept { return uncovered_; }
 
   // Nothing for an id that is dropped.
   std::optional<Entry> find(Id id, const Options& options) const {
@@ -64,10 +75,23 @@ class Vocabulary {
   }
 
  private:
+  Stretch longest_uncovered() const {
+    std::vector<std::uint32_t> ends{static_cast<std::uint32_t>(model_.slots().size())};
+    for (const AddedRole& role : roles_) ends.push_back(std::min<std::uint32_t>(role.id, ends[0]));
+    std::ranges::sort(ends);
+    Stretch longest;
+    for (std::uint32_t first = 0; const std::uint32_t end : ends) {
+      if (end > first + longest.slots.size()) longest = {first, model_.slots().subspan(first, end - first)};
+      first = end + 1;
+    }
+    return longest;
+  }
+
   TokenTable model_, added_;
   std::vector<AddedRole> roles_;
   std::unordered_map<Id, std::size_t> numbers_;  // in `added_` and `roles_`
   std::vector<std::uint64_t> covered_;           // one bit for each of the model's ids
+  Stretch uncovered_;
   bool has_runs_ = false;
 };
 

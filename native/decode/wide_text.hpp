@@ -14,6 +14,13 @@ class WideText {
   // Whether a character past U+FFFF was ever appended.
   bool has_pairs() const noexcept { return has_pairs_; }
 
+  std::size_t allocated_bytes() const noexcept { return units.allocated_bytes(); }
+
+  void clear() noexcept {
+    units.clear();
+    has_pairs_ = false;
+  }
+
   void append(char32_t code) {
     if (code < 0x10000) return units.push_back(static_cast<char16_t>(code));
     units.push_back(static_cast<char16_t>(0xD7C0 + (code >> 10)));

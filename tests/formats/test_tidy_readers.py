@@ -16,7 +16,12 @@ from piecework.formats.tokenizer_json.scores import read_score
 
 RANKS = {bytes([200 + size] * size): 3 * size for size in range(1, 9)}
 TEKKEN = json.dumps(makers.tekken(), indent=1).encode()
-SPLINTERS = [*(bytes([byte]) for byte in b'"\\,:[]{} \n\x0c09-.eu\0\xff\xe4'), b"\\ud83d", b"\xed\xa0\x80", b"NaN"]
+SPLINTERS = [
+    *(bytes([byte]) for byte in b'"\\,:[]{} \n\x0c09-.eu\0\xff\xe4'),
+    b"\\ud83d",
+    b"\xed\xa0\x80",
+    b"NaN",
+]
 
 
 def damaged(data, rng, splinters=SPLINTERS):

@@ -58,7 +58,7 @@ class Decoder:
         shortcut = shortcut_of(recipe.decoders)
         tokens = map(self._model_token, range(self._vocab_table.id_limit))
         key = cache.digest(repr(recipe.model), repr(recipe.decoders))
-        self._native = _native.Decoder(
+        self.native = _native.Decoder(
             cache.cached("decoder", key, lambda: _native.build_token_table(tokens, shortcut)),
             _native.build_token_table(overlay.values(), shortcut),
             [(id_, id_ in skipped, id_ in alone) for id_ in overlay],
@@ -75,11 +75,15 @@ class Decoder:
         plainly: bool = False,
     ) -> str:
         """Return the text of `ids`. `plainly` takes the general path, which the fast one is held equal to."""
-        return self._native.decode(ids, skip_special_tokens, clean_up, spaces_between_special_tokens, plainly)
+        return self.native.decode(ids, skip_special_tokens, clean_up, spaces_between_special_tokens, plainly)
+
+    def decode_rows(self, rows: Iterable[object], *options: bool) -> list[str]:
+        """Return the text of each row of ids, with the options of `decode`."""
+        return [self.decode(as_sequence(row), *options) for row in rows]
 
     def decode_bytes(self, ids: Iterable[int]) -> bytes | None:
         """Return the bytes of a byte-level model's ids, UTF-8 or not. None means that an id has no token."""
-        return self._native.decode_bytes(ids)
+        return self.native.decode_bytes(ids)
 
     def decode_tokens(self, tokens: Iterable[str]) -> str:
         """Return the text of token strings, which need not be in the vocabulary."""
@@ -91,7 +95,7 @@ class Decoder:
                 raise InputTypeError(f"Token {place} must be a str, not {type(token).__name__}.")
             is_base64 = self._reads_base64 and token not in self._added_texts
             strings.append(_from_base64(token) if is_base64 else self._respelled.get(token, token))
-        return self._native.decode_tokens(strings)
+        return self.native.decode_tokens(strings)
 
     def stream(
         self,
@@ -102,7 +106,7 @@ class Decoder:
     ) -> TextStream:
         """Return a stream that goes on after `prompt_ids`."""
         options = skip_special_tokens, clean_up, spaces_between_special_tokens
-        return TextStream(_native.DecodeStream(self._native, *options), prompt_ids)
+        return TextStream(_native.DecodeStream(self.native, *options), prompt_ids)
 
     def _model_token(self, id_: int) -> str | bytes | None:
         token = self._vocab_table.token_of(id_)

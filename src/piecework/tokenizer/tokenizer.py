@@ -548,14 +548,15 @@ class Tokenizer:
         if unknown:
             raise _unknown_keywords("decode", unknown)
         skips, spaces = bool(skip_special_tokens), bool(spaces_between_special_tokens)
-        decode, cleans_up = (
-            self._decoding_state().decoder(skips).decode,
+        decoder, cleans_up = (
+            self._decoding_state().decoder(skips),
             self._cleans_up(clean_up_tokenization_spaces),
         )
-        ids = as_sequence(token_ids)
-        if is_batch(ids):
-            return [decode(as_sequence(row), skips, cleans_up, spaces) for row in ids]
-        return decode(ids, skips, cleans_up, spaces)
+        if type(token_ids) is not list or not token_ids or type(token_ids[0]) is not int:
+            token_ids = as_sequence(token_ids)
+            if is_batch(token_ids):
+                return decoder.decode_rows(token_ids, skips, cleans_up, spaces)
+        return decoder.native.decode(token_ids, skips, cleans_up, spaces, False)
 
     def batch_decode(
         self,
