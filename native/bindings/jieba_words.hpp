@@ -31,7 +31,7 @@ class WordMaker {
     auto list = nb::steal<nb::list>(checked(PyList_New(static_cast<Py_ssize_t>(count))));
     PyObject_GC_UnTrack(list.ptr());  // a signal handler must not find it half filled
     for (std::size_t done = 0; done < count; done += kBatch) {
-      if (done % (kBatch << 12) == 0 && done && PyErr_CheckSignals() < 0) throw nb::python_error();
+      if (done % (kBatch << 10) == 0 && done && PyErr_CheckSignals() < 0) throw nb::python_error();
       const std::span batch(spans.data() + done, std::min(kBatch, count - done));
       // Three passes, so that the slots, and then their objects, come from memory together.
       std::uint64_t keys[kBatch];
@@ -46,9 +46,9 @@ class WordMaker {
   }
 
  private:
-  static constexpr std::size_t kBatch = 64;
+  static constexpr std::size_t kBatch = 256;
   static constexpr int kSlotBits = 17;
-  static constexpr std::uint64_t kUnshared = ~std::uint64_t{0};
+  static constexpr std::uint64_t kUnshared = 0;
 
   struct Slot {
     std::uint64_t key;
@@ -60,22 +60,29 @@ class WordMaker {
     return slots[key * kSpread >> (64 - kSlotBits)];
   }
 
-  // Up to three characters, in 21 bits each. One is added to each, so that NUL differs from none.
+  // Up to four characters of the first plane, inverted. It does not tell a NUL at the end from none.
   std::uint64_t key_of(Span span) const noexcept {
     const std::size_t size = span.size();
-    if (size - 1 >= 3 || span.end > characters_.size()) return kUnshared;
-    const auto part = [&](std::size_t at) { return std::uint64_t{characters_[at]} + 1; };
-    return (part(span.begin) | part(span.begin + size / 2) << 21 | part(span.end - 1) << 42) &
-           low_bits(21 * size);
+    std::uint64_t units = 0;
+    if (characters_.as_ucs2() && std::size_t{span.begin} + 4 <= characters_.size()) [[likely]] {
+      units = load<std::uint64_t>(characters_.as_ucs2() + span.begin);
+    } else {
+      if (span.end > characters_.size()) return kUnshared;
+      for (std::size_t at = 0; at < std::min<std::size_t>(size, 4); ++at) {
+        const std::uint64_t character = characters_[span.begin + at];
+        if (character > 0xFFFF) return kUnshared;
+        units |= character << 16 * at;
+      }
+    }
+    return ~(units & ~std::uint64_t{0} >> -(16 * size) % 64) & -std::uint64_t{size - 1 < 4};
   }
 
   PyObject* shared_word(std::uint64_t key, Span span) const {
+    if (key == kUnshared) return new_word(span);
     Slot& slot = slot_of(key);
-    if (slot.key != key) [[unlikely]] {
-      PyObject* word = new_word(span);
-      if (key == kUnshared) return word;
-      Py_XDECREF(slot.word);
-      slot = {key, word};
+    if (slot.key != key || PyUnicode_GET_LENGTH(slot.word) != span.size()) [[unlikely]] {
+      const Slot former = std::exchange(slot, {key, new_word(span)});
+      Py_XDECREF(former.word);
     }
     return Py_NewRef(slot.word);
   }

@@ -30,6 +30,11 @@ class Characters {
 
   std::size_t size() const noexcept { return size_; }
 
+  // Null unless the text has two bytes a character, as nearly all Chinese has.
+  const std::uint16_t* as_ucs2() const noexcept {
+    return width_ == 2 ? static_cast<const std::uint16_t*>(data_) : nullptr;
+  }
+
   char32_t operator[](std::size_t at) const noexcept {
     if (width_ == 2) return static_cast<const std::uint16_t*>(data_)[at];
     if (width_ == 1) return static_cast<const std::uint8_t*>(data_)[at];

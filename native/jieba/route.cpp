@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "base/parallel.hpp"
+#include "simd/kernels.hpp"
+#include "simd/levels.hpp"
 
 namespace piecework::jieba {
 namespace {
@@ -120,6 +122,24 @@ void choose(const Weights& weights, const Route& route, const Window& window, do
   }
 }
 
+// Follows a route through 64 positions at once. `twos` and `longer` mark those whose best word has two
+// characters, or more. The first word starts at `next`, which is left where the first of the next 64 does.
+std::uint64_t follow(std::uint64_t twos, std::uint64_t longer, const std::uint16_t* lengths,
+                     std::size_t& next) {
+  constexpr std::uint64_t kOdd = 0xAAAAAAAAAAAAAAAA;
+  std::uint64_t starts = 0;
+  while (next < 64) {
+    // In a run of twos every other one starts a word. A borrow through the run tells which.
+    const std::uint64_t ahead = ~std::uint64_t{0} << next, run = twos & ahead;
+    const std::uint64_t taken = (((run << 1 | kOdd) - run) ^ kOdd) & run;
+    const std::uint64_t found = ahead & ~(taken << 1), stops = found & longer;
+    starts |= found & (stops ^ (stops - 1));  // up to the first longer word
+    next = stops ? std::countr_zero(stops) + lengths[std::countr_zero(stops)] : 64 + (taken >> 63);
+  }
+  next -= 64;
+  return starts;
+}
+
 }  // namespace
 
 Dialect::Dialect(std::shared_ptr<const Dictionary> dictionary, const Ranges& block)
@@ -137,6 +157,10 @@ Dialect::Dialect(std::shared_ptr<const Dictionary> dictionary, const Ranges& blo
 }
 
 void Route::find(const Weights& weights, std::size_t size) {
+  simd::at_best_level([&] { find_lengths(weights, size); });
+}
+
+void Route::find_lengths(const Weights& weights, std::size_t size) {
   codes_[size] = kOutside;  // every walk ends here at the latest
   lengths_.resize(size);
 
@@ -177,6 +201,36 @@ void Route::find(const Weights& weights, std::size_t size) {
       choose(weights, *this, *window, scores, lengths_.data() + window->begin);
     }
   }
+}
+
+std::span<const std::uint64_t> Route::word_starts() {
+  constexpr char kLone = 0, kTwo = 2, kLonger = 3;  // or 1, for any other single character
+  const std::size_t size = lengths_.size();
+  starts_.resize((size + 63) / 64);
+  std::size_t next = 0;
+  std::uint64_t last_lone = 0;
+  for (std::size_t from = 0; from < size; poll_interrupt_at(from += simd::kStretch)) {
+    const std::size_t count = std::min(simd::kStretch, size - from);
+    const std::uint16_t* const lengths = lengths_.data() + from;
+    const Code* const codes = codes_.data() + from;
+    char kinds[simd::kStretch + kPadding];
+    for (std::size_t at = 0; at < count; ++at) {
+      const auto length = static_cast<std::int16_t>(lengths[at]);
+      kinds[at] = static_cast<char>(std::min<std::int16_t>(length, kLonger) -
+                                    ((length == 1) & is_alphanumeric(codes[at])));
+    }
+    std::fill_n(kinds + count, kPadding, 1);
+    for (std::size_t at = 0; at < count; at += 64) {
+      const auto marks = [&](char kind) {
+        return simd::active.match(simd::ByteSet::of(kind, kind), kinds + at);
+      };
+      const std::uint64_t starts = follow(marks(kTwo), marks(kLonger), lengths + at, next);
+      const std::uint64_t lone = starts & marks(kLone);
+      const std::uint64_t joined = lone & (lone << 1 | std::exchange(last_lone, lone >> 63));
+      starts_[(from + at) / 64] = simd::within(starts & ~joined, count - at);
+    }
+  }
+  return starts_;
 }
 
 }  // namespace piecework::jieba

@@ -63,30 +63,19 @@ class Route {
   Code code_at(std::size_t at) const noexcept { return codes_[at]; }
   std::uint32_t length_at(std::size_t at) const noexcept { return lengths_[at]; }
 
-  // Calls `visit(at)` at the start of each word of the route, from the left. As without the HMM, a run of
-  // lone ASCII letters and digits is one word.
-  template <class Visit>
-  void follow(Visit&& visit) const {
-    const Code* const codes = codes_.data();
-    const std::uint16_t* const lengths = lengths_.data();
-    const auto is_lone = [&](std::size_t at) { return is_alphanumeric(codes[at]) && lengths[at] == 1; };
-    for (std::size_t at = 0, size = lengths_.size(); at < size;) {
-      visit(at);
-      if (is_lone(at)) [[unlikely]] {
-        do poll_interrupt_at(++at);
-        while (is_lone(at));
-      } else {
-        at += lengths[at];
-      }
-    }
-  }
+  // A bit for each position, set where a word of the route starts. As without the HMM, a run of lone ASCII
+  // letters and digits is one word.
+  std::span<const std::uint64_t> word_starts();
 
   std::size_t allocated_bytes() const noexcept { return codes_.allocated_bytes(); }
 
  private:
+  void find_lengths(const Weights& weights, std::size_t size);
+
   Buffer<Code> codes_;
   Buffer<std::uint16_t> lengths_;
   Buffer<double> scores_;
+  Buffer<std::uint64_t> starts_;
 };
 
 // The plain walk. Calls `visit(length, logarithm)` for each text from `at` that begins a word, shortest

@@ -43,6 +43,9 @@ class RoutedText {
   const Weights& weights() const noexcept { return weights_; }
   const Route& route() const noexcept { return route_; }
 
+  // The words of the route, as without the HMM.
+  Buffer<Span> words();
+
   // Lets `is_word` see into phrases. The route can then no longer be followed.
   void uncover_phrases();
 
@@ -59,8 +62,8 @@ class RoutedText {
     return found && found->has_frequency;
   }
 
-  // Calls `guess(span)` for each run of characters that the route left on their own and that spell no word,
-  // and `take(span)` for all other words of the route.
+  // Where the route leaves a run of characters on their own that spell no word, calls `guess(span, is_ascii)`
+  // for each part of it that is all ASCII or has none. Calls `take(span)` for all other words of the route.
   template <class Take, class Guess>
   void follow_for_guessing(Take&& take, Guess&& guess) const {
     const auto is_single = [&](std::uint32_t i) {
@@ -75,7 +78,12 @@ class RoutedText {
       } else if (is_word({at, end})) {
         for (std::uint32_t i = at; i < end; ++i) take(Span{i, i + 1});
       } else {
-        guess(Span{at, end});
+        for (Span part{at, at}; part.end < end; part.begin = part.end) {
+          const bool is_ascii = weights_.text[part.begin] < 0x80;
+          part.end =
+              skip(part.begin, end, [&](std::uint32_t i) { return (weights_.text[i] < 0x80) == is_ascii; });
+          guess(part, is_ascii);
+        }
       }
     }
   }

@@ -15,18 +15,11 @@ class Cutting {
         text_(weights_.text),
         size_(static_cast<std::uint32_t>(text_.size())) {}
 
-  Words along_route() {
-    Span* const first = words_.spans.room(size_);
-    Span* last = first;
-    route_.follow([&](std::size_t at) { last++->begin = static_cast<std::uint32_t>(at); });
-    for (Span* word = first; word != last; ++word) word->end = word + 1 == last ? size_ : word[1].begin;
-    words_.spans.set_end(last);
-    return std::move(words_);
-  }
-
   Words with_guesses(const Hmm& hmm) {
     words_.spans.room(size_);
-    routed_.follow_for_guessing([&](Span word) { add(word); }, [&](Span singles) { guess(hmm, singles); });
+    routed_.follow_for_guessing(
+        [&](Span word) { add(word); },
+        [&](Span run, bool is_ascii) { is_ascii ? split_ascii(run) : split_ideographs(hmm, run); });
     return std::move(words_);
   }
 
@@ -61,14 +54,6 @@ class Cutting {
 
   void add_characters(Span run) {
     for (std::uint32_t at = run.begin; at < run.end; ++at) add({at, at + 1});
-  }
-
-  void guess(const Hmm& hmm, Span singles) {
-    for (std::uint32_t at = singles.begin, end; at < singles.end; at = end) {
-      const bool is_ascii = text_[at] < 0x80;
-      end = skip(at, singles.end, [&](std::uint32_t i) { return (text_[i] < 0x80) == is_ascii; });
-      is_ascii ? split_ascii({at, end}) : split_ideographs(hmm, {at, end});
-    }
   }
 
   void split_ideographs(const Hmm& hmm, Span run) {
@@ -206,14 +191,14 @@ bool Segmenter::begins_user_word(const Characters& text) const {
 
 Words Segmenter::cut(const Characters& text, const Hmm* hmm, bool for_search) const {
   RoutedText routed(*cutting_, weights(text), phrases_.get());
-  Words words = hmm ? Cutting(routed).with_guesses(*hmm) : Cutting(routed).along_route();
+  Words words = hmm ? Cutting(routed).with_guesses(*hmm) : Words{routed.words(), {}, {}};
   if (!for_search) return words;
   routed.uncover_phrases();
   return Cutting(routed).with_parts(words);
 }
 
 Words Segmenter::cut_without_phrases(const Characters& text) const {
-  return Cutting(RoutedText(*cutting_, weights(text), nullptr)).along_route();
+  return {RoutedText(*cutting_, weights(text), nullptr).words(), {}, {}};
 }
 
 Buffer<Span> Segmenter::dag(const Characters& text) const {

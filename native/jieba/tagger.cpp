@@ -14,23 +14,18 @@ class Tagger::Tagging {
     words_.tags.room(text_.size());
   }
 
-  Words along_route() {
-    std::uint32_t begin = 0;
-    const auto end_word = [&](std::size_t at) {
-      if (at == 0) return;
-      const Span word{begin, static_cast<std::uint32_t>(at)};
-      const bool is_lone = is_alphanumeric(route_.code_at(begin)) && route_.length_at(begin) == 1;
+  Words along_route(const Buffer<Span>& words) {
+    for (const Span word : words) {
+      const bool is_lone = is_alphanumeric(route_.code_at(word.begin)) && route_.length_at(word.begin) == 1;
       add(word, is_lone ? tagger_.plain_.english : kNoTag);
-      begin = word.end;
-    };
-    route_.follow(end_word);
-    end_word(text_.size());
+    }
     return with_listed_tags();
   }
 
   Words with_guesses(const TagHmm& hmm) {
-    routed_.follow_for_guessing([&](Span word) { add(word, kNoTag); },
-                                [&](Span singles) { guess(hmm, singles); });
+    routed_.follow_for_guessing(
+        [&](Span word) { add(word, kNoTag); },
+        [&](Span run, bool is_ascii) { is_ascii ? split_ascii(run) : split_ideographs(hmm, run); });
     return with_listed_tags();
   }
 
@@ -58,14 +53,6 @@ class Tagger::Tagging {
     if (word.size() == 1 && !is_in_block(route_.code_at(word.begin))) return tagger_.plain_.other;
     const Id index = tagger_.dictionary_->find(text_, word);
     return index == kNoId ? tagger_.plain_.other : tagger_.listed_tags_[index];
-  }
-
-  void guess(const TagHmm& hmm, Span singles) {
-    for (std::uint32_t at = singles.begin, end; at < singles.end; at = end) {
-      const bool is_ascii = text_[at] < 0x80;
-      end = skip(at, singles.end, [&](std::uint32_t i) { return (text_[i] < 0x80) == is_ascii; });
-      is_ascii ? split_ascii({at, end}) : split_ideographs(hmm, {at, end});
-    }
   }
 
   // A path may start in the middle of a word, and end there.
@@ -108,9 +95,9 @@ class Tagger::Tagging {
 
 Words Tagger::tag(const Characters& text, const Segmenter& segmenter, const SharedWords& user_tags,
                   const TagHmm* hmm) const {
-  const RoutedText routed = segmenter.route_for_tagging(text);
+  RoutedText routed = segmenter.route_for_tagging(text);
   Tagging tagging(*this, routed, user_tags.get());
-  return hmm ? tagging.with_guesses(*hmm) : tagging.along_route();
+  return hmm ? tagging.with_guesses(*hmm) : tagging.along_route(routed.words());
 }
 
 }  // namespace piecework::jieba
