@@ -63,3 +63,17 @@ def test_a_makers_file_is_not_fetched_where_a_tokenizer_json_wins(tmp_path):
     assert not list(tmp_path.rglob("spiece.model"))
     piecework.load("google-t5/t5-small", family="sentencepiece", cache_dir=tmp_path)
     assert list(tmp_path.rglob("spiece.model"))
+
+
+def test_a_silent_hub_is_waited_for_once(tmp_path, monkeypatch):
+    waits = []
+
+    def model_info(*args, **options):
+        waits.append(options["timeout"])
+        raise TimeoutError
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *args, **options: tmp_path)
+    monkeypatch.setattr(huggingface_hub.HfApi, "model_info", model_info)
+    small.write(tmp_path, "speech2text2", config={"model_type": "speech_to_text_2"})
+    assert isinstance(piecework.load("some/model"), piecework.Speech2Text2Tokenizer)
+    assert len(waits) == 1

@@ -56,7 +56,8 @@ def compare(read, data):
     with mock.patch.dict(os.environ, PIECEWORK_CACHE=os.devnull):
         quick = _outcome(read, data)
         with mock.patch.multiple(_native, find_json_members=lambda *_: None, read_tidy_ranks=lambda _: None):
-            assert quick == (plain := _outcome(read, data))
+            plain = _outcome(read, data)
+            assert quick == plain
             if isinstance(quick, str) or not (tables := tokens_of(quick[0]).tables):
                 return False
             model = plain[0]

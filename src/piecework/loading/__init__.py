@@ -1,6 +1,5 @@
 """Find a model's files, and hand them to the reader of their format."""
 
-import contextlib
 import os
 from importlib import import_module
 from pathlib import Path
@@ -100,16 +99,16 @@ def _on_hub(
     name: str, subfolder: str, gguf_file: str, prefers_json: bool, options: dict[str, Any]
 ) -> ModelFolder:
     """Return a repository's tokenizer files or, if it has none, the start of its GGUF file."""
-    patterns = dict.fromkeys(file for row in FORMATS for file in (row.vocabulary, *row.other_files))
+    patterns = [*dict.fromkeys(file for row in FORMATS for file in (row.vocabulary, *row.other_files))]
     failure = MissingFileError(f"{Path(name, subfolder).as_posix()} holds no tokenizer's files.")
     # Where a tokenizer.json wins, the makers' files are megabytes for nothing.
-    if prefers_json and not gguf_file:
-        with contextlib.suppress(MissingFileError):
-            usual = [file for file in patterns if file not in MAKERS_FILES and ".model" not in file]
-            if TOKENIZER in (files := _listing(download(name, subfolder, usual, **options))):
-                return _folder(name, files)
+    usual = [file for file in patterns if file not in MAKERS_FILES and ".model" not in file]
+    files: dict[str, Path] = {}
     try:
-        files = {} if gguf_file else _listing(download(name, subfolder, patterns, **options))
+        choices = [usual, patterns] if prefers_json else [patterns]
+        for found in () if gguf_file else download(name, subfolder, choices, **options):
+            if TOKENIZER in (files := _listing(found)):
+                break
         if any(map(_is_vocabulary, files)):
             return _folder(name, files)
     except MissingFileError as error:

@@ -1,6 +1,6 @@
 """Fetch a model's tokenizer files, and nothing else of it, from the Hugging Face hub."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,11 @@ _DECISIVE = (
 PATIENCE = 4  # seconds
 
 
-def download(repository: str, subfolder: str, patterns: Iterable[str], **options: Any) -> Path:
-    """Return the cached folder with the configuration and `patterns`, all of one commit."""
+def download(repository: str, subfolder: str, choices: Iterable[Iterable[str]], **options: Any) -> Iterator[Path]:
+    """Yield the cached folder with the configuration and each choice of patterns in turn, all of one commit.
+
+    A silent hub is waited for once. A choice that brings no files yields nothing.
+    """
     import glob
 
     from huggingface_hub import errors, snapshot_download
@@ -37,24 +40,22 @@ def download(repository: str, subfolder: str, patterns: Iterable[str], **options
     def fetch(names: tuple[str, ...]) -> Path:
         allowed = [Path(glob.escape(subfolder), name).as_posix() for name in names]
         snapshot = snapshot_download(repository, allow_patterns=allowed, tqdm_class=NoBar, **options)
-        found = Path(str(snapshot), subfolder)
-        if not found.is_dir():  # with nothing to download, it returns a folder that it never made
-            raise MissingFileError(f"{Path(repository, subfolder).as_posix()} holds no tokenizer's files.")
-        return found
+        return Path(str(snapshot), subfolder)
 
     try:
         if _is_cached_and_hub_is_silent(repository, options):
             options["local_files_only"] = True
-        try:
-            return fetch((*_DECISIVE, folder.EMBEDDING_CONFIG, *patterns))
-        except errors.LocalEntryNotFoundError as error:
-            if not hasattr(error, "snapshot_path"):
-                raise
-            # Offline, with a cache that another library has filled with just the files that it needs.
-            options["local_files_only"] = True
-            return fetch(_DECISIVE)
-    except MissingFileError:
-        raise
+        for patterns in choices:
+            try:
+                found = fetch((*_DECISIVE, folder.EMBEDDING_CONFIG, *patterns))
+            except errors.LocalEntryNotFoundError as error:
+                if not hasattr(error, "snapshot_path"):
+                    raise
+                # Offline, with a cache that another library has filled with just the files that it needs.
+                options["local_files_only"] = True
+                found = fetch(_DECISIVE)
+            if found.is_dir():  # with nothing to download, it returns a folder that it never made
+                yield found
     except errors.HFValidationError:
         raise MissingFileError(f"There is no file or folder {repository}.") from None
     except Exception as error:  # Besides its own errors, it lets those of its HTTP library through.

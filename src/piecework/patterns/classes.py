@@ -23,9 +23,7 @@ LAST_CODE_POINT = 0x10FFFF
 ANY: Ranges = ((0, LAST_CODE_POINT),)
 
 _BRANCHES = 6
-_ASCII_CASES = {
-    own: cases for cases in ("Kk\u212a", "Ss\u017f") for own in cases[:2]
-}  # those that leave ASCII
+_FOLDS_BEYOND_ASCII = {own: cases for cases in ("Kk\u212a", "Ss\u017f") for own in cases[:2]}
 _CATEGORIES = {
     "L Letter": "Lu Ll Lt Lm Lo",
     "LC CasedLetter": "Lu Ll Lt",
@@ -215,9 +213,8 @@ def _cased_characters() -> str:
 def fold_case(ranges: Ranges) -> Ranges:
     """Add the other cases of each character: "k" gives "K", "k" and the Kelvin sign."""
     if ranges and ranges[-1][1] < 0x80:
-        return union(
-            ranges, of("".join(_ASCII_CASES.get(own, own.swapcase()) for own in _characters(ranges)))
-        )
+        cases = (_FOLDS_BEYOND_ASCII.get(own, own.swapcase()) for own in _characters(ranges))
+        return union(ranges, of("".join(cases)))
     cased = _cased_characters()
     own = regex.findall("(?V1)" + spell(ranges), cased)
     return union(ranges, _scan(f"(?iV0)[{''.join(own)}]", cased)) if own else ranges
