@@ -27,6 +27,30 @@ class MergeResolver {
   Buffer<Merge> merges_;
 };
 
+// `encode_many` for a model with `spell(word, room)`, which gives at most a symbol a byte, and with
+// `finish(symbols, word)`, which emits the merged ones.
+template <class Spell, class Finish>
+void merge_each(const MergeTable& merges, std::span<const std::string_view> words, Job& job,
+                std::uint32_t* ends, Spell&& spell, Finish&& finish) {
+  const std::size_t earlier = job.tokens->ids.size();
+  while (!words.empty()) {
+    const auto some = words.first(std::min(words.size(), kMostTogether));
+    words = words.subspan(some.size());
+    std::size_t size = 0;
+    for (const std::string_view word : some) size += word.size();
+    Scratch<Symbol, 2048> room(size);
+    std::span<Symbol> symbols[kMostTogether];
+    for (std::size_t i = 0, at = 0; i < some.size(); at += some[i++].size()) {
+      symbols[i] = spell(some[i], &room[at]);
+    }
+    merge_together(merges, {symbols, some.size()});
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      finish(symbols[i], some[i]);
+      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - earlier);
+    }
+  }
+}
+
 class Bpe : public Model {
  public:
   // Null if cutting at seams would change this model's tokens.
@@ -46,30 +70,6 @@ class Bpe : public Model {
       const std::size_t end = std::min<std::size_t>(symbol.end, word.size());
       job.emit(symbol.id, {word.data() + begin, end - begin});
       begin = end;
-    }
-  }
-
-  // `encode_many` for a model with `spell(word, room)`, which gives at most a symbol a byte, and with
-  // `finish(symbols, word)`, which emits the merged ones.
-  template <class Spell, class Finish>
-  void merge_each(std::span<const std::string_view> words, Job& job, std::uint32_t* ends, Spell&& spell,
-                  Finish&& finish) const {
-    const std::size_t earlier = job.tokens->ids.size();
-    while (!words.empty()) {
-      const auto some = words.first(std::min(words.size(), kMostTogether));
-      words = words.subspan(some.size());
-      std::size_t size = 0;
-      for (const std::string_view word : some) size += word.size();
-      Scratch<Symbol, 2048> room(size);
-      std::span<Symbol> symbols[kMostTogether];
-      for (std::size_t i = 0, at = 0; i < some.size(); at += some[i++].size()) {
-        symbols[i] = spell(some[i], &room[at]);
-      }
-      merge_together(merges_, {symbols, some.size()});
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        finish(symbols[i], some[i]);
-        *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - earlier);
-      }
     }
   }
 

@@ -172,7 +172,7 @@ void ByteBpe::encode_word(std::string_view word, Job& job) const {
 
 void ByteBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   merge_each(
-      words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
+      merges_, words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
       [&](std::span<Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
 }
 

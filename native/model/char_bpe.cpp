@@ -153,7 +153,7 @@ void CharBpe::encode_word(std::string_view word, Job& job) const {
 void CharBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   if (affix_size()) return Bpe::encode_many(words, job, ends);
   merge_each(
-      words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
+      merges_, words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
       [&](std::span<Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
 }
 

@@ -1,5 +1,6 @@
 #include "model/fairseq_bpe.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/utf8.hpp"
@@ -23,6 +24,16 @@ std::string token_of(std::string_view symbol, bool is_last) {
 bool is_character(std::string_view symbol) {
   if (symbol.ends_with(kEndOfWord)) symbol.remove_suffix(kEndOfWord.size());
   return utf8::count_chars(symbol) == 1;
+}
+
+// fairseq joins all occurrences of a pair before it looks at the pairs that this makes. That is no different
+// from one merge at a time unless such a new pair can come first: a merge takes what a later one makes.
+bool needs_rounds(std::span<const Merge> merges, std::size_t symbol_count) {
+  std::vector<bool> is_taken(symbol_count);
+  return std::ranges::any_of(merges, [&](const Merge& merge) {
+    is_taken[merge.left] = is_taken[merge.right] = true;
+    return static_cast<bool>(is_taken[merge.result]);
+  });
 }
 
 }  // namespace
@@ -54,6 +65,7 @@ void FairseqBpe::build(const StringTable& vocab, const std::optional<MergeList>&
       numbered.push_back({number_of(left), number_of(right), number_of(left + right)});
   }
   writer.value(merges.has_value());
+  writer.value(needs_rounds(numbered, token_ids.size()));
   MergeTable::build(numbered, writer);
   symbols.write(writer);
   writer.array(token_ids);
@@ -88,6 +100,13 @@ void FairseqBpe::emit(std::span<const Symbol> symbols, std::string_view word, Jo
 void FairseqBpe::encode_word(std::string_view word, Job& job) const {
   Scratch<Symbol, 256> symbols(word.size());
   emit(merge(merges_, spell(word, symbols.data()), MergeOrder::kInRounds), word, job);
+}
+
+void FairseqBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+  if (needs_rounds_) return Model::encode_many(words, job, ends);
+  merge_each(
+      merges_, words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
+      [&](std::span<Symbol> symbols, std::string_view word) { emit(symbols, word, job); });
 }
 
 }  // namespace piecework

@@ -18,11 +18,14 @@ class FairseqBpe final : public Model {
   FairseqBpe(Tables tables, std::shared_ptr<const StringTable> vocab, Id unknown)
       : tables_(std::move(tables)),
         has_merges_(tables_.value<bool>()),
+        needs_rounds_(tables_.value<bool>()),
         merges_(tables_),
         symbols_(tables_),
         token_ids_(tables_.array<ByPlace>()),
         vocab_(std::move(vocab)),
         unknown_(unknown) {}
+
+  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
   void encode_word(std::string_view word, Job& job) const override;
@@ -34,7 +37,7 @@ class FairseqBpe final : public Model {
   void emit(std::span<const Symbol> symbols, std::string_view word, Job& job) const;
 
   TableReader tables_;
-  bool has_merges_;
+  bool has_merges_, needs_rounds_;
   MergeTable merges_;
   CharTable<ByPlace> symbols_;          // a character's symbol; 0 if it is in no merge
   std::span<const ByPlace> token_ids_;  // by symbol

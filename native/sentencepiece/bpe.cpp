@@ -156,7 +156,7 @@ void Bpe::encode_word(std::string_view word, Job& job) const {
 
 void Bpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   merge_each(
-      words, job, ends,
+      merges_, words, job, ends,
       [&](std::string_view word, Symbol* room) { return symbols_of(word, symbol_of_char_, room); },
       [&](std::span<Symbol> symbols, std::string_view word) { emit_word(symbols, word, job); });
 }
