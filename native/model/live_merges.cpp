@@ -33,7 +33,8 @@ std::vector<Merge> live_merges(std::span<const Merge> merges, const StringTable&
     }
     for (const auto [left, right, result] : wanted) {
       std::uint32_t& rank = *ranks++;
-      while (rank != kNoRank && (merges[rank].left != left || merges[rank].right != right)) rank = earlier[rank];
+      while (rank != kNoRank && (merges[rank].left != left || merges[rank].right != right))
+        rank = earlier[rank];
       if (rank == kNoRank) continue;
       is_live[rank] = true;
       if (results.empty()) rank = result;

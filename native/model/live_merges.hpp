@@ -8,8 +8,8 @@
 
 namespace piecework {
 
-// No two of `tokens` have one id. A token of several symbols merges to itself if and only if it is the result
-// of a merge that is returned.
+// No two of `tokens` have one id, and a merge whose result is not among them is left out. A token of several
+// symbols merges to itself if and only if it is the result of a merge that is returned.
 std::vector<Merge> live_merges(std::span<const Merge> merges, const StringTable& tokens,
                                const SpellToken& spell);
 

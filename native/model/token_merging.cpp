@@ -26,7 +26,9 @@ class GrowingMerges {
 
   void send_for(std::uint64_t pair) const noexcept { prefetch(&slots_[home_of(pair)]); }
   std::uint32_t rank_of(std::uint64_t pair) const noexcept { return slots_[place_of(pair)] & kNoRank; }
-  std::uint32_t rank_of(Id left, Id right) const noexcept { return rank_of(MergeTable::pair_of(left, right)); }
+  std::uint32_t rank_of(Id left, Id right) const noexcept {
+    return rank_of(MergeTable::pair_of(left, right));
+  }
   Id result_of(std::uint32_t rank) const noexcept {
     return results_.empty() ? static_cast<Id>(rank) : results_[rank];
   }
@@ -40,7 +42,8 @@ class GrowingMerges {
   std::size_t place_of(std::uint64_t pair) const noexcept {
     std::size_t place = home_of(pair);
     // One branch for both ends of the search, as which it will be cannot be predicted.
-    while (std::min(~slots_[place], slots_[place] >> 22 ^ pair) != 0) place = (place + 1) & (slots_.size() - 1);
+    while (std::min(~slots_[place], slots_[place] >> 22 ^ pair) != 0)
+      place = (place + 1) & (slots_.size() - 1);
     return place;
   }
 

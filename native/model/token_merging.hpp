@@ -14,8 +14,8 @@ namespace piecework {
 // Returns the symbols that merging starts from, in `room`. They must not depend on their place in a word.
 using SpellToken = std::function<std::span<Symbol>(std::string_view token, std::vector<Symbol>& room)>;
 
-// Is given, a few at a time, the merge that would make each token of which the shorter tokens' merges leave two
-// parts. Writes their `ranks`, with `kNoRank` for one that the model does not have.
+// Is given, a few at a time, the merge that would make each token of which the shorter tokens' merges leave
+// two parts. Writes their `ranks`, with `kNoRank` for one that the model does not have.
 using RankMerges = std::function<void(std::span<const Merge> merges, std::uint32_t* ranks)>;
 
 // `results` goes by rank. If it is empty, a merge's rank is its result.

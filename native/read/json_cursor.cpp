@@ -61,7 +61,8 @@ double JsonCursor::score() {
   const bool is_negative = accept('-');
   require_tidy(at_ < end_ && *at_ >= '0');
   std::uint64_t digits = whole_number();
-  if (!accept_at_once('.')) return static_cast<double>(static_cast<std::int64_t>(digits) * (is_negative ? -1 : 1));
+  if (!accept_at_once('.'))
+    return static_cast<double>(static_cast<std::int64_t>(digits) * (is_negative ? -1 : 1));
   int decimals = append_digits(digits);
   require_tidy(decimals <= kMostExactPower);
   double scale = 1;

@@ -27,6 +27,7 @@ class Decoder:
     Ids are any iterable of integers; lists and NumPy rows are read fastest. An id without a token is dropped,
     or if the rules say so gives the unknown token. `added` has the text of each added token.
     `special_ids` are those that `skip_special_tokens` drops, by default the recipe's special tokens.
+    `native` is for a caller that cannot spare the time of one more call.
     """
 
     def __init__(

@@ -21,7 +21,9 @@ _DECISIVE = (
 PATIENCE = 4  # seconds
 
 
-def download(repository: str, subfolder: str, choices: Iterable[Iterable[str]], **options: Any) -> Iterator[Path]:
+def download(
+    repository: str, subfolder: str, choices: Iterable[Iterable[str]], **options: Any
+) -> Iterator[Path]:
     """Yield the cached folder with the configuration and each choice of patterns in turn, all of one commit.
 
     A silent hub is waited for once. A choice that brings no files yields nothing.
