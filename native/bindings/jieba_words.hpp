@@ -60,7 +60,8 @@ class WordMaker {
     return slots[key * kSpread >> (64 - kSlotBits)];
   }
 
-  // Up to four characters of the first plane, inverted. It does not tell a NUL at the end from none.
+  // Up to four characters of the first plane, inverted. A NUL at the end would look like none, so it has no
+  // key.
   std::uint64_t key_of(Span span) const noexcept {
     const std::size_t size = span.size();
     std::uint64_t units = 0;
@@ -74,13 +75,15 @@ class WordMaker {
         units |= character << 16 * at;
       }
     }
-    return ~(units & ~std::uint64_t{0} >> -(16 * size) % 64) & -std::uint64_t{size - 1 < 4};
+    const std::size_t last = 16 * (size - 1) % 64;
+    units &= ~std::uint64_t{0} >> (48 - last);
+    return ~units & -static_cast<std::uint64_t>((size - 1 < 4) & (units >> last != 0));
   }
 
   PyObject* shared_word(std::uint64_t key, Span span) const {
     if (key == kUnshared) return new_word(span);
     Slot& slot = slot_of(key);
-    if (slot.key != key || PyUnicode_GET_LENGTH(slot.word) != span.size()) [[unlikely]] {
+    if (slot.key != key) [[unlikely]] {
       const Slot former = std::exchange(slot, {key, new_word(span)});
       Py_XDECREF(former.word);
     }

@@ -124,3 +124,11 @@ def test_a_line_of_a_user_dictionary(line, word, frequency, tag):
     tokenizer.load_userdict([",,\n", line + "\r\n"])
     assert (tokenizer.get_FREQ(word), tokenizer.total - jieba.Tokenizer().total) == (frequency, frequency)
     assert tokenizer.user_word_tag_tab == ({word: tag} if tag else {})
+
+
+@pytest.mark.parametrize("rest", ["", "研究研究", "😁研究研究"])
+def test_words_that_differ_only_in_their_last_units_stay_apart(rest):
+    words = ["a", "a\0", "a\0\0\0", "a\uffff", "\uffff" * 4, "a\0\0\0\0", "a😀", "a\uf600"]
+    tokenizer = tokenizer_with(*words)
+    for word in words * 2:
+        assert tokenizer.lcut(word + rest, HMM=False)[0] == word
