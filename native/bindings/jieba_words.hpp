@@ -34,12 +34,12 @@ class WordMaker {
       if (done % (kBatch << 10) == 0 && done && PyErr_CheckSignals() < 0) throw nb::python_error();
       const std::span batch(spans.data() + done, std::min(kBatch, count - done));
       // Three passes, so that the slots, and then their objects, come from memory together.
-      std::uint64_t keys[kBatch];
-      for (std::size_t i = 0; i < batch.size(); ++i) prefetch(&slot_of(keys[i] = key_of(batch[i])));
-      for (std::size_t i = 0; i < batch.size(); ++i) prefetch(slot_of(keys[i]).word);
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        PyList_SET_ITEM(list.ptr(), done + i, item_of(shared_word(keys[i], batch[i]), done + i));
-      }
+      Wanted wanted[kBatch];
+      find_slots(batch, wanted);
+      for (const Wanted word : std::span(wanted, batch.size())) prefetch(word.slot->word);
+      PyObject** const items = PySequence_Fast_ITEMS(list.ptr()) + done;
+      for (std::size_t i = 0; i < batch.size(); ++i)
+        items[i] = item_of(shared_word(wanted[i], batch[i]), done + i);
     }
     PyObject_GC_Track(list.ptr());
     return list;
@@ -55,39 +55,49 @@ class WordMaker {
     PyObject* word;
   };
 
+  struct Wanted {
+    std::uint64_t key;
+    Slot* slot;
+  };
+
   static Slot& slot_of(std::uint64_t key) noexcept {
     static Slot slots[1 << kSlotBits];  // guarded by the GIL, and never emptied
     return slots[key * kSpread >> (64 - kSlotBits)];
   }
 
-  // Up to four characters of the first plane, inverted. A NUL at the end would look like none, so it has no
-  // key.
-  std::uint64_t key_of(Span span) const noexcept {
-    const std::size_t size = span.size();
-    std::uint64_t units = 0;
-    if (characters_.as_ucs2() && std::size_t{span.begin} + 4 <= characters_.size()) [[likely]] {
-      units = load<std::uint64_t>(characters_.as_ucs2() + span.begin);
-    } else {
-      if (span.end > characters_.size()) return kUnshared;
-      for (std::size_t at = 0; at < std::min<std::size_t>(size, 4); ++at) {
-        const std::uint64_t character = characters_[span.begin + at];
-        if (character > 0xFFFF) return kUnshared;
-        units |= character << 16 * at;
-      }
+  // A key is up to four characters of the first plane. A NUL at the end would look like none, and has no key.
+  void find_slots(std::span<const Span> words, Wanted* wanted) const noexcept {
+    static constexpr std::uint64_t kMasks[] = {0, low_bits(16), low_bits(32), low_bits(48), ~std::uint64_t{0},
+                                               0};
+    const std::uint16_t* const text = characters_.as_ucs2();
+    const std::size_t loadable = text && characters_.size() > 3 ? characters_.size() - 3 : 0;
+    for (const Span word : words) {
+      const std::uint64_t mask = kMasks[std::min(word.size(), 5u)];
+      const std::uint64_t units =
+          (word.begin < loadable ? load<std::uint64_t>(text + word.begin) : units_of(word)) & mask;
+      const std::uint64_t key = units & -std::uint64_t{units > mask >> 16};
+      prefetch((*wanted++ = {key, &slot_of(key)}).slot);
     }
-    const std::size_t last = 16 * (size - 1) % 64;
-    units &= ~std::uint64_t{0} >> (48 - last);
-    return ~units & -static_cast<std::uint64_t>((size - 1 < 4) & (units >> last != 0));
   }
 
-  PyObject* shared_word(std::uint64_t key, Span span) const {
-    if (key == kUnshared) return new_word(span);
-    Slot& slot = slot_of(key);
-    if (slot.key != key) [[unlikely]] {
-      const Slot former = std::exchange(slot, {key, new_word(span)});
+  std::uint64_t units_of(Span word) const noexcept {
+    if (word.end > characters_.size()) return kUnshared;
+    std::uint64_t units = 0;
+    for (std::uint32_t at = 0; at < std::min(word.size(), 4u); ++at) {
+      const std::uint64_t character = characters_[word.begin + at];
+      if (character > 0xFFFF) return kUnshared;
+      units |= character << 16 * at;
+    }
+    return units;
+  }
+
+  PyObject* shared_word(const Wanted& wanted, const Span& span) const {
+    if (wanted.key == kUnshared) return new_word(span);
+    if (wanted.slot->key != wanted.key) [[unlikely]] {
+      const Slot former = std::exchange(*wanted.slot, {wanted.key, new_word(span)});
       Py_XDECREF(former.word);
     }
-    return Py_NewRef(slot.word);
+    return Py_NewRef(wanted.slot->word);
   }
 
   PyObject* new_word(Span span) const {
