@@ -104,21 +104,28 @@ void choose(const Weights& weights, const Route& route, const Window& window, do
   const Code* const codes = window.codes;
   const double log_total = weights.log_total;
   const double zero = weights.dictionary.logarithms()[kOnce];  // against a constant, compilers would branch
-  double after_single = scores[window.size], after_pair = scores[window.size + 1];
-  for (std::size_t at = window.size; at-- > 0;) {
-    const double single = (singles[codes[at]] - log_total) + after_single;
-    const double pair = (window.pairs[at] - log_total) + after_pair;
-    // No frequency exceeds the total, so only a break scores above zero. There the score starts afresh.
-    const double best = single > pair ? single : pair;
-    double score = best < zero ? best : zero;
-    lengths[at] = 1 + (pair >= single);
-    if (std::isnan(pair)) [[unlikely]] {
-      const Choice choice = choose_by_walking(weights, route, window.begin + at, scores + at);
-      score = choice.score;
-      lengths[at] = static_cast<std::uint16_t>(choice.length);
+  const double* const pairs = window.pairs;
+  for (std::size_t end = window.size;;) {
+    // The inner loop calls nothing, so all that it needs stays in registers.
+    double after_single = scores[end], after_pair = scores[end + 1];
+    for (; end > 0 && !std::isnan(pairs[end - 1]); --end) {
+      const double single = (singles[codes[end - 1]] - log_total) + after_single;
+      const double pair = (pairs[end - 1] - log_total) + after_pair;
+      // No frequency exceeds the total, so only a break scores above zero. There the score starts afresh.
+      const double best = single > pair ? single : pair;
+      after_pair = after_single;
+      scores[end - 1] = after_single = best < zero ? best : zero;
     }
-    after_pair = after_single;
-    scores[at] = after_single = score;
+    if (end-- == 0) break;
+    const Choice choice = choose_by_walking(weights, route, window.begin + end, scores + end);
+    scores[end] = choice.score;
+    lengths[end] = static_cast<std::uint16_t>(choice.length);
+  }
+  // The pair was taken where it reaches the score. Compilers vectorise this.
+  for (std::size_t at = 0; at < window.size; ++at) {
+    const double pair = (pairs[at] - log_total) + scores[at + 2];
+    const std::uint16_t kept = -static_cast<std::uint16_t>(std::isnan(pair));
+    lengths[at] = (lengths[at] & kept) | ((1 + (pair >= scores[at])) & ~kept);
   }
 }
 
