@@ -137,6 +137,21 @@ nb::str decode_ids(const Decoder& decoder, nb::handle sequence, const Options& o
   return is_fast ? to_str(text) : str_of(plain);
 }
 
+// Takes one id as an int, or a sequence.
+nb::str push(Stream& stream, nb::handle ids) {
+  Id id;
+  if (!read_small_int(ids.ptr(), id)) {
+    stream.push(ids_of(PyLong_CheckExact(ids.ptr()) ? nb::make_tuple(ids) : ids));
+  } else if (const Slot* slot = stream.slot_if_steady(id)) {
+    PyObject* made = PyUnicode_FromKindAndData(PyUnicode_2BYTE_KIND, slot->units, slot->size);
+    if (!made) throw nb::python_error();
+    return nb::steal<nb::str>(made);
+  } else {
+    stream.push(id);
+  }
+  return str_of(stream.take());
+}
+
 nb::str run_stages(std::span<const StageMaker> stages, const nb::list& tokens) {
   std::vector<std::string> strings;
   for (const nb::handle token : tokens) strings.push_back(bytes_of(token));
@@ -268,11 +283,7 @@ void bind_decoding(nb::module_& module) {
             new (self) Stream(decoder, {skips, cleans_up, spaces});
           },
           nb::keep_alive<1, 2>())
-      .def("push",
-           [](Stream& self, nb::handle ids) {
-             self.push(ids_of(ids));
-             return str_of(self.take());
-           })
+      .def("push", push)
       .def("flush", [](Stream& self) {
         self.finish();
         return str_of(self.take());

@@ -309,12 +309,12 @@ void bind_layout(nb::module_& module) {
       .def(
           "encode",
           [](const Layout& self, const Encoder& encoder, const HeldSamples& samples, Detail detail,
-             const Trimmer* trimmer) {
+             const Trimmer* trimmer, const History* history) {
             const LongWork work(samples.length);
-            return Batch(self, encoder, samples, detail, trimmer);
+            return Batch(self, encoder, samples, detail, trimmer, history);
           },
-          "encoder"_a, "samples"_a, "detail"_a, "trimmer"_a.none(), nb::keep_alive<0, 1>(),
-          nb::keep_alive<0, 5>())
+          "encoder"_a, "samples"_a, "detail"_a, "trimmer"_a.none(), "history"_a = nb::none(),
+          nb::keep_alive<0, 1>(), nb::keep_alive<0, 5>())
       .def(
           "arrange",
           [](const Layout& self, const std::vector<std::vector<Id>>& texts) { return Batch(self, texts); },

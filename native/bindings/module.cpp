@@ -31,9 +31,12 @@ NB_MODULE(_native, module) {
   bind_sentencepiece(module);
   bind_gguf(module);
   bind_encoding(module);
+  bind_history(module);
+  bind_templates(module);
   bind_splitting(module);
   bind_layout(module);
   bind_decoding(module);
+  bind_stepping(module);
   bind_jieba(module);
   bind_training(module);
 }

@@ -86,6 +86,7 @@ nb::bytes compiled(Build&& build) {
 void bind_decoding(nb::module_& module);
 void bind_encoding(nb::module_& module);
 void bind_gguf(nb::module_& module);
+void bind_history(nb::module_& module);
 void bind_jieba(nb::module_& module);
 void bind_layout(nb::module_& module);
 void bind_models(nb::module_& module);
@@ -93,6 +94,8 @@ void bind_reading(nb::module_& module);
 void bind_sentencepiece(nb::module_& module);
 void bind_splitting(nb::module_& module);
 void bind_stages(nb::module_& module);
+void bind_stepping(nb::module_& module);
+void bind_templates(nb::module_& module);
 void bind_training(nb::module_& module);
 
 }  // namespace piecework::python

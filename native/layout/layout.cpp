@@ -55,9 +55,9 @@ std::size_t Layout::markers(bool is_pair) const noexcept {
 }
 
 Batch::Batch(const Layout& layout, const Encoder& encoder, const Samples& samples, Detail detail,
-             const Trimmer* trimmer)
+             const Trimmer* trimmer, const History* history)
     : layout_(&layout), trimmer_(trimmer), detail_(detail) {
-  encode(encoder, samples);
+  encode(encoder, samples, history);
   const std::size_t enough = options_for(layout, samples, detail_).enough;
   rows_.reserve(samples.samples.size());
   for (std::size_t index = 0; index < samples.samples.size(); ++index) {
@@ -81,8 +81,10 @@ Batch::Batch(const Layout& layout, const std::vector<std::vector<Id>>& texts) : 
   settle_width();
 }
 
-void Batch::encode(const Encoder& encoder, const Samples& samples) {
-  tokens_ = encoder.encode(samples.sources, options_for(*layout_, samples, detail_));
+void Batch::encode(const Encoder& encoder, const Samples& samples, const History* history) {
+  const EncodeOptions options = options_for(*layout_, samples, detail_);
+  std::optional<Rows> by_turns = history ? history->encode(samples.sources, options) : std::nullopt;
+  tokens_ = by_turns ? std::move(*by_turns) : encoder.encode(samples.sources, options);
   if (detail_ == Detail::kSpans && trimmer_ && trimmer_->needs_spellings(tokens_)) {
     detail_ = Detail::kWords;
     return encode(encoder, samples);

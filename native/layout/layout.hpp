@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "chat/history.hpp"
 #include "layout/trimmer.hpp"
 #include "layout/truncation.hpp"
 #include "pipeline/encoder.hpp"
@@ -68,7 +69,7 @@ class Batch {
   };
 
   Batch(const Layout& layout, const Encoder& encoder, const Samples& samples, Detail detail,
-        const Trimmer* trimmer);
+        const Trimmer* trimmer, const History* history);
   // From the ids of one text or two.
   Batch(const Layout& layout, const std::vector<std::vector<Id>>& texts);
 
@@ -84,7 +85,7 @@ class Batch {
   std::vector<Spelling> spellings(const Row& row) const;
 
  private:
-  void encode(const Encoder& encoder, const Samples& samples);
+  void encode(const Encoder& encoder, const Samples& samples, const History* history = nullptr);
   void number_words(const Samples& samples) noexcept;
   void add_rows(std::size_t sample, bool is_pair, std::array<TokenRange, 2> texts, Lengths lengths);
   void settle_width();

@@ -100,13 +100,17 @@ class Plan:
         return self.engine.encoder(self.options.split_special_tokens)
 
     @cached_property
+    def _history(self) -> _native.History:
+        return self.engine.history(self.options.split_special_tokens)
+
+    @cached_property
     def with_overflow(self) -> "Plan":
         """The same call, but with further rows for what truncation cuts."""
         return Plan(self.engine, self.options._replace(overflow=True))
 
     def run(self, samples: _native.Samples) -> _native.Batch:
         """Encode samples in as much detail as the options ask for."""
-        return self._layout.encode(self._encoder, samples, self._detail, self._trimmer)
+        return self._layout.encode(self._encoder, samples, self._detail, self._trimmer, self._history)
 
     def run_in_detail(self, samples: _native.Samples, words: bool) -> _native.Batch:
         """Encode samples again, with offsets and perhaps with words, which take several times as long."""

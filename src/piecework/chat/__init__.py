@@ -6,12 +6,10 @@ from typing import Any, Protocol
 
 from piecework.calls.batch_encoding import BatchEncoding
 from piecework.chat import prompts
-from piecework.chat.layout import Layout, Protection, Style, ids_and_mask, layout_for
+from piecework.chat.layout import Layout, Protection, ids_and_mask, layout_for
 from piecework.chat.segments import assistant_mask
 from piecework.engine import Engine
 from piecework.errors import UsageError
-
-_NO_KEYWORDS = {"padding": False, "truncation": False, "max_length": None, "return_tensors": None}
 
 
 class ChatTokenizer(Protocol):
@@ -59,11 +57,11 @@ class Chats:
     ) -> None:
         self.batched = _is_batch(conversation)
         shared = prompts.plain(variables) if variables else {}
-        shared["tools"], shared["documents"] = prompts.plain_tools(tools), prompts.plain_documents(documents)
-        self.inputs: list[dict[str, Any]] = [
-            shared | {"messages": prompts.plain_messages(messages)}
-            for messages in (conversation if self.batched else [conversation])
-        ]
+        shared["tools"] = None if tools is None else prompts.plain_tools(tools)
+        shared["documents"] = None if documents is None else prompts.plain_documents(documents)
+        self.inputs: list[dict[str, Any]] = []
+        for messages in conversation if self.batched else (conversation,):
+            self.inputs.append({**shared, "messages": prompts.plain_messages(messages)})
 
 
 def choose_template(own: str | Mapping[str, str] | None, given: str | None, has_tools: bool) -> str:
@@ -93,21 +91,21 @@ def apply_template(
     """Return what `apply_chat_template` does. `keywords` are those of a call."""
     layout = _layout(tokenizer, engine, template, options.sanitized)
     field = "content" if options.continued is True else options.continued or None
+    if options.tokenize and not (options.return_dict or chats.batched or keywords):
+        ids = layout.ids(engine, chats.inputs[0], options.prompted, field)
+        if len(ids) <= tokenizer.model_max_length:  # or else the call warns
+            return ids
     rendered = [layout.prompt(engine, each, options.prompted, field, options.masked) for each in chats.inputs]
     texts = rendered if chats.batched else rendered[0]
     if not options.tokenize:
         return texts
-    if not (options.return_dict or chats.batched) and keywords == _NO_KEYWORDS:
-        ids = layout.ids(engine, rendered[0])
-        if len(ids) <= tokenizer.model_max_length:  # or else the call warns
-            return ids
     encoded = tokenizer(texts, **keywords)
     if options.masked:
         samples = encoded.get("overflow_to_sample_mapping", range(len(rendered)))
         masks = [assistant_mask(rendered[n].segments, encoded[row].offsets) for row, n in enumerate(samples)]
-        has_rows = chats.batched or keywords["return_tensors"] or "overflow_to_sample_mapping" in encoded
+        has_rows = chats.batched or keywords.get("return_tensors") or "overflow_to_sample_mapping" in encoded
         encoded["assistant_masks"] = masks if has_rows else masks[0]
-        encoded.convert_to_tensors(keywords["return_tensors"])
+        encoded.convert_to_tensors(keywords.get("return_tensors"))
     return encoded if options.return_dict else encoded["input_ids"]
 
 
@@ -133,8 +131,9 @@ def _layout(tokenizer: ChatTokenizer, engine: Engine, template: str, sanitized: 
     roles, listed = tokenizer.special_tokens_map, tokenizer.chat_control_tokens
     if "additional_special_tokens" in roles:
         roles["additional_special_tokens"] = tuple(roles["additional_special_tokens"])
-    style = Style(template, tuple(roles.items()), protection, None if listed is None else tuple(listed))
-    return layout_for(engine, style)
+    return layout_for(
+        engine, (template, tuple(roles.items()), protection, None if listed is None else tuple(listed))
+    )
 
 
 def _is_batch(conversation: object) -> bool:

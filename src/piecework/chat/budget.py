@@ -6,12 +6,13 @@ is estimated before it runs.
 
 import re
 import sys
-from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 from functools import cached_property
 from string import Formatter
-from time import monotonic, thread_time
+from time import thread_time
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
+from piecework._native import Meter
 from piecework.errors import LimitError
 
 MAX_SECONDS = 5.0
@@ -22,9 +23,8 @@ MAX_INTEGER_BITS = 4096
 
 _FIRST_LOOK = 0.05  # in seconds. Most renderings end sooner, and never weigh their input.
 _INPUT_PER_PERIOD = 1 << 18
-_MESSAGES_PER_PERIOD = 1000  # squared, as many templates look through all messages for each
-_SMALL, _LARGE = 1 << 6, 1 << 12
-_ITEM_WEIGHT = 16
+_MESSAGES_PER_PERIOD = 250  # so few, as many templates look through all messages for each
+_SMALL, _LARGE, _ITEM_WEIGHT = Meter.SMALL, Meter.LARGE, Meter.ITEM_WEIGHT
 _VALUES_IN_ALL = 32  # of the largest size
 _COLLECTIONS = (list, tuple, set, KeysView, ValuesView, ItemsView)
 _FILLERS = frozenset({"batch", "center", "ljust", "rjust", "slice", "to_bytes", "zfill"})
@@ -32,6 +32,10 @@ _PER_CHARACTER = frozenset({"expandtabs", "translate", "urlize", "wordwrap"})
 _QUADRATIC_SEARCHES = frozenset(
     {"lstrip", "rfind", "rindex", "rpartition", "rsplit", "rstrip", "strip", "trim"}
 )
+ESTIMATED = frozenset(
+    {*_FILLERS, *_PER_CHARACTER, *_QUADRATIC_SEARCHES, "format", "indent", "join", "replace", "round", "sum"}
+)
+"""The filters and methods that `allow_call` may refuse."""
 
 T = TypeVar("T")
 
@@ -67,20 +71,22 @@ def weigh(value: object, limit: float = float("inf"), known: Mapping[int, _Large
     return weight
 
 
-class Budget:
-    """What one rendering may still spend. A template can change no value, so a weight stays true."""
+class Budget(Meter):
+    """What one rendering may still spend. A template can change no value, so a weight stays true.
+
+    Small values are accounted for by native/bindings/templates.cpp, and never come here.
+    """
 
     def __init__(self, variables: Mapping[str, Any]) -> None:
+        Meter.__init__(self, MAX_SIZE, _FIRST_LOOK)
         self._variables = variables
-        self._spent = self._spent_at_sweep = 0
         self._large: dict[int, _Large] = {}
-        self._next_look = monotonic() + _FIRST_LOOK
 
     @cached_property
     def _deadline(self) -> tuple[float, float]:
-        """The seconds that are allowed, and the processor time at their end."""
-        pairs = len(self._variables.get("messages", ())) ** 2
-        seconds = MAX_SECONDS * (1 + self._input_size // _INPUT_PER_PERIOD + pairs // _MESSAGES_PER_PERIOD**2)
+        """The seconds that are allowed, and this thread's processor time at their end."""
+        messages = len(self._variables.get("messages", ()))
+        seconds = MAX_SECONDS * (1 + self._input_size // _INPUT_PER_PERIOD + messages // _MESSAGES_PER_PERIOD)
         return seconds, thread_time() + seconds
 
     @cached_property
@@ -94,12 +100,12 @@ class Budget:
 
     def tick(self) -> None:
         """Stop a rendering that has used up its processor time, which is slower to read than the clock."""
-        if monotonic() > self._next_look:
+        if self.is_due:
             seconds, deadline = self._deadline
             seconds_left = deadline - thread_time()
             if seconds_left <= 0:
                 _refuse(f"runs for over {seconds:g} seconds")
-            self._next_look = monotonic() + seconds_left
+            self.look_in(seconds_left)
 
     def allow(self, size: int) -> None:
         """Refuse a value of this size if it is too large."""
@@ -115,8 +121,7 @@ class Budget:
             size = 0
         else:
             size = self._weigh(value)
-        if size > _SMALL or monotonic() > self._next_look:
-            self._spend(value, size, size)
+        self._spend(value, size, size if size > _SMALL else 0)
         return value
 
     def sliced(self, value: Any) -> Any:
@@ -137,15 +142,15 @@ class Budget:
         return weight if weight <= MAX_SIZE else weigh(value, self.max_size, self._large)
 
     def _spend(self, value: object, weight: int, own: int) -> None:
-        if monotonic() > self._next_look:
+        if self.is_due:
             self.tick()
         if weight < _LARGE:
-            self._spent += own
+            self.spent += own
         elif id(value) not in self._large:
             self.allow(weight)
             self._large[id(value)] = _Large(value, weight, own)
-            self._spent += own
-        if self._spent > self._spent_at_sweep + MAX_SIZE:
+            self.spent += own
+        if self.spent > self.sweep_at:
             self._sweep()
 
     def _sweep(self) -> None:
@@ -153,17 +158,10 @@ class Budget:
         unheld = _Large([], 0, 0)
         for key, large in reversed(list(self._large.items())):
             if sys.getrefcount(large.value) <= sys.getrefcount(unheld.value):
-                self._spent -= self._large.pop(key).own
-        self._spent_at_sweep = self._spent
-        if self._spent > _VALUES_IN_ALL * self.max_size:
+                self.spent -= self._large.pop(key).own
+        self.sweep_at = self.spent + MAX_SIZE
+        if self.spent > _VALUES_IN_ALL * self.max_size:
             _refuse(f"makes over {_VALUES_IN_ALL * self.max_size:,} characters in all")
-
-    def paced(self, items: Iterable[T]) -> Iterator[T]:
-        """Yield the items of a loop while there is time."""
-        for item in items:
-            if monotonic() > self._next_look:
-                self.tick()
-            yield item
 
     def allow_operator(self, operator: str, left: Any, right: Any) -> None:
         """Refuse a product, a power or a `%` whose result would be too large."""

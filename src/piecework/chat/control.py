@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from piecework._native import holds_any
 from piecework.chat.sandbox import Rendered, compiled
 from piecework.chat.segments import Span
 from piecework.engine import Engine
@@ -42,7 +43,7 @@ class ControlTokenGuard:
         self.controls = controls
         self.tokens = any_of(controls.tokens)
         signs = {token: re.search(r"[^\w\s]", token) for token in controls.tokens}
-        self._starts = sorted({sign[0] if sign else token for token, sign in signs.items()})
+        self._starts = tuple(sorted({sign[0] if sign else token for token, sign in signs.items()}))
         literals = compiled(template).literals
         names = _tag_names(controls.tokens) if any(text.endswith(("<", "</")) for text in literals) else set()
         self._name = re.compile(rf"\s*(?=(?:{any_of(names).pattern})(?:>|\s*$))(.)") if names else None
@@ -66,10 +67,9 @@ class ControlTokenGuard:
         """Render the untrusted `inputs`."""
         rendered = render(inputs)
         text = rendered.text
-        strings = _strings(inputs.values(), [])
-        given = "\n".join(strings)
-        has_start = any(map(given.__contains__, self._starts))
-        has_start = has_start or (self._name is not None and any(map(self._name.match, strings)))
+        values = [*inputs.values()]
+        has_start = holds_any(values, self._starts)
+        has_start = has_start or (self._name is not None and any(map(self._name.match, _strings(values, []))))
         if has_start and (hidden := self._hide(inputs)) != inputs:
 
             def render_hidden(values: Inputs) -> Rendered:
@@ -80,19 +80,21 @@ class ControlTokenGuard:
             shown = self._shown(masked.text)
             agrees = shown == self._shown(text)
             if self.tokens.findall(text) != self.tokens.findall(masked.text) or (
-                not agrees and self.tokens.search(given)
+                not agrees and self.tokens.search(_joined(values))
             ):
                 text = text if agrees else shown
                 spans = (found.span() for found in self.tokens.finditer(text))
                 typed = [(start, end) for start, end in spans if masked.text[start:end] != text[start:end]]
                 return Checked(text, True, typed, hidden, render_hidden, masked)
         needs_guard = False
-        if self._normalizer_may_spell and (has_start or _FOREIGN_SIGN.search(given)):
+        if self._normalizer_may_spell and (has_start or _FOREIGN_SIGN.search(_joined(values))):
             made = sum(map(self._ids.__contains__, engine.encoder(False).encode(text)))
             needs_guard = made > len(self.tokens.findall(text))
         return Checked(text, needs_guard, [], inputs, render, rendered)
 
     def _hide(self, value: Any) -> Any:
+        if not self._name and not holds_any(value, self._starts):
+            return value
         if isinstance(value, str):
             if self._name and (name := self._name.match(value)):
                 value = value[: name.start(1)] + self._mask_of[name[1]] + value[name.end() :]
@@ -121,6 +123,10 @@ def _tag_names(tokens: Iterable[str]) -> set[str]:
     insides = {token[1:-1] for token in tokens if token[0] == "<" and token[-1] == ">"}
     names = insides | {inside.removeprefix("/") for inside in insides}
     return {name for name in names if name and not (name.isalpha() and len(name) > 3)}
+
+
+def _joined(values: Iterable[Any]) -> str:
+    return "\n".join(_strings(values, []))
 
 
 def _strings(values: Iterable[Any], found: list[str]) -> list[str]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
 from piecework.calls.encoded_batch import EncodedBatch
 from piecework.calls.plan import CallOptions, Plan
 from piecework.calls.prompt import Prompt, guarded, prompt_of
 from piecework.chat import markers, prompts, sandbox, turns
 from piecework.chat.control import Checked, ControlTokenGuard, Inputs
-from piecework.chat.history import History
 from piecework.chat.segments import assistant_mask, segments_of
 from piecework.engine import Engine
 from piecework.engine.guarded import Controls
@@ -36,7 +34,6 @@ class Layout:
         self._template, self._protects = style.template, style.protection != "none"
         self._roles = {role: list(token) if type(token) is tuple else token for role, token in style.roles}
         self._guard = ControlTokenGuard(engine, style.template, _controls(engine, style, self._roles))
-        self._history = History(engine.recipe, style.template, self._guard.controls.tokens)
 
     def prompt(
         self,
@@ -47,7 +44,20 @@ class Layout:
         masked: bool = False,
     ) -> Prompt:
         """Render the untrusted `inputs`. Only if `masked` do the segments say which are the assistant's."""
+        checked = self._checked(engine, inputs, prompted, continued_field, masked)
+        return self._prompt_of(checked, self._said(checked) if masked else [])
 
+    def ids(self, engine: Engine, inputs: Inputs, prompted: bool, continued_field: str | None) -> list[int]:
+        """Return the ids of the `prompt`, which is made only if it has to be guarded."""
+        checked = self._checked(engine, inputs, prompted, continued_field, False)
+        text = checked.text
+        if checked.needs_guard:
+            engine, (text,) = guarded(engine, [self._prompt_of(checked, [])])
+        return engine.history(False).encode(text, (), ())
+
+    def _checked(
+        self, engine: Engine, inputs: Inputs, prompted: bool, continued_field: str | None, masked: bool
+    ) -> Checked:
         records = masked and sandbox.compiled(self._template).marks_generation
 
         def render(values: Inputs) -> sandbox.Rendered:
@@ -55,19 +65,13 @@ class Layout:
             return prompts.render_prompt(self._template, variables, continued_field, records)
 
         if self._protects:
-            checked = self._guard.check(engine, inputs, render)
-        else:
-            rendered = render(inputs)
-            checked = Checked(rendered.text, False, [], inputs, render, rendered)
-        segments = segments_of(checked.text, checked.typed, self._said(checked) if masked else [])
-        return prompt_of(segments, self._guard.controls if checked.needs_guard else None)
+            return self._guard.check(engine, inputs, render)
+        rendered = render(inputs)
+        return Checked(rendered.text, False, [], inputs, render, rendered)
 
-    def ids(self, engine: Engine, prompt: Prompt) -> list[int]:
-        """Return the ids of a prompt."""
-        if not prompt.controls:
-            return self._history.encode(engine.encoder(False).encode, prompt)
-        engine, (text,) = guarded(engine, [prompt])
-        return engine.encoder(False).encode(text)
+    def _prompt_of(self, checked: Checked, said: list[tuple[int, int]]) -> Prompt:
+        segments = segments_of(checked.text, checked.typed, said)
+        return prompt_of(segments, self._guard.controls if checked.needs_guard else None)
 
     def _said(self, checked: Checked) -> list[tuple[int, int]]:
         if sandbox.compiled(self._template).marks_generation:
@@ -82,16 +86,13 @@ class Layout:
         )
 
 
-_layouts: WeakKeyDictionary[Engine, dict[Style, Layout]] = WeakKeyDictionary()
-
-
-def layout_for(engine: Engine, style: Style) -> Layout:
-    """Return the layout, which is kept as long as the engine is."""
-    known = _layouts.setdefault(engine, {})
+def layout_for(engine: Engine, style: tuple[Any, ...]) -> Layout:
+    """Return the layout for the fields of a `Style`. It is kept as long as the engine is."""
+    known: dict[tuple[Any, ...], Layout] = engine.layouts
     if (layout := known.get(style)) is None:
         if len(known) >= _MOST_LAYOUTS:
             known.clear()
-        layout = known[style] = Layout(engine, style)
+        layout = known[style] = Layout(engine, Style(*style))
     return layout
 
 

@@ -5,27 +5,27 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from piecework import _native
 from piecework.chat.sandbox import Rendered, render
 from piecework.chat.tools import tool_schema
 from piecework.errors import InputTypeError, UsageError
 
 Message = dict[str, Any]
 
-_SCALARS = frozenset({str, int, float, bool, type(None)})
 _REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
+_REASONING_NAMES = frozenset(_REASONING_FIELDS)
 # Some templates look for this very text, to leave a message open.
 _CUT_HERE = "CONTINUE_FINAL_MESSAGE_TAG"
 
 
 def plain(value: Any) -> Any:
     """Return a copy of built-in types only, so that a template can call no method of the caller's."""
-    if type(value) in _SCALARS:
-        return value
-    if type(value) is dict or isinstance(value, Mapping):
-        return {
-            key if type(key) is str else plain(key): item if type(item) is str else plain(item)
-            for key, item in value.items()
-        }
+    return _native.plain_copy(value, _converted)
+
+
+def _converted(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return (list if isinstance(value, list) else tuple)(map(plain, value))
     if isinstance(value, str):
@@ -41,29 +41,31 @@ def plain(value: Any) -> Any:
 
 def plain_messages(conversation: Any) -> list[Message]:
     """Return messages as dicts without empty fields, with any reasoning under both of its usual names."""
-    given = getattr(conversation, "messages", conversation)
-    if type(given) is not list and (isinstance(given, (str, Mapping)) or not isinstance(given, Iterable)):
-        raise InputTypeError(f"A conversation is a list of messages, not {type(given).__name__}.")
-    messages = []
-    for number, original in enumerate(given):
-        if not isinstance(fields := plain(original), dict):
+    given = conversation if type(conversation) is list else _listed(conversation)
+    messages: list[Message] = _native.plain_copy(given, _converted)
+    for number, message in enumerate(messages):
+        if type(message) is not dict:
+            found = given[number]
             raise InputTypeError(
-                f"Message {number} must be a dict, a dataclass or a pydantic model, not {original!r:.80}."
+                f"Message {number} must be a dict, a dataclass or a pydantic model, not {found!r:.80}."
             )
-        message = fields
-        if None in fields.values():
-            message = {key: value for key, value in fields.items() if value is not None}
-        if not message.keys().isdisjoint(_REASONING_FIELDS):
+        if None in message.values():
+            message = messages[number] = {key: value for key, value in message.items() if value is not None}
+        if not _REASONING_NAMES.isdisjoint(message):
             thought = next(message[field] for field in _REASONING_FIELDS if field in message)
-            message = {"thinking": thought, **message, "reasoning_content": thought}
-        messages.append(message)
+            messages[number] = {"thinking": thought, **message, "reasoning_content": thought}
     return messages
 
 
-def plain_tools(tools: Iterable[Any] | None) -> Any:
+def _listed(conversation: Any) -> list[Any]:
+    given = getattr(conversation, "messages", conversation)
+    if isinstance(given, (str, Mapping)) or not isinstance(given, Iterable):
+        raise InputTypeError(f"A conversation is a list of messages, not {type(given).__name__}.")
+    return list(given)
+
+
+def plain_tools(tools: Iterable[Any]) -> Any:
     """Return the schema of each tool."""
-    if tools is None:
-        return None
     schemas = [
         tool_schema(tool) if inspect.isfunction(tool) or inspect.ismethod(tool) else tool for tool in tools
     ]
@@ -74,10 +76,8 @@ def plain_tools(tools: Iterable[Any] | None) -> Any:
     return plain(schemas)
 
 
-def plain_documents(documents: Iterable[Any] | None) -> Any:
+def plain_documents(documents: Iterable[Any]) -> Any:
     """Return the documents, each of which must be a dict."""
-    if documents is None:
-        return None
     listed = list(documents)
     if not all(isinstance(document, dict) for document in listed):
         raise InputTypeError('Each document must be a dict, usually with "title" and "text".')

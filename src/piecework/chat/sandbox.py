@@ -1,23 +1,26 @@
 """Run chat templates in Jinja's immutable sandbox, with transformers' additions and within a `Budget`."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
-from functools import cache, lru_cache, wraps
+from functools import cache, lru_cache, partial, wraps
+from itertools import repeat
+from time import time
 from typing import Any, NamedTuple, NoReturn
 
 import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import MAX_RANGE, ImmutableSandboxedEnvironment
-from jinja2.utils import Namespace
+from jinja2.utils import Namespace, missing
 
+from piecework import _native
 from piecework.chat import syntax
-from piecework.chat.budget import MAX_SIZE, Budget
+from piecework.chat.budget import ESTIMATED, Budget
 from piecework.errors import LimitError, PieceworkError, UsageError
 
 MAX_TEMPLATE_LENGTH = 1 << 18
@@ -28,6 +31,7 @@ _INSTANT = frozenset(
     | {"sequence", "string", "true", "undefined"}
 )
 _DICT_ATTRIBUTES = frozenset(dir(dict))
+_MISSING = repeat(missing).__next__
 
 
 class ChatTemplateError(UsageError, jinja2.TemplateError):
@@ -50,33 +54,36 @@ class Compiled(NamedTuple):
     marks_generation: bool
 
 
-class _Rendering:
-    """How far a template has come, and the spans of its `{% generation %}` blocks."""
+class _Rendering(Budget):
+    """If `{% generation %}` blocks are recorded: how far a template has come, and their spans."""
 
-    def __init__(self, variables: dict[str, Any]) -> None:
-        self.budget = Budget(variables)
-        self.length = 0
-        self.generated: list[tuple[int, int]] = []
+    length = 0
+    generated: list[tuple[int, int]]
+
+    def measured(self, parts: Iterable[str]) -> Iterator[str]:
+        for part in parts:
+            self.length += len(part)
+            yield part
 
 
 _current: ContextVar[_Rendering] = ContextVar("rendering")
+_budget = (
+    _current.get
+)  # Outside a rendering this raises, which keeps Jinja from folding constants without limits.
+_charged, _concatenated, _printed, _ticked = (
+    _native.template_step(name, _current) for name in ("charged", "concatenated", "printed", "ticked")
+)
 
 
 def render(source: str, variables: dict[str, Any], records_generation: bool = False) -> Rendered:
     """Run a template on plain data."""
     template = (compiled(source, True) if records_generation else compiled(source)).template
     rendering = _Rendering(variables)
+    rendering.generated = []
     previous = _current.set(rendering)
     try:
-        parts = []
-        context = Context(
-            template.environment, template.environment.globals | variables, None, template.blocks
-        )
-        for part in template.root_render_func(context):
-            parts.append(part)
-            rendering.length += len(part)
-            if rendering.length > MAX_SIZE:
-                rendering.budget.allow(rendering.length)
+        parts = template.root_render_func(_context(template, variables))
+        text = _concatenated(rendering.measured(parts) if records_generation else parts)
     except RecursionError:
         raise LimitError("The chat template was stopped: its macros nest too deeply.") from None
     except PieceworkError:
@@ -85,7 +92,16 @@ def render(source: str, variables: dict[str, Any], records_generation: bool = Fa
         raise ChatTemplateError(f"The chat template failed: {type(error).__name__}: {error}") from error
     finally:
         _current.reset(previous)
-    return Rendered("".join(parts), rendering.generated)
+    return Rendered(text, rendering.generated)
+
+
+def _context(template: jinja2.Template, variables: dict[str, Any]) -> Context:
+    names = defaultdict(_MISSING, template.environment.globals)
+    names.update(variables)
+    context = Context(template.environment, names, None, template.blocks)
+    if not template.blocks:  # Nothing is assigned to the context, so a name is one look-up in C.
+        context.resolve_or_missing = names.__getitem__  # type: ignore[assignment, method-assign]
+    return context
 
 
 @lru_cache(maxsize=32)
@@ -99,6 +115,7 @@ def compiled(source: str, records_generation: bool = False) -> Compiled:
         marks = any(map(syntax.is_generation, tree.find_all(nodes.CallBlock)))
         metered = syntax.Metering(records_generation).visit(tree)
         template = _sandbox().from_string(metered.set_environment(_sandbox()))
+        template.root_render_func.__globals__.update(_STEPS)
         return Compiled(template, literals, sought, marks)
     except jinja2.TemplateSyntaxError as error:
         raise ChatTemplateError(
@@ -108,63 +125,43 @@ def compiled(source: str, records_generation: bool = False) -> Compiled:
         raise LimitError(f"The chat template cannot be compiled: {error}") from None
 
 
-def _budget() -> Budget:
-    """Outside a rendering this raises, which keeps Jinja from folding constants without limits."""
-    return _current.get().budget
-
-
-def _printed(value: Any) -> str:
-    return value if type(value) is str else _budget().charged(str(value))
-
-
-def _concatenated(parts: Iterable[object]) -> str:
-    budget, texts, size = _budget(), [], 0
-    for part in parts:
-        texts.append(text := str(part))
-        size += len(text)
-        if size > MAX_SIZE:
-            budget.allow(size)
-    return budget.charged("".join(texts))
-
-
 def _added(total: Any, *terms: Any) -> Any:
     """Return `a + b + ...`."""
-    budget, size = _current.get().budget, 0
-    for term in total, *terms:
-        if type(term) is not str:
-            break
-        size += len(term)
-    else:
-        if size > MAX_SIZE:
-            budget.allow(size)
-        return budget.charged("".join((total, *terms)))
     for term in terms:
         are_lists = type(total) is type(term) is list
-        total = budget.joined(total, term) if are_lists else budget.charged(total + term)
+        total = _budget().joined(total, term) if are_lists else _charged(total + term)
     return total
 
 
-@jinja2.pass_context
-def _method(context: Context, subject: Any, name: str, *arguments: Any) -> Any:
-    """Call one of the `SIMPLE_METHODS`, the short way if the subject is of the usual type."""
-    if type(subject) is not syntax.SIMPLE_METHODS[name]:
-        return _sandbox().call(context, _sandbox().getattr(subject, name), *arguments)
-    result = getattr(subject, name)(*arguments)
-    return result if name == "get" else _current.get().budget.charged(result)
+def _attribute(subject: Any, name: str) -> Any:
+    if type(subject) is dict and name not in _DICT_ATTRIBUTES and name not in subject:
+        return jinja2.Undefined(None, subject, name)
+    return _sandbox().getattr(subject, name)
+
+
+def _method(context: Context, name: str, subject: Any, *arguments: Any) -> Any:
+    return _sandbox().call(context, _sandbox().getattr(subject, name), *arguments)
 
 
 def _metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a filter or a test. Some are given the context or the environment before their subject."""
     first = int(hasattr(function, "jinja_pass_arg"))
 
-    @wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def estimated(*args: Any, **kwargs: Any) -> Any:
         budget, subject, rest = _budget(), args[first], args[first + 1 :]
         if name in ("join", "sum"):
-            subject = budget.charged(list(subject))
+            subject = _charged(list(subject))
         ordered = sorted(kwargs, key=lambda key: key not in ("old", "d"))
         budget.allow_call(name, subject, (*rest, *(kwargs[key] for key in ordered)))
-        return budget.charged(function(*args[:first], subject, *rest, **kwargs))
+        return function(*args[:first], subject, *rest, **kwargs)
+
+    run = estimated if name in ESTIMATED else function
+    run_bare = function if name == "trim" else run
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        _budget()
+        return _charged(run(*args, **kwargs) if kwargs or len(args) > 1 else run_bare(*args))
 
     return call
 
@@ -188,15 +185,16 @@ class _GenerationTag(Extension):
 class _Namespace(Namespace):
     """Keeps a template from planting hooks for Python or Jinja, and from printing what is not weighed."""
 
+    __getattribute__ = object.__getattribute__  # Its fields are plain attributes, which are quick to read.
+
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
-        super().__init__()
         for name, value in dict(*args, **kwargs).items():
             self[name] = value
 
     def __setitem__(self, name: str, value: Any) -> None:
         if str(name).startswith("_"):
             raise ChatTemplateError(f"A chat template may not set {name!r} on a namespace.")
-        super().__setitem__(name, value)
+        self.__dict__[name] = value
 
     def __repr__(self) -> str:
         return "<Namespace>"
@@ -211,6 +209,9 @@ class _Dict:
         return dict(*args, **kwargs)
 
 
+_PLAIN_JSON = json.JSONEncoder(ensure_ascii=False)
+
+
 def _to_json(
     value: Any,
     ensure_ascii: bool = False,
@@ -218,13 +219,16 @@ def _to_json(
     separators: Any = None,
     sort_keys: bool = False,
 ) -> str:
+    is_flat = indent is None and separators is None
+    if is_flat and not ensure_ascii and not sort_keys:
+        return _PLAIN_JSON.encode(value)
     encoder = json.JSONEncoder(
         ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )
-    if indent is None and separators is None:
+    if is_flat:
         return encoder.encode(value)
     _budget().allow(1000 * (indent if isinstance(indent, int) else len(indent or "")))
-    return _concatenated(encoder.iterencode(value))
+    return str(_concatenated(encoder.iterencode(value)))
 
 
 def _raise_exception(message: object) -> NoReturn:
@@ -232,8 +236,15 @@ def _raise_exception(message: object) -> NoReturn:
 
 
 def _strftime_now(form: str) -> str:
+    if len(form) < 64 and "f" not in form:  # %f shows microseconds
+        return _shown_time(form, int(time()))
     _budget().allow(256 * len(form))  # the most that Python lets the result grow
     return datetime.now().strftime(form)
+
+
+@lru_cache(maxsize=8)
+def _shown_time(form: str, second: int) -> str:
+    return datetime.fromtimestamp(second).strftime(form)
 
 
 def _range(*bounds: int) -> range:
@@ -244,44 +255,51 @@ def _range(*bounds: int) -> range:
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
+    code_generator_class = syntax.Generator
     intercepted_binops = frozenset({"*", "**", "%"})
     concat = staticmethod(_concatenated)
-
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        """Take a short way for the fields of messages and of namespaces, which hold only what is safe."""
-        if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
-            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
-        if type(obj) is _Namespace and attribute[0] != "_":
-            with suppress(AttributeError):
-                return getattr(obj, attribute)
-        return super().getattr(obj, attribute)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         budget = _budget()
         budget.allow_operator(operator, left, right)
-        return budget.charged(super().call_binop(context, operator, left, right))
+        return _charged(super().call_binop(context, operator, left, right))
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(function) is Macro or function is _Namespace or function is _strftime_now:
+            kwargs.pop("_loop_vars", None)
+            kwargs.pop("_block_vars", None)
+            given: Any = (context.eval_ctx, *args) if type(function) is Macro else args
+            return _charged(function(*given, **kwargs))
         budget = _budget()
-        if function is _strftime_now and len(args) == 1:
-            return budget.charged(_strftime_now(*args))
         method = getattr(function, "__wrapped__", function)  # Jinja wraps str.format
         subject = getattr(method, "__self__", None)
         if isinstance(subject, (str, bytes, int)):
             name = method.__name__.removesuffix("_map")
             if name == "join" and args:
                 args = (list(args[0]), *args[1:])
-                budget.allow_call(name, budget.charged(args[0]), (subject,))
+                budget.allow_call(name, _charged(args[0]), (subject,))
             else:
-                given = (value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars"))
-                budget.allow_call(name, subject, (*args, *given))
-        elif isinstance(function, jinja2.runtime.LoopContext) and args:  # a recursive loop
-            args = (budget.paced(args[0]), *args[1:])
-        return budget.charged(super().call(context, function, *args, **kwargs))
+                named = (value for key, value in kwargs.items() if key not in ("_loop_vars", "_block_vars"))
+                budget.allow_call(name, subject, (*args, *named))
+        elif isinstance(function, LoopContext) and args:  # a recursive loop
+            args = (map(_ticked, args[0]), *args[1:])
+        return _charged(super().call(context, function, *args, **kwargs))
 
 
-def _paced(items: Iterable[Any]) -> Iterator[Any]:
-    return _budget().paced(items)
+_STEPS = {
+    "step_added": _native.template_step("added", _current, _added),
+    "step_attribute": _native.template_step(
+        "attribute", _current, _attribute, _DICT_ATTRIBUTES, _Namespace, LoopContext
+    ),
+    "step_charged": _charged,
+    "step_concat": _concatenated,
+    "step_method": _native.template_step("method", _current, _method),
+    "step_paced": partial(map, _ticked),
+    "step_printed": _printed,
+    "step_sliced": lambda value: _budget().sliced(value),
+    "step_unset": lru_cache(1024)(lambda name: jinja2.Undefined(name=name)),
+}
+"""What `syntax.Generator` calls."""
 
 
 @cache
@@ -293,16 +311,7 @@ def _sandbox() -> _Sandbox:
     tables: list[dict[str, Any]] = [sandbox.filters, sandbox.tests]
     for table in tables:
         table.update({name: _metered(name, call) for name, call in table.items() if name not in _INSTANT})
-    sandbox.filters.update(
-        string=_metered("string", sandbox.filters["string"]),  # only the test of that name is instant
-        _added=_added,
-        _method=_method,
-        _charged=lambda value: _budget().charged(value),
-        _concatenated=_concatenated,
-        _paced=_paced,
-        _printed=_printed,
-        _sliced=lambda value: _budget().sliced(value),
-    )
+    sandbox.filters["string"] = _metered("string", sandbox.filters["string"])  # only the test is instant
     del sandbox.globals["lipsum"]
     sandbox.globals.update(
         dict=_Dict(),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from piecework import _native
 from piecework.engine.chains import Chains, CutOut, Link
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from piecework.engine.token_strings import TokenStrings
 
 _MOST_GUARDED = 4
+HISTORY_BYTES = 64 << 20
+"""The most memory that an encoder's `history` takes."""
 
 
 class Engine:
@@ -35,6 +37,8 @@ class Engine:
         self.recipe = recipe
         self.frame = _frame(recipe)
         self.encoders: dict[bool, _native.Encoder] = {}
+        self.layouts: dict[Any, Any] = {}  # of conversations, which `chat` makes
+        self._histories: dict[bool, _native.History] = {}
         self._guarded: dict[Controls, tuple[Engine, StandIns]] = {}
 
     @cached_property
@@ -67,10 +71,20 @@ class Engine:
             self.encoders[split_special_tokens] = _native.Encoder(*chains.fast_and_plain(), restarts)
         return self.encoders[split_special_tokens]
 
+    def history(self, split_special_tokens: bool) -> _native.History:
+        """Return the encoder with a memory for the turns of conversations. See native/chat/history.hpp."""
+        if (history := self._histories.get(split_special_tokens)) is None:
+            early = [entry for entry in self.recipe.added_tokens if not self._is_matched_late(entry)]
+            opens = [_may_open_turn(e) and not (split_special_tokens and e.special) for e in early]
+            encoder, tokens = self.encoder(split_special_tokens), [entry.content for entry in early]
+            history = _native.History(encoder, tokens, opens, HISTORY_BYTES)
+            self._histories[split_special_tokens] = history
+        return history
+
     def with_template(self, template: Template) -> "Engine":
         """Return an engine that shares this one's encoders."""
         other = Engine(self.recipe.replace(template=template), self._with_flaws)
-        other.encoders = self.encoders
+        other.encoders, other._histories = self.encoders, self._histories
         return other
 
     def guarded(self, controls: "Controls") -> tuple["Engine", "StandIns"]:
@@ -80,7 +94,8 @@ class Engine:
         if (found := self._guarded.get(controls)) is None:
             other, stand_ins = Engine(self.recipe, self._with_flaws), StandIns(self.recipe, controls)
             other.stand_ins = stand_ins
-            other.encoders[False] = Engine(stand_ins.recipe, self._with_flaws).encoder(False)
+            reading = Engine(stand_ins.recipe, self._with_flaws)
+            other.encoders[False], other._histories[False] = reading.encoder(False), reading.history(False)
             if len(self._guarded) >= _MOST_GUARDED:
                 self._guarded.clear()
             found = self._guarded[controls] = other, stand_ins
@@ -156,6 +171,13 @@ class Engine:
 
     def _is_matched_late(self, entry: AddedEntry) -> bool:
         return entry.normalized or self.recipe.rules.added_tokens_match_normalized
+
+
+def _may_open_turn(entry: AddedEntry) -> bool:
+    """Say whether a token ignores what is before it, and is to that as the end of a text would be."""
+    first = entry.content[:1]
+    is_sign = first in ("<", "[", "]") or first >= "\U000f0000"  # the stand-ins of a guarded engine
+    return is_sign and not (entry.lstrip or entry.single_word)
 
 
 def _frame(recipe: Recipe) -> tuple[tuple[int, ...], tuple[int, ...]] | None:

@@ -162,7 +162,7 @@ class TextStream:
 
     def push(self, token_ids: int | Iterable[int]) -> str:
         """Take an id, or several, and return the new text, which may be empty."""
-        text = self._stream.push(as_sequence(token_ids))
+        text = self._stream.push(token_ids if type(token_ids) is int else as_sequence(token_ids))
         return self._after_prompt(text) if self._prompt_end else text
 
     def flush(self) -> str:

@@ -169,6 +169,9 @@ class Tokenizer:
         """Return the ids of a text or a pair. It takes the keywords of a call."""
         if text_pair is None and not options and type(text) is str:
             engine = self._state.built or self._state.engine  # in line: a call costs a tenth of a sentence
+            if len(text) >= _native.LEAST_HISTORY and engine.frame:
+                before, after = engine.frame if add_special_tokens else ((), ())
+                return engine.history(bool(self.split_special_tokens)).encode(text, before, after)
             try:
                 encoder = engine.encoders[self.split_special_tokens]
             except KeyError:
@@ -403,8 +406,10 @@ class Tokenizer:
             return_dict,
         )
         template = self.get_chat_template(chat_template, tools)
-        fitting = {"padding": padding, "truncation": truncation, "max_length": max_length}
-        given = {**(tokenizer_kwargs or {}), **fitting, "return_tensors": return_tensors}
+        given: dict[str, Any] = {}
+        if tokenizer_kwargs or padding or truncation or max_length is not None or return_tensors:
+            fitting = {"padding": padding, "truncation": truncation, "max_length": max_length}
+            given = {**(tokenizer_kwargs or {}), **fitting, "return_tensors": return_tensors}
         chats = chat.Chats(conversation, tools, documents, variables)
         return chat.apply_template(self, self._state.engine, template, chats, options, given)
 
