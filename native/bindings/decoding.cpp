@@ -137,11 +137,12 @@ nb::str decode_ids(const Decoder& decoder, nb::handle sequence, const Options& o
   return is_fast ? to_str(text) : str_of(plain);
 }
 
-// Takes one id as an int, or a sequence.
+// Takes whatever `as_sequence` does.
 nb::str push(Stream& stream, nb::handle ids) {
   Id id;
   if (!read_small_int(ids.ptr(), id)) {
-    stream.push(ids_of(PyLong_CheckExact(ids.ptr()) ? nb::make_tuple(ids) : ids));
+    const bool is_list = PyList_CheckExact(ids.ptr());
+    stream.push(ids_of(is_list ? nb::borrow(ids) : nb::module_::import_("piecework.arguments").attr("as_sequence")(ids)));
   } else if (const Slot* slot = stream.slot_if_steady(id)) {
     PyObject* made = PyUnicode_FromKindAndData(PyUnicode_2BYTE_KIND, slot->units, slot->size);
     if (!made) throw nb::python_error();
@@ -283,7 +284,7 @@ void bind_decoding(nb::module_& module) {
             new (self) Stream(decoder, {skips, cleans_up, spaces});
           },
           nb::keep_alive<1, 2>())
-      .def("push", push)
+      .def("push", push, "token_ids"_a.none())
       .def("flush", [](Stream& self) {
         self.finish();
         return str_of(self.take());

@@ -3,7 +3,9 @@
 // Each function here deals with the usual case, in which values are small and of built-in types, and leaves
 // all else to Python: to the `Budget` of chat/budget.py, or to the general function that it was made with.
 // They are plain C functions because the call itself is most of their cost.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <chrono>
 
@@ -262,6 +264,40 @@ bool holds_any(nb::handle value, const nb::typed<nb::tuple, nb::str, nb::ellipsi
   return !all_inside(value.ptr(), [&](PyObject* item) { return !holds_any(item, texts); });
 }
 
+// Calls `use` with the units of a str, in their own width.
+template <class Use>
+bool with_units(Source text, Use&& use) {
+  return text.unit_size() == 1   ? use(text.units<std::uint8_t>())
+         : text.unit_size() == 2 ? use(text.units<std::uint16_t>())
+                                 : use(text.units<std::uint32_t>());
+}
+
+std::optional<std::vector<std::size_t>> masked_places(nb::handle text, nb::handle masked,
+                                                      const std::vector<std::uint32_t>& signs,
+                                                      std::uint32_t first_mask) {
+  constexpr std::size_t kBlock = 64;  // compared without a branch, which compilers turn into vector code
+  const Source plain = source_of(text), hidden = source_of(masked);
+  std::vector<std::size_t> places;
+  const auto compare = [&](const auto* shown, const auto* masks) {
+    for (std::size_t begin = 0; begin < plain.length; begin += kBlock) {
+      const std::size_t end = std::min(begin + kBlock, plain.length);
+      std::uint32_t difference = 0;
+      for (std::size_t at = begin; at < end; ++at) difference |= shown[at] ^ masks[at];
+      for (std::size_t at = begin; difference && at < end; ++at) {
+        if (shown[at] == masks[at]) continue;
+        const std::uint32_t sign = masks[at] - first_mask;
+        if (sign >= signs.size() || signs[sign] != shown[at]) return false;
+        places.push_back(at);
+      }
+    }
+    return true;
+  };
+  const bool agree = plain.length == hidden.length && with_units(plain, [&](const auto* shown) {
+    return with_units(hidden, [&](const auto* masks) { return compare(shown, masks); });
+  });
+  return agree ? std::optional(std::move(places)) : std::nullopt;
+}
+
 }  // namespace
 
 void bind_templates(nb::module_& module) {
@@ -290,6 +326,8 @@ void bind_templates(nb::module_& module) {
   module.def("plain_copy", plain_copy, "value"_a.none(), "convert"_a,
              nb::sig("def plain_copy(value: object, convert: object) -> typing.Any"),
              "Copy lists and dicts of scalars, however deep, with `convert(item)` for anything else.");
+  module.def("masked_places", masked_places,
+             "Return where the second text has a mask for the first one's sign, or None if they differ otherwise.");
   module.def("holds_any", holds_any, "value"_a.none(), "texts"_a,
              "Say whether a str in plain data, however deep, has one of `texts` in it.");
 }

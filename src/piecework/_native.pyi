@@ -322,6 +322,11 @@ def plain_copy(value: object, convert: object) -> Any:
     Copy lists and dicts of scalars, however deep, with `convert(item)` for anything else.
     """
 
+def masked_places(arg0: object, arg1: object, arg2: Sequence[int], arg3: int, /) -> list[int] | None:
+    """
+    Return where the second text has a mask for the first one's sign, or None if they differ otherwise.
+    """
+
 def holds_any(value: object | None, texts: tuple[str, ...]) -> bool:
     """
     Say whether a str in plain data, however deep, has one of `texts` in it.
@@ -530,7 +535,7 @@ class Decoder:
 class DecodeStream:
     def __init__(self, arg0: Decoder, arg1: bool, arg2: bool, arg3: bool, /) -> None: ...
 
-    def push(self, arg: object, /) -> str: ...
+    def push(self, token_ids: object | None) -> str: ...
 
     def flush(self) -> str: ...
 

@@ -8,9 +8,10 @@ rendered again with those signs hidden. The control tokens that are still there 
 import json
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
-from piecework._native import holds_any
+from piecework._native import holds_any, masked_places
 from piecework.chat.sandbox import Rendered, compiled
 from piecework.chat.segments import Span
 from piecework.engine import Engine
@@ -49,6 +50,8 @@ class ControlTokenGuard:
         self._name = re.compile(rf"\s*(?=(?:{any_of(names).pattern})(?:>|\s*$))(.)") if names else None
         firsts = sorted({start[0] for start in (*self._starts, *names)})
         self._mask_of = {first: chr(_MASKS + place) for place, first in enumerate(firsts)}
+        self._signs = [ord(first) for first in firsts]
+        self._signs_only_lead = not any(first in token[1:] for token in controls.tokens for first in firsts)
         # The template may look for its own tags, such as "</think>", and must still find them.
         tags = {tag for text in literals for tag in TAG.findall(text)}
         self._spared = {
@@ -71,26 +74,41 @@ class ControlTokenGuard:
         has_start = holds_any(values, self._starts)
         has_start = has_start or (self._name is not None and any(map(self._name.match, _strings(values, []))))
         if has_start and (hidden := self._hide(inputs)) != inputs:
+            masked = render(hidden)
+            if not self._is_clear(text, masked.text):
 
-            def render_hidden(values: Inputs) -> Rendered:
-                again = render(values)
-                return again._replace(text=self._unescaped(again.text))
+                def render_hidden(values: Inputs) -> Rendered:
+                    return self._unescaped(render(values))
 
-            masked = render_hidden(hidden)
-            shown = self._shown(masked.text)
-            agrees = shown == self._shown(text)
-            if self.tokens.findall(text) != self.tokens.findall(masked.text) or (
-                not agrees and self.tokens.search(_joined(values))
-            ):
-                text = text if agrees else shown
-                spans = (found.span() for found in self.tokens.finditer(text))
-                typed = [(start, end) for start, end in spans if masked.text[start:end] != text[start:end]]
-                return Checked(text, True, typed, hidden, render_hidden, masked)
+                masked = self._unescaped(masked)
+                if found := self._with_typed(text, masked.text, values):
+                    return Checked(found[0], True, found[1], hidden, render_hidden, masked)
         needs_guard = False
         if self._normalizer_may_spell and (has_start or _FOREIGN_SIGN.search(_joined(values))):
             made = sum(map(self._ids.__contains__, engine.encoder(False).encode(text)))
             needs_guard = made > len(self.tokens.findall(text))
         return Checked(text, needs_guard, [], inputs, render, rendered)
+
+    def _is_clear(self, text: str, masked: str) -> bool:
+        """Say, in the usual case, that `_with_typed` would find nothing.
+
+        If the texts differ only in masks, and a sign can only start a token, a token that one has and the other
+        lacks starts at a mask.
+        """
+        places = masked_places(text, masked, self._signs, _MASKS) if self._signs_only_lead else None
+        return places is not None and not any(map(partial(self.tokens.match, text), places))
+
+    def _with_typed(self, text: str, masked: str, values: list[Any]) -> tuple[str, list[Span]] | None:
+        """Return the text to encode, and where messages spell control tokens in it, if they do."""
+        shown = self._shown(masked)
+        agrees = shown == self._shown(text)
+        if self.tokens.findall(text) == self.tokens.findall(masked) and (
+            agrees or not self.tokens.search(_joined(values))
+        ):
+            return None
+        text = text if agrees else shown
+        spans = (found.span() for found in self.tokens.finditer(text))
+        return text, [(start, end) for start, end in spans if masked[start:end] != text[start:end]]
 
     def _hide(self, value: Any) -> Any:
         if not self._name and not holds_any(value, self._starts):
@@ -111,11 +129,12 @@ class ControlTokenGuard:
             text = text.replace(mask, sign)
         return text
 
-    def _unescaped(self, text: str) -> str:
+    def _unescaped(self, rendered: Rendered) -> Rendered:
         """Undo what `tojson(ensure_ascii=True)` does to the mask of a sign that it would have left alone."""
+        text = rendered.text
         for sign, mask in self._mask_of.items():
             text = text.replace(json.dumps(mask)[1:-1], mask if sign.isascii() else json.dumps(sign)[1:-1])
-        return text
+        return rendered._replace(text=text)
 
 
 def _tag_names(tokens: Iterable[str]) -> set[str]:

@@ -159,10 +159,11 @@ class TextStream:
         stream.push(prompt)
         self._prompt_end = stream.flush()  # held back so far, and not to be given out later
         stream.push(prompt)
+        self._hurry()
 
     def push(self, token_ids: int | Iterable[int]) -> str:
         """Take an id, or several, and return the new text, which may be empty."""
-        text = self._stream.push(token_ids if type(token_ids) is int else as_sequence(token_ids))
+        text = self._stream.push(token_ids)
         return self._after_prompt(text) if self._prompt_end else text
 
     def flush(self) -> str:
@@ -174,4 +175,10 @@ class TextStream:
     def _after_prompt(self, text: str) -> str:
         shared = len(commonprefix([text, self._prompt_end]))  # noqa: RUF071 (not paths)
         self._prompt_end = self._prompt_end[shared:] if shared == len(text) else ""
+        self._hurry()
         return text[shared:]
+
+    def _hurry(self) -> None:
+        """Once the prompt is past, `push` is the native one: a call through Python takes twice as long."""
+        if not self._prompt_end:
+            vars(self)["push"] = self._stream.push
