@@ -15,9 +15,9 @@ class BoundStepper {
  public:
   // `decoding_of(tokenizer)` gives a `Decoder`, or else a function from a list of ids to their text.
   BoundStepper(const std::vector<std::uint32_t>& ids, bool skips_special, nb::object decoding_of)
-      : options_{.skips_special = skips_special}, decoding_of_(std::move(decoding_of)) {
-    stepper_.ids.assign(ids.begin(), ids.end());
-  }
+      : stepper_({ids.begin(), ids.end()}),
+        options_{.skips_special = skips_special},
+        decoding_of_(std::move(decoding_of)) {}
 
   BoundStepper(const BoundStepper& other)
       : stepper_(other.stepper_), options_(other.options_), decoding_of_(other.decoding_of_) {}
@@ -33,7 +33,7 @@ class BoundStepper {
       return text ? nb::object(str_of(*text)) : nb::none();
     } catch (const Stepper::InvalidPrefix& invalid) {
       // Servers know this error by its first three words.
-      throw Error(Error::kUsage, "Invalid prefix encountered: the text was '" + stepper_.prefix +
+      throw Error(Error::kUsage, "Invalid prefix encountered: the text was '" + invalid.expected +
                                      "', and is now '" + invalid.actual + "'.");
     }
   }
@@ -62,6 +62,7 @@ class BoundStepper {
       text = bytes_of(nb::object(decoding_)(list_of(ids)));
       return;
     }
+    if (joins_bytes(*decoder_)) return join_bytes(*decoder_, ids, options_, text);
     stream_->push(ids);
     stream_->finish();
     text = stream_->take();

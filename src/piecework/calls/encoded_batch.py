@@ -7,7 +7,7 @@ call's engine, and encodes again in more detail on first use.
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 from piecework import _native
@@ -30,7 +30,7 @@ _FIELDS = {
 class EncodedBatch(Sequence[Encoding]):
     """The result of a call: whole columns, or an `Encoding` for each row. It pickles as a list of those."""
 
-    __slots__ = ("_encodings", "_input", "_plan", "_samples", "_windows", "native")
+    __slots__ = ("_encodings", "_input", "_plan", "_samples", "_windows", "native", "spell")
 
     def __init__(self, plan: Plan, samples: Sequence[Sample] | _native.Samples) -> None:
         """Encode a list or tuple of samples, as `tokenizers.Tokenizer.encode_batch` takes them."""
@@ -42,6 +42,7 @@ class EncodedBatch(Sequence[Encoding]):
         self._encodings: dict[int, dict[str, Any]] = {}
         self._samples: list[int] | None = None
         self._windows: EncodedBatch | None = None
+        self.spell: Callable[[str], str] | None = None  # rewrites the token strings
 
     def columns(self, batched: bool = True) -> dict[str, Any]:
         """Return what the options ask for, under transformers' names.
@@ -121,7 +122,7 @@ class EncodedBatch(Sequence[Encoding]):
         if not strings.respelled_ids.isdisjoint(ids):
             for position, spelling in self._having(_native.Column.WORDS).spellings(row).items():
                 tokens[position] = stand_ins.spelled(spelling) if stand_ins else spelling
-        return tokens
+        return list(map(self.spell, tokens)) if self.spell else tokens
 
     def _later_windows(self, row: int) -> list[Encoding]:
         options = self._plan.options
@@ -132,6 +133,7 @@ class EncodedBatch(Sequence[Encoding]):
             return self[rows][1:] if row == rows.start else []
         if self._windows is None:
             self._windows = EncodedBatch(self._plan.with_overflow, self._input)
+            self._windows.spell = self.spell
         return self._windows[self._windows._rows_of(row)][1:]
 
     def _sample_numbers(self) -> list[int]:
@@ -142,6 +144,20 @@ class EncodedBatch(Sequence[Encoding]):
     def _rows_of(self, sample: int) -> slice:
         numbers = self._sample_numbers()
         return slice(bisect_left(numbers, sample), bisect_right(numbers, sample))
+
+
+class LateBatch(EncodedBatch):
+    """The batch of one text whose columns are known already. It is encoded if somebody asks for more."""
+
+    __slots__ = ("_text",)
+
+    def __init__(self, plan: Plan, text: str) -> None:
+        self._plan, self._text = plan, text
+
+    def __getattr__(self, name: str) -> Any:
+        if name in EncodedBatch.__slots__:
+            super().__init__(self._plan, (self._text,))
+        return object.__getattribute__(self, name)
 
 
 def samples_of(plan: Plan, text: Any, pair: Any, batched: bool) -> tuple[Sequence[Sample], bool]:

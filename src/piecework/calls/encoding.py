@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
 from piecework.errors import UsageError
@@ -9,6 +10,7 @@ from piecework.stored import pickled_parts, public
 
 T = TypeVar("T")
 _PICKLE_VERSION = 1
+_INDEXES = "indexes"
 
 
 class FieldSource(Protocol):
@@ -66,7 +68,9 @@ class Encoding:
         return self._fields[name]
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return _PICKLE_VERSION, self._fields if self._batch is None else self._batch.stored_fields(self._row)
+        if self._batch is not None:
+            return _PICKLE_VERSION, self._batch.stored_fields(self._row)
+        return _PICKLE_VERSION, {name: field for name, field in self._fields.items() if name != _INDEXES}
 
     def __setstate__(self, state: object) -> None:
         (self._fields,) = pickled_parts(self, state, _PICKLE_VERSION, dict)
@@ -98,9 +102,8 @@ class Encoding:
 
     def char_to_token(self, char_pos: int, sequence_index: int = 0) -> int | None:
         """Return the first token that covers a character."""
-        offsets = self._field("offsets")
-        tokens = self._tokens_of(sequence_index)
-        return next((token for token in tokens if offsets[token][0] <= char_pos < offsets[token][1]), None)
+        token: int | None = self._index(Encoding._tokens_by_char, sequence_index).get(char_pos)
+        return token
 
     def char_to_word(self, char_pos: int, sequence_index: int = 0) -> int | None:
         """Return the number of the word that covers a character."""
@@ -109,9 +112,8 @@ class Encoding:
 
     def word_to_tokens(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
         """Return the first token of a word, and the one after its last."""
-        words = self._field("word_ids")
-        tokens = [token for token in self._tokens_of(sequence_index) if words[token] == word_index]
-        return (tokens[0], tokens[-1] + 1) if tokens else None
+        tokens: tuple[int, int] | None = self._index(Encoding._tokens_by_word, sequence_index).get(word_index)
+        return tokens
 
     def word_to_chars(self, word_index: int, sequence_index: int = 0) -> tuple[int, int] | None:
         """Return the span of a word."""
@@ -119,6 +121,26 @@ class Encoding:
             return None
         offsets = self._field("offsets")
         return offsets[tokens[0]][0], offsets[tokens[1] - 1][1]
+
+    def _index(
+        self, make: Callable[[Encoding, range], dict[int, Any]], sequence_index: int
+    ) -> dict[int, Any]:
+        """Return a look-up table. It is kept with the fields, as callers ask for one character after another."""
+        key = make, sequence_index
+        try:
+            index: dict[int, Any] = self._fields[_INDEXES][key]
+        except KeyError:
+            index = self._fields.setdefault(_INDEXES, {})[key] = make(self, self._tokens_of(sequence_index))
+        return index
+
+    def _tokens_by_char(self, tokens: range) -> dict[int, int]:
+        offsets = self._field("offsets")
+        return {char: token for token in reversed(tokens) for char in range(*offsets[token])}
+
+    def _tokens_by_word(self, tokens: range) -> dict[int, tuple[int, int]]:
+        words = self._field("word_ids")
+        firsts = {words[token]: token for token in reversed(tokens)}
+        return {word: (firsts[word], token + 1) for token in tokens if (word := words[token]) is not None}
 
     def _tokens_of(self, sequence_index: int) -> range:
         sequences = self._field("sequence_ids")

@@ -91,12 +91,19 @@ class BytesToUnicode(Record):
     """Write each UTF-8 byte as one printable character, as GPT-2's vocabulary does."""
 
 
-def bytes_to_unicode(text: str) -> str:
+def bytes_to_unicode(text: str | bytes) -> str:
     """Do what `BytesToUnicode` does: "ä b" gives "Ã¤Ġb"."""
-    return text.encode().decode("latin-1").translate(_STAND_INS)
+    return (text.encode() if isinstance(text, str) else text).decode("latin-1").translate(_STAND_INS)
+
+
+def unicode_to_bytes(spelled: str) -> bytes | None:
+    """Undo `bytes_to_unicode`, or return None for a text that it cannot make."""
+    found = spelled.translate(_BYTES).encode("latin-1", "replace")
+    return found if bytes_to_unicode(found) == spelled else None
 
 
 _STAND_INS = {byte: 0x100 + place for place, byte in enumerate([*range(0x21), *range(0x7F, 0xA1), 0xAD])}
+_BYTES = {stand_in: byte for byte, stand_in in _STAND_INS.items()}
 
 
 class JoinSurrogates(Record):

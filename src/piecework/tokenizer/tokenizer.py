@@ -50,7 +50,7 @@ else:  # A load and a plain `encode` need none of these.
 
 T = TypeVar("T")
 
-_CLEAN_UP_BPE_TOO = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
+CLEAN_UP_BPE_TOO = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 _TEMPLATE_COLUMNS = {"return_token_type_ids": True, "return_special_tokens_mask": True}
 
 
@@ -621,7 +621,7 @@ class Tokenizer:
         if not (self.clean_up_tokenization_spaces if asked is None else asked):
             return False
         state = self._state
-        is_exempt = isinstance(state.stages.model, Bpe) and not state.other_config.get(_CLEAN_UP_BPE_TOO)
+        is_exempt = isinstance(state.stages.model, Bpe) and not state.other_config.get(CLEAN_UP_BPE_TOO)
         if is_exempt and asked:
             warnings.warn(
                 "clean_up_tokenization_spaces does not apply to this BPE model, as in transformers. "

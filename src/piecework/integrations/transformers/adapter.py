@@ -1,8 +1,8 @@
 """Present one of piecework's tokenizers as one of transformers'."""
 
 import copy
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial, wraps
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,15 +11,22 @@ from transformers import BatchEncoding, PreTrainedTokenizerBase, PreTrainedToken
 
 from piecework.calls import batch_encoding
 from piecework.calls.batch_encoding import rows_of
+from piecework.calls.encoded_batch import EncodedBatch
+from piecework.engine import Engine
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import write_recipe
-from piecework.integrations.transformers.decode_stream import StreamSource, make_relay
+from piecework.integrations.transformers.decode_stream import Decoding, StreamSource, make_relay
+from piecework.integrations.transformers.description import ByteSpelling, describe
 from piecework.recipe import Recipe
+from piecework.recipe.models import RankedBpe
 from piecework.stored import public
 from piecework.tokenizer.settings import SETTINGS, settings_of
 from piecework.tokenizer.special_tokens import LISTS, ROLES
 from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
+
+_TAKING_TOKENS = ("convert_tokens_to_ids", "convert_tokens_to_string")
+_GIVING_TOKENS = ("convert_ids_to_tokens", "tokenize")
 
 
 def as_stock_tokenizer(tokenizer: Tokenizer) -> Any:
@@ -46,9 +53,9 @@ def as_stock_tokenizer(tokenizer: Tokenizer) -> Any:
 
 
 class _DecodingBackend(StreamSource):
-    """The little that pipelines and `DecodeStream` ask of a fast tokenizer's `_tokenizer`."""
+    """The little that pipelines, servers and grammar libraries ask of a fast tokenizer's `_tokenizer`."""
 
-    decoder = None
+    decoder = padding = truncation = None
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__()
@@ -59,6 +66,23 @@ class _DecodingBackend(StreamSource):
 
     def decode(self, ids: list[int], skip_special_tokens: bool = True) -> str:
         return self._tokenizer.decode(ids, skip_special_tokens=skip_special_tokens)
+
+    def decoding(self, skip_special_tokens: bool) -> Decoding:
+        tokenizer = self._tokenizer
+        if type(tokenizer) is Tokenizer and not tokenizer.clean_up_tokenization_spaces:
+            return state_of(tokenizer).decoder(skip_special_tokens).native
+        return partial(self.decode, skip_special_tokens=skip_special_tokens)
+
+    def get_added_tokens_decoder(self) -> dict[int, Any]:
+        return self._tokenizer.added_tokens_decoder
+
+    def no_padding(self) -> None:
+        """It keeps no options between calls."""
+
+    no_truncation = no_padding
+
+    def to_str(self, pretty: bool = False) -> str:
+        return describe(state_of(self._tokenizer).engine, _vocab_of(self._tokenizer))
 
     def relay(self) -> Any:
         tokenizer = self._tokenizer
@@ -73,37 +97,72 @@ class _DecodingBackend(StreamSource):
         return _DecodingBackend, (self._tokenizer,)
 
 
+def _spelling_of(tokenizer: Tokenizer) -> ByteSpelling | None:
+    engine = state_of(tokenizer).engine
+    return _byte_spelling(engine) if isinstance(engine.recipe.model, RankedBpe) else None
+
+
+_byte_spelling: Callable[[Engine], ByteSpelling] = lru_cache(maxsize=4)(ByteSpelling)
+
+
+def _vocab_of(tokenizer: Tokenizer) -> dict[str, int]:
+    vocab, spelling = tokenizer.get_vocab(), _spelling_of(tokenizer)
+    return {spelling.shown(token): id_ for token, id_ in vocab.items()} if spelling else vocab
+
+
+def _each(change: Callable[[str], str], tokens: Any) -> Any:
+    """Change a token string, or all of several."""
+    if isinstance(tokens, str):
+        return change(tokens)
+    return [_each(change, token) for token in tokens] if isinstance(tokens, Iterable) else tokens
+
+
 def _method(name: str) -> Callable[..., Any]:
     @wraps(getattr(Tokenizer, name))
     def method(self: "PieceworkTokenizer", /, *args: Any, **keywords: Any) -> Any:
+        spelling = _spelling_of(self._inner)
+        if spelling and name in _TAKING_TOKENS:
+            args = (_each(spelling.own, args[0] if args else keywords.pop("tokens")), *args[1:])
         result = getattr(self._inner, name)(*args, **keywords)
         if isinstance(result, batch_encoding.BatchEncoding):
-            return BatchEncoding(result.data, rows_of(result))
-        return result
+            rows = rows_of(result)
+            if spelling and isinstance(rows, EncodedBatch):
+                rows.spell = spelling.shown
+            return BatchEncoding(result.data, rows)
+        return _each(spelling.shown, result) if spelling and name in _GIVING_TOKENS else result
 
     return method
 
 
 def _attribute(name: str) -> property:
-    return property(lambda self: getattr(self._inner, name))
+    return property(
+        lambda self: getattr(self._inner, name), lambda self, value: setattr(self._inner, name, value)
+    )
 
 
 @public("piecework.results")
-class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
+class PieceworkTokenizer(PreTrainedTokenizerFast):  # type: ignore[misc]
     """A tokenizer that tokenizer.json cannot describe, such as one of the four families.
 
     It passes its work on, so that the habits of the original stay, whatever version of transformers runs.
+    Servers and grammar libraries insist on its base class, but it runs none of that one's own code.
     """
 
     is_fast = True
     backend = "piecework"
     added_tokens_decoder, vocab_size = _attribute("added_tokens_decoder"), _attribute("vocab_size")
     all_special_ids, all_special_tokens = _attribute("all_special_ids"), _attribute("all_special_tokens")
-    special_tokens_map = _attribute("special_tokens_map")
+    special_tokens_map, added_tokens_encoder = (
+        _attribute("special_tokens_map"),
+        _attribute("added_tokens_encoder"),
+    )
+    add_bos_token, add_eos_token = _attribute("add_bos_token"), _attribute("add_eos_token")
+    vocab_files_names = PreTrainedTokenizerBase.vocab_files_names
+    can_save_slow_tokenizer = False
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         inner = copy.deepcopy(tokenizer)
-        super().__init__(name_or_path=tokenizer.name_or_path)
+        PreTrainedTokenizerBase.__init__(self, name_or_path=tokenizer.name_or_path)
         own = self.__dict__
         for name in LISTS:
             own.pop(name, None)
@@ -132,14 +191,13 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
     def __len__(self) -> int:
         return len(self._inner)
 
+    def get_vocab(self) -> dict[str, int]:
+        """Return every token with its id. A rank model's are spelled as in a byte-level tokenizer.json."""
+        return _vocab_of(self._inner)
+
     def _convert_id_to_token(self, index: int) -> Any:
         """`generate` calls this when it is given stop strings."""
-        return self._inner.convert_ids_to_tokens(index)
-
-    @property
-    def backend_tokenizer(self) -> Any:
-        """What `tokenizers.decoders.DecodeStream.step` takes."""
-        return self._tokenizer
+        return self.convert_ids_to_tokens(index)
 
     @classmethod
     def from_pretrained(cls, name_or_path: str, **options: Any) -> "PieceworkTokenizer":
@@ -150,8 +208,15 @@ class PieceworkTokenizer(PreTrainedTokenizerBase):  # type: ignore[misc]
 for _name in (
     *("__call__", "encode", "encode_plus", "batch_encode_plus", "prepare_for_model", "tokenize"),
     *("decode", "batch_decode", "convert_tokens_to_string", "apply_chat_template"),
-    *("convert_ids_to_tokens", "convert_tokens_to_ids", "get_vocab", "add_tokens", "add_special_tokens"),
+    *(
+        "convert_ids_to_tokens",
+        "convert_tokens_to_ids",
+        "get_added_vocab",
+        "add_tokens",
+        "add_special_tokens",
+    ),
     *("build_inputs_with_special_tokens", "create_token_type_ids_from_sequences", "get_special_tokens_mask"),
     *("num_special_tokens_to_add", "truncate_sequences", "save_pretrained", "save_vocabulary"),
+    "train_new_from_iterator",
 ):
     setattr(PieceworkTokenizer, _name, _method(_name))

@@ -4,18 +4,20 @@ The Rust object stays as the description: it holds the parts that users edit, an
 vocabulary, and writes tokenizer.json. It is never given a text.
 """
 
+import copy
 import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 from tokenizers import Tokenizer as RustTokenizer
+from tokenizers.models import BPE
 
 from piecework.arguments import choice, whole_number
 from piecework.calls.encoded_batch import EncodedBatch
 from piecework.calls.encoding import Encoding
 from piecework.calls.plan import CallOptions, Padding, Side, Strategy, Truncation
 from piecework.errors import UnsupportedError
-from piecework.integrations.transformers.decode_stream import StreamSource
+from piecework.integrations.transformers.decode_stream import Decoding, StreamSource
 from piecework.integrations.transformers.watcher import BackendWatcher
 from piecework.stored import public
 
@@ -52,11 +54,17 @@ class _Part:
         self._name = name
 
     def __get__(self, backend: "Backend | None", owner: type) -> Any:
-        return self if backend is None else backend._watcher.watch(self._name)
+        if backend is None:
+            return self
+        if self._name == "model" and backend._shares_model:
+            backend._rust.model, backend._shares_model = copy.deepcopy(backend._rust.model), False
+        return backend._watcher.watch(self._name)
 
     def __set__(self, backend: "Backend", part: Any) -> None:
+        backend._watcher.watch(self._name)  # as it was, so that the change shows
         setattr(backend._rust, self._name, part)
         backend._watcher.watch(self._name)
+        backend._shares_model &= self._name != "model"
         if self._name in ("model", "normalizer"):  # their states leave out the large tables
             backend._watcher.forget()
 
@@ -69,21 +77,44 @@ def _assigned_attributes(rust: Any) -> dict[str, Any]:
     return assigned
 
 
+def _around_same_model(rust: Any) -> Any:
+    """Return a copy that shares the model, which is all that is large, or None if its ids would differ."""
+    outline, added = RustTokenizer(BPE()), rust.get_added_tokens_decoder()
+    for name in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
+        if (part := getattr(rust, name)) is not None:
+            setattr(outline, name, part)
+    other = copy.deepcopy(outline)  # Not every part can be copied by itself.
+    other.model = rust.model
+    other.add_tokens([added[id_] for id_ in sorted(added)])
+    return other if other.get_added_tokens_decoder() == added else None
+
+
 @public("piecework.results")
 class Backend(StreamSource):
     """Each thread has switches of its own, which start as the last ones that any thread set."""
 
     normalizer, pre_tokenizer, model, post_processor, decoder = _Part(), _Part(), _Part(), _Part(), _Part()
 
-    def __init__(self, rust: Any, with_flaws: bool = True) -> None:
+    _shares_model = False  # with a copy. It gets its own before that is handed out, and so may be edited.
+
+    def __init__(self, rust: Any, with_flaws: bool = True, watcher: BackendWatcher | None = None) -> None:
         super().__init__()
         self._rust, self._with_flaws = rust, with_flaws
-        self._watcher = BackendWatcher(rust, with_flaws)
+        self._watcher = watcher or BackendWatcher(rust, with_flaws)
         self._thread = threading.local()
         self._latest = Switches(rust.truncation, rust.padding, rust.encode_special_tokens)
         self.current = self._watcher.current
         vars(self).update({name: getattr(rust, name) for name in _QUESTIONS})
         vars(self).update(_assigned_attributes(rust))
+
+    @property
+    def has_bpe_model(self) -> bool:
+        """Asking `model` would hand it out."""
+        return isinstance(self._rust.model, BPE)
+
+    def decoding(self, skip_special_tokens: bool) -> Decoding:
+        """Return the native decoder. A stream does not call a `decode` that was assigned."""
+        return self.current().decoder.native
 
     def relay(self) -> Any:
         """Return what `DecodeStream` decodes with."""
@@ -180,12 +211,12 @@ class Backend(StreamSource):
 
     def add_tokens(self, tokens: list[Any]) -> int:
         count: int = self._rust.add_tokens(tokens)
-        self._watcher.forget()
+        self._watcher.forget(only_added_tokens=True)
         return count
 
     def add_special_tokens(self, tokens: list[Any]) -> int:
         count: int = self._rust.add_special_tokens(tokens)
-        self._watcher.forget()
+        self._watcher.forget(only_added_tokens=True)
         return count
 
     def to_str(self, pretty: bool = False) -> str:
@@ -196,6 +227,20 @@ class Backend(StreamSource):
 
     def __reduce__(self) -> tuple[type, tuple[Any, bool]]:
         return Backend, (self._with_switches(), self._with_flaws)
+
+    def __copy__(self) -> "Backend":
+        rust = None if self._watcher.is_watched("model") else _around_same_model(self._rust)
+        shares_model, rust = rust is not None, rust or copy.deepcopy(self._rust)
+        other = Backend(rust, self._with_flaws, self._watcher.for_copy(rust))
+        other.switches, other._shares_model = (
+            self.switches._replace(encode_special_tokens=False),
+            shares_model,
+        )
+        self._shares_model |= shares_model
+        return other
+
+    def __deepcopy__(self, memo: object) -> "Backend":
+        return self.__copy__()
 
     def __repr__(self) -> str:
         return f"piecework's {self._with_switches()!r}"

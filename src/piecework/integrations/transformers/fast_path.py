@@ -9,18 +9,27 @@ Python finds `__call__` on the class, so an accelerated tokenizer gets a subclas
 from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
+from math import inf
 from typing import Any, NamedTuple
 
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
-from piecework.calls.encoded_batch import EncodedBatch
-from piecework.calls.plan import Plan
+from piecework import _native
+from piecework.calls.encoded_batch import EncodedBatch, LateBatch
+from piecework.calls.plan import CallOptions, Plan
 from piecework.integrations.transformers.backend import Backend, Switches
 from piecework.integrations.transformers.watcher import Compiled
+from piecework.tokenizer.tokenizer import CLEAN_UP_BPE_TOO
 
 _KEYWORDS = frozenset(
     {
-        *("add_special_tokens", "is_split_into_words", "split_special_tokens", "verbose"),
+        *(
+            "add_special_tokens",
+            "is_split_into_words",
+            "sanitize_control_tokens",
+            "split_special_tokens",
+            "verbose",
+        ),
         *("max_length", "pad_to_multiple_of", "padding", "padding_side", "stride", "truncation"),
         *("return_attention_mask", "return_length", "return_offsets_mapping", "return_overflowing_tokens"),
         *("return_special_tokens_mask", "return_tensors", "return_token_type_ids"),
@@ -42,11 +51,23 @@ _ONLY_CHECKING = frozenset(
 _MOST_FAST_PATHS = 256
 
 
+class _Sentences(NamedTuple):
+    """How to encode a short text that needs no layout: its columns are its ids, zeros and ones."""
+
+    encode: Callable[[str, Any, Any], list[int]]
+    before: tuple[int, ...]
+    after: tuple[int, ...]
+    most_ids: float
+    has_types: bool
+    has_attention: bool
+
+
 class _FastPath(NamedTuple):
     plan: Plan
     switches: Switches
     takes_words: bool
     may_be_too_long: bool
+    sentences: _Sentences | None
 
 
 @cache
@@ -61,6 +82,8 @@ def with_fast_path(stock: type) -> type:
         "__call__": _shortened_call(stock.__call__),
         "encode": _shortened_encode(stock.encode),  # type: ignore[attr-defined]
     }
+    if stock._decode is PreTrainedTokenizerFast._decode:  # type: ignore[attr-defined]
+        namespace["_decode"] = _decode
     return type(stock.__name__, (stock,), namespace)
 
 
@@ -79,6 +102,25 @@ def _encodes_as_usual(stock: type) -> bool:
     )
 
 
+def _decode(
+    self: Any,
+    token_ids: Any,
+    skip_special_tokens: bool = False,
+    clean_up_tokenization_spaces: bool | None = None,
+    **keywords: Any,
+) -> Any:
+    """The stock method fetches the backend's model to learn its class, and copies could then not share it."""
+    backend, cleans_up = self._tokenizer, clean_up_tokenization_spaces
+    stock_decode = PreTrainedTokenizerFast._decode
+    if type(backend) is not Backend:
+        return stock_decode(self, token_ids, skip_special_tokens, cleans_up, **keywords)
+    text = stock_decode(self, token_ids, skip_special_tokens, False, **keywords)
+    if not (self.clean_up_tokenization_spaces if cleans_up is None else cleans_up):
+        return text
+    is_exempt = not getattr(self, CLEAN_UP_BPE_TOO, True) and backend.has_bpe_model  # since transformers 5
+    return text if is_exempt else self.clean_up_tokenization(text)
+
+
 def _shortened_encode(long_way: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(long_way)
     def encode(self: Any, text: Any, *args: Any, **keywords: Any) -> Any:
@@ -94,7 +136,7 @@ def _shortened_call(long_way: Callable[..., Any]) -> Callable[..., Any]:
     def call(self: Any, text: Any = None, text_pair: Any = None, *args: Any, **keywords: Any) -> Any:
         own = self.__dict__
         backend = own["_tokenizer"]
-        if args or type(backend) is not Backend or not keywords.keys() <= _KEYWORDS:
+        if args or type(backend) is not Backend or (keywords and not keywords.keys() <= _KEYWORDS):
             return long_way(self, text, text_pair, *args, **keywords)
         compiled = backend.current()
         key = (
@@ -111,11 +153,24 @@ def _shortened_call(long_way: Callable[..., Any]) -> Callable[..., Any]:
             return long_way(self, text, text_pair, **keywords)
         if fast_path is None:
             result = long_way(self, text, text_pair, **keywords)
-            _learn(compiled, key, backend.switches, keywords, self.model_input_names)
+            _learn(compiled, key, backend.switches, keywords, self)
             return result
 
-        plan, switches, takes_words, may_be_too_long = fast_path
+        plan, switches, takes_words, may_be_too_long, sentences = fast_path
+        result = object.__new__(BatchEncoding)  # its constructor copies the columns one by one
         if type(text) is str and text_pair is None and not takes_words:
+            if sentences and len(text) < _native.LEAST_HISTORY:
+                encode, before, after, most_ids, has_types, has_attention = sentences
+                ids = encode(text, before, after)
+                if (length := len(ids)) <= most_ids:
+                    backend.switches = switches
+                    result.data = columns = {"input_ids": ids}
+                    if has_types:
+                        columns["token_type_ids"] = [0] * length
+                    if has_attention:
+                        columns["attention_mask"] = [1] * length
+                    result._encodings, result._n_sequences = LateBatch(plan, text), 1
+                    return result
             samples, batched = (text,), False
         elif shape := _samples(text, text_pair, takes_words):
             samples, batched = shape
@@ -125,7 +180,6 @@ def _shortened_call(long_way: Callable[..., Any]) -> Callable[..., Any]:
         rows = EncodedBatch(plan, samples)
         if may_be_too_long and (longest := rows.native.longest()) > own["model_max_length"]:
             self._eventual_warn_about_too_long_sequence(range(longest), None, True)
-        result = object.__new__(BatchEncoding)  # its constructor copies the columns one by one
         result.data = rows.columns(batched)
         result._encodings = rows
         result._n_sequences = 1 + rows.native.is_pair(0)
@@ -139,16 +193,16 @@ def _padding_settings(own: dict[str, Any]) -> tuple[object, ...]:
 
 
 def _learn(
-    compiled: Compiled, key: Any, switches: Switches, keywords: dict[str, Any], input_names: list[str]
+    compiled: Compiled, key: Any, switches: Switches, keywords: dict[str, Any], tokenizer: Any
 ) -> None:
     """Remember what the call that has just set `switches` meant."""
 
     def wanted(column: str) -> bool:
         asked = keywords.get(f"return_{column}")
-        return column in input_names if asked is None else bool(asked)
+        return column in tokenizer.model_input_names if asked is None else bool(asked)
 
     tensors = keywords.get("return_tensors")
-    if tensors not in (None, "np", "pt"):
+    if tensors not in (None, "np", "pt") or keywords.get("sanitize_control_tokens"):
         return
     takes_words = bool(keywords.get("is_split_into_words"))
     options = switches.call_options(bool(keywords.get("add_special_tokens", True)), takes_words)._replace(
@@ -164,7 +218,26 @@ def _learn(
     if len(compiled.fast_paths) >= _MOST_FAST_PATHS:
         compiled.fast_paths.clear()
     warns = unlimited and bool(keywords.get("verbose", True))
-    compiled.fast_paths[key] = _FastPath(compiled.plan(options), switches, takes_words, warns)
+    plan = compiled.plan(options)
+    sentences = _sentences(plan, tokenizer.model_max_length if warns else inf)
+    compiled.fast_paths[key] = _FastPath(plan, switches, takes_words, warns, sentences)
+
+
+def _sentences(plan: Plan, most_ids: float) -> _Sentences | None:
+    options, engine = plan.options, plan.engine
+    plain = CallOptions(
+        *options[:2],
+        truncation=options.truncation,
+        token_type_ids=options.token_type_ids,
+        attention_mask=options.attention_mask,
+    )
+    if options != plain or not engine.frame or any(part.type_id for part in engine.recipe.template.single):
+        return None
+    if options.truncation:
+        most_ids = options.truncation.max_length - 1 if options.truncation.stride == 0 else 0
+    before, after = engine.frame if options.add_special_tokens else ((), ())
+    encode = engine.encoder(options.split_special_tokens).encode_between
+    return _Sentences(encode, before, after, most_ids, options.token_type_ids, options.attention_mask)
 
 
 def _samples(text: Any, pair: Any, takes_words: bool) -> tuple[Any, bool] | None:

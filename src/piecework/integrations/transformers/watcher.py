@@ -59,36 +59,70 @@ class BackendWatcher:
         self._rust, self._with_flaws = rust, with_flaws
         self._watched: dict[str, Any] = {}
         self._versions: dict[Hashable, Compiled] = {}  # translation models swap templates at every call
+        self._stages: dict[
+            Hashable, Recipe
+        ] = {}  # what was read for each version, which adding tokens leaves
+
+    def for_copy(self, rust: Any) -> "BackendWatcher":
+        """Return a watcher for a new copy of the Rust tokenizer. The two share what is compiled so far."""
+        other = BackendWatcher(rust, self._with_flaws)
+        other._take_over(self, self._state())
+        return other
 
     def watch(self, name: str) -> Any:
         """Return the part of this name, and notice any change to it from now on."""
-        part = getattr(self._rust, name)
+        part, before = getattr(self._rust, name), None if name in self._watched else self._state()
         self._watched = {**self._watched, name: part}
+        if before is not None:
+            self._take_over(self, before)
         return part
 
-    def forget(self) -> None:
+    def is_watched(self, name: str) -> bool:
+        """Say whether a part has been handed out."""
+        return name in self._watched
+
+    def forget(self, only_added_tokens: bool = False) -> None:
         """Take note of a change that `watch` cannot see: to the added tokens, or to the vocabulary."""
         self._versions = {}
+        if not only_added_tokens:
+            self._stages = {}
 
     def current(self) -> Compiled:
         """Return the engine for the tokenizer as it is now."""
-        watched, versions = self._watched, self._versions
-        state = (*watched, *map(_state, watched, watched.values())) if watched else ()
+        versions, state = self._versions, self._state() if self._watched else ()
         compiled = versions.get(state)
         if compiled is None:
-            if len(versions) >= _MOST_VERSIONS:
+            stages = self._stages
+            if len(stages) >= _MOST_VERSIONS:
+                stages.clear()
                 versions.clear()
-            compiled = versions[state] = self._compile()
+            if (recipe := stages.get(state)) is None:
+                recipe = stages[state] = self._read()
+            compiled = versions[state] = self._compile(recipe)
         return compiled
 
-    def _compile(self) -> Compiled:
-        rust = self._rust
+    def _state(self) -> Hashable:
+        watched = self._watched
+        return (*watched, *map(_state_of, watched, watched.values()))
+
+    def _take_over(self, other: "BackendWatcher", state: Hashable) -> None:
+        """Know the tokenizer, as it is now, for the one that `other` knows by `state`."""
+        own = self._state()
+        if recipe := other._stages.get(state):
+            self._stages[own] = recipe
+        if compiled := other._versions.get(state):
+            self._versions[own] = compiled
+
+    def _read(self) -> Recipe:
         try:
-            document = rust.to_str()
+            document = self._rust.to_str()
         except Exception as error:  # tokenizers raises nothing narrower
             raise UnsupportedError(f"It has a part that is written in Python ({error}).") from error
-        recipe = _with_live_scores(read_recipe(document.encode(), "its tokenizer.json"), document)
-        # Reading a file numbers the added tokens anew, but the live ones have their ids already.
+        return _with_live_scores(read_recipe(document.encode(), "its tokenizer.json"), document)
+
+    def _compile(self, recipe: Recipe) -> Compiled:
+        """Reading a file numbers the added tokens anew, but the live ones have their ids already."""
+        rust = self._rust
         added = sorted(rust.get_added_tokens_decoder().items())
         entries = tuple(AddedEntry(id=id_, **describe(token)) for id_, token in added)
         decodes_as_added = all(rust.id_to_token(entry.id) == entry.content for entry in entries)
@@ -106,7 +140,7 @@ def _with_live_scores(recipe: Recipe, document: str) -> Recipe:
     return recipe.replace(model=recipe.model.replace(pieces=pieces))
 
 
-def _state(name: str, part: Any) -> Hashable:
+def _state_of(name: str, part: Any) -> Hashable:
     """Return a value that changes when a part does, without reading a vocabulary or a character map."""
     kind = type(part).__name__
     if name == "model":
@@ -114,7 +148,7 @@ def _state(name: str, part: Any) -> Hashable:
     if part is None or kind == "Precompiled":
         return kind
     if name == "normalizer" and kind == "Sequence":
-        return tuple(_state(name, part[index]) for index in range(len(part)))
+        return tuple(_state_of(name, part[index]) for index in range(len(part)))
     try:
         return bytes(part.__getstate__())
     except Exception:  # it is written in Python, which compiling will report
