@@ -122,8 +122,10 @@ def assert_all_paths_give(text, decoder, ids, *options):
     assert decoder.decode(ids, *options) == text
     assert decoder.decode(ids, *options, plainly=True) == text
     stream = decoder.stream((), *options)
+    pieces = [*(stream.push([id_]) for id_ in ids), stream.flush()]  # A list takes no short cut.
+    assert "".join(pieces) == text
     for _ in range(2):  # A flushed stream starts afresh.
-        assert "".join(map(stream.push, ids)) + stream.flush() == text
+        assert [*map(stream.push, ids), stream.flush()] == pieces
     prompt, rest = ids[: len(ids) // 2], ids[len(ids) // 2 :]
     stream = decoder.stream(prompt, *options)
     shown = commonprefix([text, decoder.decode(prompt, *options)])  # noqa: RUF071 (not paths)

@@ -125,7 +125,7 @@ class Encoding:
     def _index(
         self, make: Callable[[Encoding, range], dict[int, Any]], sequence_index: int
     ) -> dict[int, Any]:
-        """Return a look-up table. It is kept with the fields, as callers ask for one character after another."""
+        """Return a look-up table. It is kept, as callers ask for one character after another."""
         key = make, sequence_index
         try:
             index: dict[int, Any] = self._fields[_INDEXES][key]

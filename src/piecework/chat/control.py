@@ -92,8 +92,8 @@ class ControlTokenGuard:
     def _is_clear(self, text: str, masked: str) -> bool:
         """Say, in the usual case, that `_with_typed` would find nothing.
 
-        If the texts differ only in masks, and a sign can only start a token, a token that one has and the other
-        lacks starts at a mask.
+        If the texts differ only in masks, and a sign can only start a token, a token that just one of them
+        has starts at a mask.
         """
         places = masked_places(text, masked, self._signs, _MASKS) if self._signs_only_lead else None
         return places is not None and not any(map(partial(self.tokens.match, text), places))

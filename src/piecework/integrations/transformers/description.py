@@ -1,4 +1,4 @@
-"""Show a model that has no tokenizer.json to libraries that read each token's bytes, as those for grammars do."""
+"""Show a model that has no tokenizer.json to libraries that read each token's bytes, such as xgrammar."""
 
 import re
 from base64 import b64decode, b64encode
