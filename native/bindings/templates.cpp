@@ -55,7 +55,13 @@ bool all_inside(PyObject* value, Test&& test) {
   return true;
 }
 
-// Adds to `weight` as `weigh` in chat/budget.py does. False if the value is large, or of another type.
+bool has_length(PyObject* value) noexcept {
+  const PyTypeObject& type = *Py_TYPE(value);
+  return (type.tp_as_sequence && type.tp_as_sequence->sq_length) ||
+         (type.tp_as_mapping && type.tp_as_mapping->mp_length);
+}
+
+// Adds to `weight` as `weigh` in chat/budget.py does. False if the value is large, or may be.
 bool weigh_small(PyObject* value, std::size_t& weight) noexcept {
   if (PyUnicode_CheckExact(value)) return (weight += length_of(value)) < kLarge;
   if (value == Py_None || PyBool_Check(value)) return true;
@@ -65,7 +71,7 @@ bool weigh_small(PyObject* value, std::size_t& weight) noexcept {
     weight += std::bit_width(std::min(number, -number)) / 3;
     return !overflow;
   }
-  if (!is_sequence(value) && !PyDict_CheckExact(value)) return false;
+  if (!is_sequence(value) && !PyDict_CheckExact(value)) return !PyLong_Check(value) && !has_length(value);
   weight += kItemWeight * static_cast<std::size_t>(PyObject_Length(value));
   return weight < kLarge && all_inside(value, [&](PyObject* item) { return weigh_small(item, weight); });
 }
@@ -139,11 +145,12 @@ class Step {
   // general function.
   nb::object method() {
     PyObject *const name = argument(1), *const subject = argument(2);
-    const bool is_get = PyUnicode_CompareWithASCIIString(name, "get") == 0;
-    if (!(is_get ? PyDict_CheckExact(subject) : PyUnicode_CheckExact(subject))) return in_general();
+    const auto is_named = [&](const char* text) { return PyUnicode_CompareWithASCIIString(name, text) == 0; };
+    const bool reads_dict = is_named("get") || is_named("items");  // which make nothing new
+    if (!(reads_dict ? PyDict_CheckExact(subject) : PyUnicode_CheckExact(subject))) return in_general();
     nb::object result =
         owned(PyObject_VectorcallMethod(name, &arguments_[2], arguments_.size() - 2, nullptr));
-    return is_get ? result : charge(std::move(result));
+    return reads_dict ? result : charge(std::move(result));
   }
 
  private:
@@ -293,8 +300,8 @@ std::optional<std::vector<std::size_t>> masked_places(nb::handle text, nb::handl
     return true;
   };
   const bool agree = plain.length == hidden.length && with_units(plain, [&](const auto* shown) {
-    return with_units(hidden, [&](const auto* masks) { return compare(shown, masks); });
-  });
+                       return with_units(hidden, [&](const auto* masks) { return compare(shown, masks); });
+                     });
   return agree ? std::optional(std::move(places)) : std::nullopt;
 }
 
@@ -326,8 +333,9 @@ void bind_templates(nb::module_& module) {
   module.def("plain_copy", plain_copy, "value"_a.none(), "convert"_a,
              nb::sig("def plain_copy(value: object, convert: object) -> typing.Any"),
              "Copy lists and dicts of scalars, however deep, with `convert(item)` for anything else.");
-  module.def("masked_places", masked_places,
-             "Return where the second text has a mask for the first one's sign, or None if they differ otherwise.");
+  module.def(
+      "masked_places", masked_places,
+      "Return where the second text has a mask for the first one's sign, or None if they differ otherwise.");
   module.def("holds_any", holds_any, "value"_a.none(), "texts"_a,
              "Say whether a str in plain data, however deep, has one of `texts` in it.");
 }

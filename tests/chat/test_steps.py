@@ -31,11 +31,19 @@ FORMS = [
         "A in B",
         "A == B",
         "A if B",
-        "(A or unset)[1:]",
+        "(m and A)[1:]",
         "A.role",
     ),
     *("A is string", "A is defined", "A is not undefined", "A | trim", "A | trim('a ')", "A | length"),
-    *("A.strip()", "A.split('a')", "A.startswith(' ')", "A.get('role')", "A.get('no', 1)", "A.lstrip(1)"),
+    *(
+        "A.strip()",
+        "A.split('a')",
+        "A.startswith(' ')",
+        "A.get('role')",
+        "A.get('no', 1)",
+        "A.lstrip(1)",
+        "A.items() | list",
+    ),
 ]
 AROUND = (
     "{% set ns = namespace(kept='k') %}{% macro f(a='-', b='') %}{{ a ~ b }}{% endmacro %}"

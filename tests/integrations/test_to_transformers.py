@@ -34,9 +34,8 @@ def test_a_family_keeps_its_results(family):
     batch = converted(PROSE)
     assert type(batch) is transformers.BatchEncoding
     assert dict(batch) == dict(family(PROSE))
-    assert converted.convert_tokens_to_string(batch.tokens(1)) == family.convert_tokens_to_string(
-        family(PROSE).tokens(1)
-    )
+    text = family.convert_tokens_to_string(family(PROSE).tokens(1))
+    assert converted.convert_tokens_to_string(batch.tokens(1)) == text
     assert converted.batch_decode(batch["input_ids"]) == family.batch_decode(batch["input_ids"])
     assert (len(converted), converted.all_special_ids) == (len(family), family.all_special_ids)
     assert type(converted).__name__ in repr(converted)

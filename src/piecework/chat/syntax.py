@@ -11,7 +11,7 @@ _SEARCHES = frozenset({"split", "startswith", "endswith"})
 _SHORT = 32
 
 # With short constants for arguments, these take linear time and make nothing much larger than their subject.
-_SIMPLE_METHODS = frozenset({"endswith", "get", "lstrip", "rstrip", "split", "startswith", "strip"})
+_SIMPLE_METHODS = frozenset({"endswith", "get", "items", "lstrip", "rstrip", "split", "startswith", "strip"})
 _TYPE_TESTS = {
     "defined": "(not isinstance(..., Undefined))",
     "string": "isinstance(..., str)",

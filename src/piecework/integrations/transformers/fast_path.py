@@ -17,9 +17,9 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 from piecework import _native
 from piecework.calls.encoded_batch import EncodedBatch, LateBatch
 from piecework.calls.plan import CallOptions, Plan
+from piecework.integrations.transformers import fast_decoding
 from piecework.integrations.transformers.backend import Backend, Switches
 from piecework.integrations.transformers.watcher import Compiled
-from piecework.tokenizer.tokenizer import CLEAN_UP_BPE_TOO
 
 _KEYWORDS = frozenset(
     {
@@ -82,9 +82,7 @@ def with_fast_path(stock: type) -> type:
         "__call__": _shortened_call(stock.__call__),
         "encode": _shortened_encode(stock.encode),  # type: ignore[attr-defined]
     }
-    if stock._decode is PreTrainedTokenizerFast._decode:  # type: ignore[attr-defined]
-        namespace["_decode"] = _decode
-    return type(stock.__name__, (stock,), namespace)
+    return type(stock.__name__, (stock,), namespace | fast_decoding.methods_for(stock))
 
 
 def __getattr__(name: str) -> type:
@@ -100,25 +98,6 @@ def _encodes_as_usual(stock: type) -> bool:
     return issubclass(stock, PreTrainedTokenizerFast) and not any(
         name in vars(cls) for cls in own if cls.__name__ not in _ONLY_CHECKING for name in _SKIPPED_METHODS
     )
-
-
-def _decode(
-    self: Any,
-    token_ids: Any,
-    skip_special_tokens: bool = False,
-    clean_up_tokenization_spaces: bool | None = None,
-    **keywords: Any,
-) -> Any:
-    """The stock method fetches the backend's model to learn its class, and copies could then not share it."""
-    backend, cleans_up = self._tokenizer, clean_up_tokenization_spaces
-    stock_decode = PreTrainedTokenizerFast._decode
-    if type(backend) is not Backend:
-        return stock_decode(self, token_ids, skip_special_tokens, cleans_up, **keywords)
-    text = stock_decode(self, token_ids, skip_special_tokens, False, **keywords)
-    if not (self.clean_up_tokenization_spaces if cleans_up is None else cleans_up):
-        return text
-    is_exempt = not getattr(self, CLEAN_UP_BPE_TOO, True) and backend.has_bpe_model  # since transformers 5
-    return text if is_exempt else self.clean_up_tokenization(text)
 
 
 def _shortened_encode(long_way: Callable[..., Any]) -> Callable[..., Any]:
