@@ -32,6 +32,7 @@ NB_MODULE(_native, module) {
   bind_gguf(module);
   bind_encoding(module);
   bind_history(module);
+  bind_sentences(module);
   bind_templates(module);
   bind_splitting(module);
   bind_layout(module);

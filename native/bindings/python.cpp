@@ -65,23 +65,11 @@ PyObject* int_of(Id id) {
 }
 
 nb::typed<nb::list, int> list_of(std::span<const Id> ids) {
+  for (const Id id : ids.first(std::min<std::size_t>(ids.size(), 64)))
+    prefetch(shared_ints[id & (kSharedInts - 1)]);
   auto list = nb::steal<nb::list>(PyList_New(static_cast<Py_ssize_t>(ids.size())));
   if (!list.is_valid()) throw nb::python_error();
-  // In two passes, as a processor may not run ahead of a store whose address is still being fetched.
-  PyObject** const items = PySequence_Fast_ITEMS(list.ptr());
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    const auto index = static_cast<std::uint32_t>(ids[i]);
-    items[i] = index < kSharedInts ? shared_ints[index] : nullptr;
-    prefetch(items[i]);
-  }
-  bool is_whole = true;
-  for (PyObject* item : std::span(items, ids.size())) {
-    Py_XINCREF(item);
-    is_whole &= item != nullptr;
-  }
-  for (std::size_t i = 0; !is_whole && i < ids.size(); ++i) {
-    if (!items[i]) items[i] = int_of(ids[i]);
-  }
+  for (std::size_t i = 0; i < ids.size(); ++i) PyList_SET_ITEM(list.ptr(), i, int_of(ids[i]));
   return list;
 }
 

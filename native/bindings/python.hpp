@@ -92,6 +92,7 @@ void bind_layout(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_reading(nb::module_& module);
 void bind_sentencepiece(nb::module_& module);
+void bind_sentences(nb::module_& module);
 void bind_splitting(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_stepping(nb::module_& module);

@@ -149,10 +149,9 @@ class EncodedBatch(Sequence[Encoding]):
 class LateBatch(EncodedBatch):
     """The batch of one text whose columns are known already. It is encoded if somebody asks for more."""
 
-    __slots__ = ("_text",)
+    __slots__ = ("_text",)  # native/bindings/sentences.cpp sets this and `_plan`
 
-    def __init__(self, plan: Plan, text: str) -> None:
-        self._plan, self._text = plan, text
+    _text: str
 
     def __getattr__(self, name: str) -> Any:
         if name in EncodedBatch.__slots__:

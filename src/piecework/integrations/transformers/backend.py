@@ -101,8 +101,8 @@ class Backend(StreamSource):
         super().__init__()
         self._rust, self._with_flaws = rust, with_flaws
         self._watcher = watcher or BackendWatcher(rust, with_flaws)
-        self._thread = threading.local()
-        self._latest = Switches(rust.truncation, rust.padding, rust.encode_special_tokens)
+        self.thread = threading.local()
+        self.latest = Switches(rust.truncation, rust.padding, rust.encode_special_tokens)
         self.current = self._watcher.current
         vars(self).update({name: getattr(rust, name) for name in _QUESTIONS})
         vars(self).update(_assigned_attributes(rust))
@@ -123,12 +123,12 @@ class Backend(StreamSource):
     @property
     def switches(self) -> Switches:
         """This thread's switches."""
-        switches: Switches = vars(self._thread).setdefault("switches", self._latest)
+        switches: Switches = vars(self.thread).setdefault("switches", self.latest)
         return switches
 
     @switches.setter
     def switches(self, switches: Switches) -> None:
-        self._thread.switches = self._latest = switches
+        self.thread.switches = self.latest = switches
 
     # From here on, the names and arguments are those of `tokenizers.Tokenizer`.
 

@@ -6,10 +6,10 @@ and sets the backend's switches. Later ones reuse those switches, and so cannot 
 Python finds `__call__` on the class, so an accelerated tokenizer gets a subclass of the same name.
 """
 
+import sys
 from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
-from math import inf
 from typing import Any, NamedTuple
 
 from transformers import BatchEncoding, PreTrainedTokenizerFast
@@ -51,23 +51,12 @@ _ONLY_CHECKING = frozenset(
 _MOST_FAST_PATHS = 256
 
 
-class _Sentences(NamedTuple):
-    """How to encode a short text that needs no layout: its columns are its ids, zeros and ones."""
-
-    encode: Callable[[str, Any, Any], list[int]]
-    before: tuple[int, ...]
-    after: tuple[int, ...]
-    most_ids: float
-    has_types: bool
-    has_attention: bool
-
-
 class _FastPath(NamedTuple):
     plan: Plan
     switches: Switches
     takes_words: bool
     may_be_too_long: bool
-    sentences: _Sentences | None
+    encode_sentence: Callable[[str], Any] | None
 
 
 @cache
@@ -135,21 +124,11 @@ def _shortened_call(long_way: Callable[..., Any]) -> Callable[..., Any]:
             _learn(compiled, key, backend.switches, keywords, self)
             return result
 
-        plan, switches, takes_words, may_be_too_long, sentences = fast_path
-        result = object.__new__(BatchEncoding)  # its constructor copies the columns one by one
+        plan, switches, takes_words, may_be_too_long, encode_sentence = fast_path
         if type(text) is str and text_pair is None and not takes_words:
-            if sentences and len(text) < _native.LEAST_HISTORY:
-                encode, before, after, most_ids, has_types, has_attention = sentences
-                ids = encode(text, before, after)
-                if (length := len(ids)) <= most_ids:
-                    backend.switches = switches
-                    result.data = columns = {"input_ids": ids}
-                    if has_types:
-                        columns["token_type_ids"] = [0] * length
-                    if has_attention:
-                        columns["attention_mask"] = [1] * length
-                    result._encodings, result._n_sequences = LateBatch(plan, text), 1
-                    return result
+            if encode_sentence and (result := encode_sentence(text)) is not None:
+                backend.thread.switches = backend.latest = switches
+                return result
             samples, batched = (text,), False
         elif shape := _samples(text, text_pair, takes_words):
             samples, batched = shape
@@ -159,6 +138,7 @@ def _shortened_call(long_way: Callable[..., Any]) -> Callable[..., Any]:
         rows = EncodedBatch(plan, samples)
         if may_be_too_long and (longest := rows.native.longest()) > own["model_max_length"]:
             self._eventual_warn_about_too_long_sequence(range(longest), None, True)
+        result = object.__new__(BatchEncoding)  # its constructor copies the columns one by one
         result.data = rows.columns(batched)
         result._encodings = rows
         result._n_sequences = 1 + rows.native.is_pair(0)
@@ -198,25 +178,31 @@ def _learn(
         compiled.fast_paths.clear()
     warns = unlimited and bool(keywords.get("verbose", True))
     plan = compiled.plan(options)
-    sentences = _sentences(plan, tokenizer.model_max_length if warns else inf)
-    compiled.fast_paths[key] = _FastPath(plan, switches, takes_words, warns, sentences)
+    encode_sentence = _sentence_encoder(plan, tokenizer.model_max_length if warns else sys.maxsize)
+    compiled.fast_paths[key] = _FastPath(plan, switches, takes_words, warns, encode_sentence)
 
 
-def _sentences(plan: Plan, most_ids: float) -> _Sentences | None:
+def _sentence_encoder(plan: Plan, most_ids: float) -> Callable[[str], Any] | None:
+    """Return what makes the whole result for a short text, if no option changes a row that is not cut."""
     options, engine = plan.options, plan.engine
-    plain = CallOptions(
-        *options[:2],
-        truncation=options.truncation,
-        token_type_ids=options.token_type_ids,
-        attention_mask=options.attention_mask,
-    )
-    if options != plain or not engine.frame or any(part.type_id for part in engine.recipe.template.single):
+    rest = options._replace(truncation=None, token_type_ids=False, attention_mask=False)
+    is_plain = rest == CallOptions(options.add_special_tokens, options.split_special_tokens)
+    if not is_plain or not engine.frame or any(part.type_id for part in engine.recipe.template.single):
         return None
-    if options.truncation:
-        most_ids = options.truncation.max_length - 1 if options.truncation.stride == 0 else 0
+    if cut := options.truncation:
+        most_ids = 0 if cut.stride else cut.max_length - 1
+    constants = {"token_type_ids": [0], "attention_mask": [1]}
     before, after = engine.frame if options.add_special_tokens else ((), ())
-    encode = engine.encoder(options.split_special_tokens).encode_between
-    return _Sentences(encode, before, after, most_ids, options.token_type_ids, options.attention_mask)
+    return _native.Sentences(
+        engine.encoder(options.split_special_tokens),
+        before,
+        after,
+        int(min(max(most_ids, 0), sys.maxsize)),
+        {name: value for name, value in constants.items() if name in plan.columns},
+        BatchEncoding,
+        LateBatch,
+        plan,
+    ).encode
 
 
 def _samples(text: Any, pair: Any, takes_words: bool) -> tuple[Any, bool] | None:
