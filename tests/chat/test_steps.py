@@ -77,9 +77,12 @@ def test_expressions(form):
     [
         "{% set a = 1 %}{% block b %}{{ a }}{% endblock %}{% set a = 2 %}{{ self.b() }}",
         "{% for i in 'ab' %}{% set a = i %}{% block b scoped %}{{ a }}{{ m.role }}{% endblock %}{% endfor %}",
-        "{% macro f() %}{{ late }}{{ g() }}{% endmacro %}{% macro g() %}g{% endmacro %}{% set late = 1 %}{{ f() }}",
-        "{% macro f(a, b=a, c=d) %}{{ a }}{{ b }}{{ c is defined }}{{ varargs }}{% endmacro %}{{ f() }}{{ f(1) }}",
-        "{% if m %}{% set text = 1 %}{% endif %}{% for i in 'ab' %}{{ text }}{% set text = i %}{% endfor %}{{ text }}",
+        "{% macro f() %}{{ late }}{{ g() }}{% endmacro %}{% macro g() %}g{% endmacro %}"
+        "{% set late = 1 %}{{ f() }}",
+        "{% macro f(a, b=a, c=d) %}{{ a }}{{ b }}{{ c is defined }}{{ varargs }}{% endmacro %}"
+        "{{ f() }}{{ f(1) }}",
+        "{% if m %}{% set text = 1 %}{% endif %}"
+        "{% for i in 'ab' %}{{ text }}{% set text = i %}{% endfor %}{{ text }}",
         "{% for i in [[1], [[2]]] recursive %}{{ loop.depth }}{{ loop(i) if i is iterable }}{% endfor %}",
         "{% set ns = namespace({1: 2}, a=1) %}{% set ns.a %}x{{ ns.a }}{% endset %}{{ ns.a }}{{ ns['a'] }}",
         "{% with a = m.role %}{% filter upper %}{{ a }}{% endfilter %}{% endwith %}{{ a }}",

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import pickle
 import random
 from pathlib import Path
 
@@ -109,6 +110,30 @@ def test_adding_tokens_does_not_read_the_vocabulary_again(llama_pair, monkeypatc
     for word in "zorp", "blip":
         stock.add_tokens(word), fast.add_tokens(word)
         assert fast.tokenize("a zorp blip") == stock.tokenize("a zorp blip")
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert-uncased"])
+@pytest.mark.parametrize(
+    "options", [{}, {"truncation": True, "max_length": 9}, {"add_special_tokens": False}]
+)
+def test_a_sentence_equals_the_stock_call(name, options, pair_of):
+    for text in HARD_TEXTS[1:]:
+        stock, fast = (tokenizer(text, **options) for tokenizer in pair_of(name))
+        assert list(fast.items()) == list(stock.items())
+        for batch in pickle.loads(pickle.dumps(fast)), fast:
+            for look_up in "char_to_token", "word_to_tokens":
+                ours, theirs = getattr(batch, look_up), getattr(stock, look_up)
+                assert list(map(ours, range(40))) == list(map(theirs, range(40)))
+            assert pickle.loads(pickle.dumps(batch)).tokens() == stock.tokens()
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert-uncased"])
+@pytest.mark.parametrize("cleans_up", [None, True, False])
+def test_short_rows_decode_as_in_the_stock_tokenizer(name, cleans_up, pair_of):
+    stock, fast = pair_of(name)
+    rows, options = [stock.encode("it 's here , 灯塔 ."), []], {"clean_up_tokenization_spaces": cleans_up}
+    assert fast.batch_decode(rows, **options) == stock.batch_decode(rows, **options)
+    assert fast.decode(rows[0], **options) == stock.decode(rows[0], **options)
 
 
 def test_an_accelerated_tokenizer_remembers_turns(llama_pair):

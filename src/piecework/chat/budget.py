@@ -23,7 +23,7 @@ MAX_INTEGER_BITS = 4096
 
 _FIRST_LOOK = 0.05  # in seconds. Most renderings end sooner, and never weigh their input.
 _INPUT_PER_PERIOD = 1 << 18
-_MESSAGES_PER_PERIOD = 250  # so few, as many templates look through all messages for each
+_MESSAGES_PER_PERIOD = 500  # so few, as many templates look through all messages for each
 _SMALL, _LARGE, _ITEM_WEIGHT = Meter.SMALL, Meter.LARGE, Meter.ITEM_WEIGHT
 _VALUES_IN_ALL = 32  # of the largest size
 _COLLECTIONS = (list, tuple, set, KeysView, ValuesView, ItemsView)
