@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial, wraps
+from functools import partial, wraps
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +12,6 @@ from transformers import BatchEncoding, PreTrainedTokenizerBase, PreTrainedToken
 from piecework.calls import batch_encoding
 from piecework.calls.batch_encoding import rows_of
 from piecework.calls.encoded_batch import EncodedBatch
-from piecework.engine import Engine
 from piecework.errors import UnsupportedError
 from piecework.formats.tokenizer_json import write_recipe
 from piecework.integrations.transformers.decode_stream import Decoding, StreamSource, make_relay
@@ -98,11 +97,8 @@ class _DecodingBackend(StreamSource):
 
 
 def _spelling_of(tokenizer: Tokenizer) -> ByteSpelling | None:
-    engine = state_of(tokenizer).engine
-    return _byte_spelling(engine) if isinstance(engine.recipe.model, RankedBpe) else None
-
-
-_byte_spelling: Callable[[Engine], ByteSpelling] = lru_cache(maxsize=4)(ByteSpelling)
+    state = state_of(tokenizer)
+    return ByteSpelling(state.added.by_content) if isinstance(state.stages.model, RankedBpe) else None
 
 
 def _vocab_of(tokenizer: Tokenizer) -> dict[str, int]:

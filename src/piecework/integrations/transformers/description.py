@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from piecework.engine import Engine
 from piecework.engine.steps import SPACE_MARK
@@ -21,8 +21,8 @@ _MARKED_SPACES = ReplaceDecoder(SPACE_MARK, " "), ByteFallbackDecoder(), FuseDec
 class ByteSpelling:
     """Writes a rank model's tokens as tokenizer.json does. In base64, a library would take them for text."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._added = frozenset(entry.content for entry in engine.recipe.added_tokens)
+    def __init__(self, added: Container[str]) -> None:
+        self._added = added
 
     def shown(self, token: str) -> str:
         """Return "Ġa" for "IGE="."""

@@ -16,7 +16,7 @@ def methods_for(stock: Any) -> dict[str, Any]:
 
 
 def _cleans_up(tokenizer: Any, asked: bool | None) -> bool:
-    """The stock `_decode` fetches the backend's model to learn its class, after which no copy can share it."""
+    """The stock `_decode` fetches the backend's model to learn its class, and then no copy can share it."""
     if not (tokenizer.clean_up_tokenization_spaces if asked is None else asked):
         return False
     spares_bpe = not getattr(tokenizer, CLEAN_UP_BPE_TOO, True)  # only transformers 5 does
