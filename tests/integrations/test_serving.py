@@ -175,6 +175,8 @@ def test_a_rank_model_shows_its_bytes(tmp_path):
     assert converted.convert_ids_to_tokens(ids) == expected.tokens
     assert converted.convert_tokens_to_ids(tokens=expected.tokens) == ids
     assert converted.convert_tokens_to_string(expected.tokens) == text
+    converted.add_tokens([piecework.AddedToken("<b>", lstrip=True)])
+    assert converted.tokenize(" <b>")[-1].strip() == "<b>"
 
 
 @pytest.mark.parametrize("name", ["roformer", "pegasus", "speech2text2"])

@@ -148,10 +148,8 @@ class PieceworkTokenizer(PreTrainedTokenizerFast):  # type: ignore[misc]
     backend = "piecework"
     added_tokens_decoder, vocab_size = _attribute("added_tokens_decoder"), _attribute("vocab_size")
     all_special_ids, all_special_tokens = _attribute("all_special_ids"), _attribute("all_special_tokens")
-    special_tokens_map, added_tokens_encoder = (
-        _attribute("special_tokens_map"),
-        _attribute("added_tokens_encoder"),
-    )
+    special_tokens_map = _attribute("special_tokens_map")
+    added_tokens_encoder = _attribute("added_tokens_encoder")
     add_bos_token, add_eos_token = _attribute("add_bos_token"), _attribute("add_eos_token")
     vocab_files_names = PreTrainedTokenizerBase.vocab_files_names
     can_save_slow_tokenizer = False
@@ -204,15 +202,9 @@ class PieceworkTokenizer(PreTrainedTokenizerFast):  # type: ignore[misc]
 for _name in (
     *("__call__", "encode", "encode_plus", "batch_encode_plus", "prepare_for_model", "tokenize"),
     *("decode", "batch_decode", "convert_tokens_to_string", "apply_chat_template"),
-    *(
-        "convert_ids_to_tokens",
-        "convert_tokens_to_ids",
-        "get_added_vocab",
-        "add_tokens",
-        "add_special_tokens",
-    ),
+    *("convert_ids_to_tokens", "convert_tokens_to_ids", "add_tokens", "add_special_tokens"),
     *("build_inputs_with_special_tokens", "create_token_type_ids_from_sequences", "get_special_tokens_mask"),
     *("num_special_tokens_to_add", "truncate_sequences", "save_pretrained", "save_vocabulary"),
-    "train_new_from_iterator",
+    *("get_added_vocab", "train_new_from_iterator"),
 ):
     setattr(PieceworkTokenizer, _name, _method(_name))

@@ -26,7 +26,10 @@ class ByteSpelling:
 
     def shown(self, token: str) -> str:
         """Return "Ġa" for "IGE="."""
-        return token if not token or token in self._added else bytes_to_unicode(b64decode(token))
+        try:
+            return token if token in self._added else bytes_to_unicode(b64decode(token, validate=True))
+        except ValueError:  # an added token with the spaces that it took
+            return token
 
     def own(self, token: str) -> str:
         """Undo `shown`."""
