@@ -67,9 +67,7 @@ class _Rendering(Budget):
 
 
 _current: ContextVar[_Rendering] = ContextVar("rendering")
-_budget = (
-    _current.get
-)  # Outside a rendering this raises, which keeps Jinja from folding constants without limits.
+_budget = _current.get
 _charged, _concatenated, _printed, _ticked = (
     _native.template_step(name, _current) for name in ("charged", "concatenated", "printed", "ticked")
 )
@@ -160,7 +158,7 @@ def _metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        _budget()
+        _budget()  # Outside a rendering this raises, which keeps Jinja from folding constants without limits.
         return _charged(run(*args, **kwargs) if kwargs or len(args) > 1 else run_bare(*args))
 
     return call
