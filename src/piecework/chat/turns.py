@@ -31,10 +31,9 @@ def assistant_spans(
     messages: list[Message], text: str, render: RenderMessages, controls: re.Pattern[str]
 ) -> list[Span]:
     """Return the spans of the assistant's turns in `text`, which `render` makes of `messages`."""
-    if not any(map(_is_assistant, messages)):
+    if not any(map(is_assistant, messages)):
         return []
-    # Digits pass unchanged through JSON and through changes of case.
-    stem = next(stem for number in count(7_391_046_285) if (stem := str(number)) not in text)
+    stem = stem_of_anchors(text)
     for anchors_blanks in (True, False):
         turns = _Turns(messages, stem, anchors_blanks, render, controls)
         if turns.text == text:
@@ -55,10 +54,9 @@ class _Turns:
         self._anchor = re.compile(stem + r"(\d{8})")
         self._given = messages
         self._messages = [
-            _anchored(message, f"{stem}{number:08}", anchors_blanks)
-            for number, message in enumerate(messages)
+            anchored(message, f"{stem}{number:08}", anchors_blanks) for number, message in enumerate(messages)
         ]
-        self._assistants = [number for number, message in enumerate(messages) if _is_assistant(message)]
+        self._assistants = [number for number, message in enumerate(messages) if is_assistant(message)]
         self._tails: dict[tuple[object, ...], str] = {}
         self.text, self._places = self._rendered(self._messages, None)
 
@@ -158,23 +156,30 @@ class _Turns:
         return "".join(parts[::2]), places
 
 
-def _is_assistant(message: Message) -> bool:
+def stem_of_anchors(text: str) -> str:
+    """Return digits that `text` lacks. Those pass unchanged through JSON and through changes of case."""
+    return next(stem for number in count(7_391_046_285) if (stem := str(number)) not in text)
+
+
+def is_assistant(message: Message) -> bool:
+    """Say whether a message is the model's own."""
     return message.get("role") in ("assistant", "model")
 
 
-def _core(text: str) -> Span:
+def core_of(text: str) -> Span:
     """Return the span of a text without the tags and spaces at its ends."""
     leading, trailing = _LEADING.match(text), _TRAILING_REVERSED.match(text[::-1])
     start = leading.end() if leading else 0
     return start, max(start, len(text) - (trailing.end() if trailing else 0))
 
 
-def _anchored(message: Message, anchor: str, anchors_blanks: bool) -> Message:
-    anchors_blanks = anchors_blanks and not _is_assistant(message)
+def anchored(message: Message, anchor: str, anchors_blanks: bool) -> Message:
+    """Return a message with an anchor on each side of its text."""
+    anchors_blanks = anchors_blanks and not is_assistant(message)
 
     def around(value: Any) -> Any:
         if isinstance(value, str) and (anchors_blanks or value.strip()):
-            start, end = _core(value)
+            start, end = core_of(value)
             return f"{value[:start]}{anchor}{value[start:end]}{anchor}{value[end:]}"
         if isinstance(value, (list, tuple)):
             return type(value)(map(around, value))
@@ -187,10 +192,10 @@ def _anchored(message: Message, anchor: str, anchors_blanks: bool) -> Message:
     content = message.get("content")
     if content is None:
         return message
-    anchored = around(content)
-    if anchors_blanks and anchored == content and isinstance(content, list):
-        anchored = [*content, {"type": "text", "text": anchor}]
-    return message | {"content": anchored}
+    marked = around(content)
+    if anchors_blanks and marked == content and isinstance(content, list):
+        marked = [*content, {"type": "text", "text": anchor}]
+    return message | {"content": marked}
 
 
 def _shape(message: Message) -> str:
@@ -198,7 +203,7 @@ def _shape(message: Message) -> str:
     content = message.get("content")
     if not isinstance(content, str) or not content.strip():
         return repr(message)
-    return repr(message | {"content": content[_core(content)[1] :]})
+    return repr(message | {"content": content[core_of(content)[1] :]})
 
 
 def _shared(lead: str, text: str, at: int) -> int:

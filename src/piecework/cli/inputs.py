@@ -22,6 +22,14 @@ Inputs = Annotated[
         "JSON, CSV, Parquet, Arrow, xlsx or plain text, also compressed or in archives.",
     ),
 ]
+Loss = Annotated[
+    str | None,
+    typer.Option(
+        "--loss",
+        metavar="assistant|last|all",
+        help="With --chat, learn the assistant's turns (the default), its last one, or all tokens.",
+    ),
+]
 
 
 class _Warnings(logging.Handler):

@@ -1,6 +1,7 @@
 """Read documents from files as people have them, in bounded memory.
 
     inputs ──sources──▶ files ──blocks──▶ records ──texts──▶ documents
+                                            └─conversations──▶ conversations
 
 A reader knows its format and which fields are wanted, and nothing of what they are wanted for.
 """

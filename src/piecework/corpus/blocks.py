@@ -140,11 +140,17 @@ class _Reader:
         return read_json_values(stream, self._options, self._parse_json_lines)
 
     def _parse_json_lines(self, block: bytes) -> Records:
-        to_arrow = self._prefer_arrow and len(block) >= _LEAST_FOR_ARROW
-        return (parse_json_lines_to_arrow if to_arrow else parse_json_lines)(block, self._options.fields)
+        required, optional = self._options.required, self._options.optional
+        if self._prefer_arrow and not optional and len(block) >= _LEAST_FOR_ARROW:
+            return parse_json_lines_to_arrow(block, required)
+        return parse_json_lines(block, required, optional)
 
     def _text(self, stream: Stream) -> Iterator[Block]:
         options = self._options
+        if options.optional:
+            raise UsageError(
+                f"{stream.name} is read as plain text, which has no fields. Name its --input-format."
+            )
         for name in ("field", "column", "delimiter", "quoting", "skip_lines"):
             if getattr(options, name) is not None:
                 raise UsageError(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from piecework.corpus import records
-from piecework.corpus.fields import find_path, no_single_field
+from piecework.corpus.fields import find_path, no_single_field, optional_names
 from piecework.corpus.options import ReadOptions
 from piecework.corpus.records import Extent, Records
 from piecework.corpus.streams import Stream
@@ -28,7 +28,7 @@ def read_parquet(
             stored, buffer_size=records.BLOCK_SIZE, pre_buffer=False, page_checksum_verification=True
         )
         paths = _paths(file.schema_arrow, options, stream.name)
-        names = list(dict.fromkeys(map(".".join, paths)))
+        names = list(dict.fromkeys(map(".".join, filter(None, paths))))
         for group in range(file.num_row_groups):
             if span is None or (size or 0) * group // file.num_row_groups in span:
                 about = file.metadata.row_group(group)
@@ -71,7 +71,7 @@ def _rows_in_block(rows: int, size: int) -> int:
 
 
 def _paths(schema: Any, options: ReadOptions, source: str) -> list[list[str]]:
-    """Return, for each wanted field, the names that lead to it."""
+    """Return, for each wanted field, the names that lead to it: none if it is optional and missing."""
     import pyarrow
 
     def members(kind: Any) -> Mapping[str, Any]:
@@ -82,18 +82,24 @@ def _paths(schema: Any, options: ReadOptions, source: str) -> list[list[str]]:
         raise FileFormatError(f"{source} has only {len(schema)} columns, not {max(options.columns)}.")
     try:
         paths = [[schema.names[number - 1]] for number in options.columns] or [
-            find_path(field, schema, members)[0] for field in options.fields
+            find_path(field, schema, members)[0] for field in options.required
         ]
+        if not options.columns:
+            paths += (
+                [name] if name else [] for name in optional_names(options.optional, schema.names, not paths)
+            )
     except ValueError as error:
         raise FileFormatError(f"{source}: {error}.") from None
-    for name, *_ in paths:
+    for name, *_ in filter(None, paths):
         if schema.names.count(name) > 1:
             raise FileFormatError(f"{source}: {no_single_field(name, schema.names)}.")
     return paths
 
 
 def _column(batch: Any, path: list[str]) -> Any:
-    column = batch.column(path[0])
+    import pyarrow
+
+    column = batch.column(path[0]) if path else pyarrow.nulls(len(batch))
     for name in path[1:]:
         column = column.flatten()[column.type.get_field_index(name)]  # `field` would ignore a null parent
     return column.view("large_binary") if column.type == "large_string" else column  # it is unchecked

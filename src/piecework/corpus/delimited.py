@@ -80,7 +80,7 @@ class _Table(NamedTuple):
                 yield row
             else:
                 line, cells = row
-                cells = [cells[index] for index in wanted] if others else [cells[first]]
+                cells = tables.cells_at(wanted, cells) if others else [cells[first]]
                 yield (line, cells) if is_text("".join(cells)) else BadRecord(line, UNDECODABLE)
 
 

@@ -19,6 +19,17 @@ def no_single_field(field: str, names: Sequence[str]) -> str:
     return f"there is no field {field!r} (found {shown}; {advice})"
 
 
+def optional_names(fields: Sequence[str], names: Sequence[str], needs_one: bool) -> list[str | None]:
+    """Return for each field the name that means it, or None. Raise a `ValueError` with the cause."""
+    matches = [matching_names(field, names) for field in fields]
+    for field, found in zip(fields, matches, strict=True):
+        if len(found) > 1:
+            raise ValueError(no_single_field(field, names))
+    if needs_one and not any(matches):
+        raise ValueError(no_single_field(fields[0], names))
+    return [found[0] if found else None for found in matches]
+
+
 def find_path(
     field: str, record: Any, members_of: Callable[[Any], Mapping[str, Any]]
 ) -> tuple[list[str], Any]:

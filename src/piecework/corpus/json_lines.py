@@ -3,13 +3,13 @@
 import codecs
 import json
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from piecework.corpus.fields import find_path
+from piecework.corpus.fields import find_path, optional_names
 from piecework.corpus.lines import is_blank
 from piecework.corpus.records import UNDECODABLE, BadRecord, Extent, Records
 from piecework.corpus.texts import describe_value
@@ -17,10 +17,13 @@ from piecework.corpus.texts import describe_value
 # The wanted fields by level: "id" and "doc.text" give {"id": {}, "doc": {"text": {}}}.
 _Tree = dict[str, "_Tree"]
 
+_optional_names = lru_cache(64)(optional_names)  # most records have the keys of the one before
 
-def parse_json_lines(block: bytes, fields: tuple[str, ...]) -> Records:
+
+def parse_json_lines(block: bytes, fields: tuple[str, ...], optional: tuple[str, ...] = ()) -> Records:
     """Parse line by line, into Python values."""
-    decode, pick = _decoder(fields)
+    width = len(fields) + len(optional)
+    decode, pick = (msgspec.json.decode, partial(_pick, fields, optional)) if optional else _decoder(fields)
     lines = block.splitlines()
     rows, numbers, bad = [], [], []
     for number, line in enumerate(lines, 1):
@@ -31,14 +34,13 @@ def parse_json_lines(block: bytes, fields: tuple[str, ...]) -> Records:
             if is_blank(line):
                 continue
             try:
-                values = _parse_unusual(line, fields)
+                row = _pick(fields, optional, _parse_unusual(line))
             except ValueError as error:
                 bad.append(BadRecord(number, str(error)))
                 continue
-            row = values if len(fields) > 1 else values[0]
         rows.append(row)
         numbers.append(number)
-    columns = [[row[index] for row in rows] for index in range(len(fields))] if len(fields) > 1 else [rows]
+    columns = [[row[index] for row in rows] for index in range(width)] if width > 1 else [rows]
     return Records(columns, numbers, bad, Extent(len(lines)))
 
 
@@ -73,10 +75,10 @@ def _refuse(_: object) -> None:
     raise ValueError
 
 
-def _parse_unusual(line: bytes, fields: tuple[str, ...]) -> list[Any]:
-    """Take what msgspec refuses (NaN, lone surrogates, names in another case), or raise the cause."""
+def _parse_unusual(line: bytes) -> Any:
+    """Take what msgspec refuses, such as NaN and lone surrogates, or raise the cause."""
     try:
-        record = json.loads(line.decode())
+        return json.loads(line.decode())
     except UnicodeDecodeError:
         raise ValueError(UNDECODABLE) from None
     except json.JSONDecodeError as error:
@@ -84,9 +86,15 @@ def _parse_unusual(line: bytes, fields: tuple[str, ...]) -> list[Any]:
         raise ValueError(f"this is not a whole JSON object ({cause})") from None
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
+
+
+def _pick(fields: tuple[str, ...], optional: tuple[str, ...], record: object) -> Any:
+    """Return the fields' values, or the only one. Names may be in another case."""
     if not isinstance(record, dict):
         raise ValueError(f"expected a JSON object, found {describe_value(record)}")
-    return [find_path(field, record, _members)[1] for field in fields]
+    values = [find_path(field, record, _members)[1] for field in fields]
+    values += map(record.get, _optional_names(optional, tuple(record), not fields))
+    return values if len(values) > 1 else values[0]
 
 
 def _members(value: object) -> Mapping[str, Any]:

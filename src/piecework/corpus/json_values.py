@@ -36,7 +36,7 @@ def read_json_values(
         if (ends - starts).max() > options.max_document_size:
             raise too_large(stream.name, options.max_document_size)
         # Several arrays of strings are more likely the rows of a table than lists of documents.
-        takes_strings = options.field is None and scanner.arrays == 1
+        takes_strings = options.field is None and not options.optional and scanner.arrays == 1
         return partial(_parse, data, starts, ends, takes_strings, parse_lines)
 
     while chunk := stream.file.read(records.BLOCK_SIZE):

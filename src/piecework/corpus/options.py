@@ -10,6 +10,7 @@ from piecework.errors import InputTypeError, UsageError
 InputFormat = Literal["jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "text"]
 TextUnit = Literal["file", "line", "paragraph"]
 OnError = Literal["stop", "skip"]
+Loss = Literal["assistant", "last", "all"]  # which tokens of a conversation are learnt
 Quoting = Literal["csv", "none"]
 
 DEFAULT_FIELD = "text"
@@ -35,6 +36,8 @@ class ReadOptions:
     delimiter: str | None = None
     quoting: Quoting | None = None
     skip_lines: int | None = None
+    # Fields after `field`, which a record may lack. With these, none is required by default.
+    optional: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.input_format is not None:
@@ -63,8 +66,13 @@ class ReadOptions:
     @property
     def fields(self) -> tuple[str, ...]:
         """The names of the fields to read."""
+        return self.required + self.optional
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """Those that each record must have."""
         if self.field is None:
-            return (DEFAULT_FIELD,)
+            return () if self.optional else (DEFAULT_FIELD,)
         return tuple(self.field) if isinstance(self.field, list | tuple) else (self.field,)  # type: ignore[return-value]
 
     @property

@@ -30,6 +30,7 @@ class Records(NamedTuple):
     """What a block of a file holds. Lines count from the block's start, so that blocks parse in any order."""
 
     # For each wanted field, a list of its values or an Arrow array. One of large strings is valid UTF-8.
+    # Where a record lacks an optional field, the value is None, or in a table "".
     columns: Sequence[Any]
     lines: Sequence[int]
     bad: list[BadRecord]

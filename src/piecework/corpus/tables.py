@@ -1,10 +1,11 @@
 """What CSV and spreadsheets share: finding the header below any titles, and turning rows into records."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from piecework.corpus import records
-from piecework.corpus.fields import matching_names, no_single_field
+from piecework.corpus.fields import matching_names, no_single_field, optional_names
 from piecework.corpus.options import ReadOptions
 from piecework.corpus.records import UNDECODABLE, BadRecord, Extent, Records, is_text, too_large
 from piecework.errors import FileFormatError
@@ -50,11 +51,14 @@ def header_among(top: Sequence[Row], options: ReadOptions, name: str, unit: str 
             f" If it is the header, pass --skip-lines {header.line - 1}."
         )
         header = rival
-    for field in options.fields:
-        if doubt or len(matching_names(field, header.cells)) != 1:
-            cause = no_single_field(field, header.cells) if is_text("".join(header.cells)) else UNDECODABLE
-            advice = doubt or " A table with no header is read with --column."
-            raise FileFormatError(f"{name}, {unit} {header.line}: in the header, {cause}.{advice}")
+    try:
+        if doubt:
+            raise ValueError(no_single_field(options.fields[0], header.cells))
+        wanted_indexes(header, options)
+    except ValueError as error:
+        cause = error if is_text("".join(header.cells)) else UNDECODABLE
+        advice = doubt or " A table with no header is read with --column."
+        raise FileFormatError(f"{name}, {unit} {header.line}: in the header, {cause}.{advice}") from None
     return header
 
 
@@ -84,10 +88,20 @@ def _rival_of(header: Row, above: list[Row]) -> Row | None:
 
 
 def wanted_indexes(first: Row, options: ReadOptions) -> list[int]:
-    """Return where the wanted cells are, given the header or, with `column`, any row."""
+    """Return where the wanted cells are, given the header or, with `column`, any row.
+
+    An optional field that the table lacks is past the end of any row. Raise a `ValueError` for another.
+    """
     if options.columns:
         return [number - 1 for number in options.columns]
-    return [first.cells.index(matching_names(field, first.cells)[0]) for field in options.fields]
+    names = [optional_names([field], first.cells, True)[0] for field in options.required]
+    names += optional_names(options.optional, first.cells, not names)
+    return [sys.maxsize if name is None else first.cells.index(name) for name in names]
+
+
+def cells_at(indexes: list[int], cells: list[str]) -> list[str]:
+    """Return some of a row's cells. Those past its end are empty."""
+    return [cells[index] if index < len(cells) else "" for index in indexes]
 
 
 def gather(

@@ -106,7 +106,7 @@ def _wanted_cells(
         elif "e" in kinds:
             yield BadRecord(number, "the cell holds an error, such as #N/A, and no text")
         else:
-            yield number, [shown[index] if index < len(shown) else "" for index in wanted]
+            yield number, tables.cells_at(wanted, shown)
     if max(options.columns, default=0) > width:
         raise FileFormatError(f"{name} has only {width} columns, not {max(options.columns)}.")
 

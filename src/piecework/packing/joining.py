@@ -5,13 +5,16 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from piecework.corpus.records import Place
 from piecework.errors import FileFormatError, UsageError
 from piecework.packing import manifest as manifests
 from piecework.packing.arranging import FixedRows, Shuffle, ValidationSplit
+from piecework.packing.best_fit import BestFit
 from piecework.packing.manifest import Input, Manifest, Settings, Shard
 from piecework.packing.parts import Frame, read_frames
-from piecework.packing.token_rows import Sink
+from piecework.packing.token_rows import LEARNT, MASK, Sink
 from piecework.packing.units import Unit
 from piecework.packing.workspace import SKIPPED_SUFFIX, SUFFIX_OF_SPLIT, Workspace
 from piecework.packing.writers import Draft, Shards
@@ -29,6 +32,7 @@ def join_parts(units: Iterable[Unit], settings: Settings, workspace: Workspace) 
         sink = _arranged(shards, settings, workspace.drafts)
         skipped = Draft(Path(f"{stem}{SKIPPED_SUFFIX}"), cleanup)
         inputs: list[Input] = []
+        learnt = truncated = 0
         for unit in units:
             if not unit.start:
                 inputs.append(Input(unit.source.name, unit.source.size, unit.source.version))
@@ -45,6 +49,9 @@ def join_parts(units: Iterable[Unit], settings: Settings, workspace: Workspace) 
                 inputs[-1].documents += len(frame.rows.lengths)
                 inputs[-1].tokens += len(frame.rows.ids)
                 inputs[-1].skipped += len(frame.bad)
+                if settings.chat:
+                    learnt += int(np.count_nonzero(frame.rows.columns[MASK] == LEARNT))
+                    truncated += frame.truncated
         sink.finish()
         skipped_file = skipped.finish()
 
@@ -55,11 +62,13 @@ def join_parts(units: Iterable[Unit], settings: Settings, workspace: Workspace) 
         settings=settings,
         documents=sum(entry.documents for entry in inputs),
         tokens=tokens,
-        dropped_tokens=tokens - sum(map(_tokens_in, splits.values())),
+        dropped_tokens=0 if settings.chat else tokens - sum(map(_tokens_in, splits.values())),
         skipped=sum(entry.skipped for entry in inputs),
         skipped_file=skipped_file if skipped_file.size else None,
         splits=splits,
         inputs=inputs,
+        learnt_tokens=learnt if settings.chat else None,
+        truncated=truncated,
     )
     _refuse_empty(manifest)
     return manifest
@@ -68,7 +77,9 @@ def join_parts(units: Iterable[Unit], settings: Settings, workspace: Workspace) 
 def _arranged(shards: dict[str, Shards], settings: Settings, scratch: Path) -> Sink:
     sinks: list[Sink] = []
     for split, writer in shards.items():
-        sink: Sink = FixedRows(writer, settings.row_length) if settings.row_length else writer
+        sink: Sink = writer
+        if length := settings.row_length:
+            sink = BestFit(sink, length, settings.pad) if settings.chat else FixedRows(sink, length)
         sinks.append(Shuffle(sink, settings.seed, scratch / f"{split}.pile") if settings.shuffle else sink)
     return (
         ValidationSplit(sinks[0], sinks[1], settings.validation, settings.seed)

@@ -12,7 +12,7 @@ import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
-from piecework.corpus.options import InputFormat, OnError, Quoting, TextUnit
+from piecework.corpus.options import InputFormat, Loss, OnError, Quoting, TextUnit
 from piecework.errors import MissingFileError
 from piecework.files import refuse_lfs_pointer
 from piecework.stored import public, read_versioned
@@ -21,6 +21,7 @@ VERSION = 2
 SUFFIX = ".manifest.json"
 
 OutputFormat = Literal["megatron", "bin", "npy", "parquet"]
+TooLong = Literal["error", "truncate"]
 IdType = Literal["uint16", "int32"]
 Count = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
 Positive = Annotated[int, Meta(ge=1, lt=2**63 - 1)]
@@ -56,6 +57,12 @@ class Settings(Struct, frozen=True):
     delimiter: str | None = None
     quoting: Quoting | None = None
     skip_lines: Count | None = None
+    chat: bool = False
+    loss: Loss | None = None
+    too_long: TooLong | None = None
+    max_length: Positive | None = None
+    pad: Count | None = None
+    template_fingerprint: str | None = None
 
 
 @public("piecework.results")
@@ -79,22 +86,25 @@ class File(Struct, frozen=True):
     xxh3_128: str
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[^/\\:\0]*\.(bin|idx|npy|parquet|skipped\.jsonl)", self.name):
+        if not re.fullmatch(r"[^/\\:\0]*\.(bin|idx|mask|npy|parquet|skipped\.jsonl)", self.name):
             raise ValueError(f"{self.name!r} is not the name of a token file in the manifest's folder")
 
 
 @public("piecework.results")
 class Shard(Struct, frozen=True):
-    """`rows` documents or fixed rows. The ids are in the first file; a Megatron index is the second."""
+    """`rows` documents or fixed rows. The ids are in the first file; a Megatron index and a mask follow."""
 
     rows: Count
     tokens: Count
-    files: Annotated[list[File], Meta(min_length=1, max_length=2)]
+    files: Annotated[list[File], Meta(min_length=1, max_length=3)]
 
 
 @public("piecework.results")
 class Manifest(Struct, frozen=True):
-    """What `pack` made. `dropped_tokens` of the `tokens` did not fill a last row and are in no file."""
+    """What `pack` made. `dropped_tokens` of the `tokens` did not fill a last row and are in no file.
+
+    Of conversations, `learnt_tokens` count toward the loss, and `truncated` were cut to fit.
+    """
 
     version: int
     settings: Settings
@@ -105,6 +115,8 @@ class Manifest(Struct, frozen=True):
     skipped_file: File | None
     splits: dict[str, list[Shard]]
     inputs: list[Input]
+    learnt_tokens: Count | None = None
+    truncated: Count = 0
 
     def files(self) -> list[File]:
         """Return every file that it names."""

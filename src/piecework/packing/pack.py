@@ -16,7 +16,8 @@ import msgspec
 
 from piecework.arguments import whole_number
 from piecework.corpus import Inputs, ReadOptions
-from piecework.corpus.options import InputFormat, OnError, Quoting, TextUnit
+from piecework.corpus.conversations import for_conversations
+from piecework.corpus.options import InputFormat, Loss, OnError, Quoting, TextUnit
 from piecework.corpus.sources import Source, find_sources
 from piecework.errors import InputTypeError, PieceworkError, UsageError, output_error
 from piecework.files import checked_path
@@ -26,6 +27,7 @@ from piecework.packing.manifest import (
     Manifest,
     OutputFormat,
     Settings,
+    TooLong,
     describe_file,
     read_manifest,
 )
@@ -51,6 +53,9 @@ def pack(
     output: str | os.PathLike[str],
     *,
     format: OutputFormat = "megatron",
+    chat: bool = False,
+    loss: Loss | None = None,
+    too_long: TooLong | None = None,
     eod: bool | str | None = None,
     add_special_tokens: bool = True,
     split_special_tokens: bool = True,
@@ -83,11 +88,15 @@ def pack(
         inputs: Files, folders, globs, fsspec URLs, or "-" for standard input.
         output: The start of the files' names: "data/zh" gives data/zh.bin, .idx and .manifest.json.
         format: "megatron", "bin" (the ids alone), "npy" or "parquet".
+        chat: Read conversations, lay them out by the chat template, and record which tokens are learnt.
+        loss: With `chat`, learn the "assistant"'s turns (the default), its "last" one, or "all" tokens.
+        too_long: With `chat`, a conversation over `row_length`, or else over the tokenizer's
+            `model_max_length`, is an "error" (the default), or loses its end by "truncate".
         eod: A token to end each document. True means the tokenizer's end token, and is the default where
             the output does not record where documents end: in "bin" and "npy", and with `row_length`.
         add_special_tokens: Put around each document what `encode` does, such as a start token.
         split_special_tokens: Keep the names of special tokens as text. Pass False for rendered chats.
-        row_length: Join the documents and cut them into rows of this many ids.
+        row_length: Join the documents and cut them into rows of this many ids. Conversations stay whole.
         shard_size: Start a new file rather than pass this many bytes of ids.
         shuffle: Put the documents in a random order.
         validation: The share of documents, from 0 to 1, to set aside in files of their own.
@@ -127,6 +136,8 @@ def pack(
         on_error=on_error,
         max_document_size=max_document_size,
     )
+    if chat:
+        reading = for_conversations(reading)
     settings = settings_for(
         tokenizer,
         reading,
@@ -134,6 +145,9 @@ def pack(
         add_special_tokens,
         split_special_tokens=split_special_tokens,
         format=format,
+        chat=chat,
+        loss=loss,
+        too_long=too_long,
         row_length=row_length,
         shard_size=shard_size,
         shuffle=shuffle,

@@ -18,7 +18,7 @@ import xxhash
 from piecework.corpus.records import BadRecord, Extent
 from piecework.packing.token_rows import LENGTH_TYPE, TokenRows
 
-VERSION = 3
+VERSION = 4
 
 # Whether it is the last, and the bytes of its description, lengths and columns.
 _HEADER = struct.Struct("<4Q")
@@ -31,6 +31,7 @@ class Frame(NamedTuple):
     rows: TokenRows
     bad: list[BadRecord]
     extent: Extent
+    truncated: int = 0
     is_last: bool = False
 
 
@@ -46,9 +47,8 @@ def write_frame(file: IO[bytes], frame: Frame) -> None:
     """Write a frame at the file's position."""
     lengths = frame.rows.lengths.astype(LENGTH_TYPE, copy=False)
     columns = frame.rows.columns
-    description = json.dumps(
-        [frame.bad, frame.extent, {name: column.dtype.str for name, column in columns.items()}]
-    ).encode()
+    types = {name: column.dtype.str for name, column in columns.items()}
+    description = json.dumps([frame.bad, frame.extent, frame.truncated, types]).encode()
     sections = [memoryview(description), lengths.data, *(column.data for column in columns.values())]
     sizes = len(description), lengths.nbytes, sum(column.nbytes for column in columns.values())
     header = _HEADER.pack(frame.is_last, *sizes)
@@ -88,10 +88,10 @@ def _read_frame(file: IO[bytes], room: int) -> Frame | None:
         checksum.update(section)
     if file.read(_CHECKSUM_SIZE) != checksum.digest():
         return None
-    bad, extent, types = json.loads(description)
+    bad, extent, truncated, types = json.loads(description)
     row_lengths, columns, start = np.frombuffer(lengths, LENGTH_TYPE), {}, 0
     for name, kind in types.items():
         columns[name] = np.frombuffer(data, kind, int(row_lengths.sum()), start)
         start += columns[name].nbytes
     rows = TokenRows(columns, row_lengths)
-    return Frame(rows, [BadRecord(*record) for record in bad], Extent(*extent), bool(is_last))
+    return Frame(rows, [BadRecord(*record) for record in bad], Extent(*extent), truncated, bool(is_last))

@@ -19,8 +19,8 @@ from piecework.tokenizer.tokenizer import Tokenizer
 # For a task whose worker or node dies. It goes on from the last sound frame of its part.
 _RETRIES = 10
 
-# A worker keeps the tokenizer of its latest job, by fingerprint.
-_loaded: dict[str, Tokenizer] = {}
+# A worker keeps the tokenizer of its latest job, by its fingerprint and its template's.
+_loaded: dict[tuple[str, str | None], Tokenizer] = {}
 
 
 def run_on_ray(
@@ -76,7 +76,7 @@ def _run_unit(pickled: bytes, version: str, pickled_job: bytes, unit: Unit, thre
             f"A Ray worker cannot see {job.parts_folder}. Write to a folder that all nodes share."
         )
     restore_home()
-    fingerprint = job.settings.tokenizer_fingerprint
+    fingerprint = job.settings.tokenizer_fingerprint, job.settings.template_fingerprint
     try:
         if fingerprint not in _loaded:
             _loaded.clear()

@@ -1,14 +1,16 @@
 """From a tokenizer and the arguments of `pack` to the settings that decide the output."""
 
+import json
 from typing import Any
 
 import msgspec
 
+from piecework.cache import digest
 from piecework.corpus import ReadOptions
-from piecework.corpus.options import check_choice
+from piecework.corpus.options import Loss, check_choice
 from piecework.errors import InputTypeError, UnsupportedError, UsageError
 from piecework.extras import require
-from piecework.packing.manifest import OutputFormat, Settings
+from piecework.packing.manifest import OutputFormat, Settings, TooLong
 from piecework.tokenizer.state import state_of
 from piecework.tokenizer.tokenizer import Tokenizer
 
@@ -29,6 +31,13 @@ def settings_for(
         require("pyarrow", "Writing Parquet", extra="corpus")
     if not isinstance(add_special_tokens, bool):
         raise InputTypeError(f"add_special_tokens must be True or False, not {add_special_tokens!r}.")
+    if options["chat"]:
+        if eod:
+            raise UsageError("With --chat, the template ends each turn. Leave out --eod and --eod-token.")
+        eod = add_special_tokens = False
+        options |= _chat_settings(tokenizer, options)
+    elif options["loss"] or options["too_long"]:
+        raise UsageError("--loss and --too-long are for conversations. Pass --chat too.")
     engine = state_of(tokenizer).engine
     frame = engine.frame if add_special_tokens else ((), ())
     if frame is None:
@@ -46,7 +55,7 @@ def settings_for(
         "eod": _eod_id(tokenizer, eod),
         "ids_before": frame[0],
         "ids_after": frame[1],
-        "field": reading.fields if len(reading.fields) > 1 else reading.fields[0],
+        "field": reading.required[0] if len(reading.required) == 1 else reading.required,
         "column": reading.columns,
     }
     try:
@@ -54,6 +63,35 @@ def settings_for(
     except msgspec.ValidationError as error:
         problem, _, name = str(error).removesuffix("`").partition(" - at `$.")
         raise UsageError(f"{name} cannot be {(fields | options).get(name)!r}. {problem}.") from None
+
+
+def _chat_settings(tokenizer: Tokenizer, options: dict[str, Any]) -> dict[str, Any]:
+    from piecework.chat.sandbox import compiled  # Jinja takes a while to import
+
+    loss, too_long, length = (
+        options["loss"] or "assistant",
+        options["too_long"] or "error",
+        options["row_length"],
+    )
+    check_choice("loss", loss, Loss)
+    check_choice("too_long", too_long, TooLong)
+    compiled(tokenizer.get_chat_template())  # or else every record would be blamed for the template
+    limit = length or (tokenizer.model_max_length if tokenizer.model_max_length < 2**31 else None)
+    if limit is None and too_long == "truncate":
+        raise UsageError(
+            "This model states no length to truncate to. Pass --row-length, or --set model_max_length=N."
+        )
+    pads = (id_ for id_ in (tokenizer.pad_token_id, tokenizer.eos_token_id, 0) if id_ is not None)
+    style = tokenizer.chat_template, tokenizer.special_tokens_map
+    protection = tokenizer.sanitize_control_tokens, tokenizer.chat_control_tokens
+    return {
+        "loss": loss,
+        "too_long": too_long,
+        "max_length": limit,
+        "pad": next(pads) if length and options["format"] != "parquet" else None,
+        "split_special_tokens": tokenizer.split_special_tokens,
+        "template_fingerprint": digest(json.dumps([style, protection], sort_keys=True)),
+    }
 
 
 def _end_token(tokenizer: Tokenizer) -> str | None:

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
-from typing import IO, TypeVar
+from typing import IO, TYPE_CHECKING, TypeVar
 
 from piecework.corpus.blocks import read_blocks
 from piecework.corpus.records import Block
@@ -19,6 +19,9 @@ from piecework.packing.documents import DocumentEncoder
 from piecework.packing.parts import LAST_FRAME, Frame, open_part, read_frames, write_frame
 from piecework.packing.units import PackJob, Unit
 from piecework.tokenizer.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from piecework.packing.conversations import ConversationEncoder
 
 T = TypeVar("T")
 
@@ -64,7 +67,7 @@ class _Runner:
     def __init__(self, tokenizer: Tokenizer, job: PackJob, threads: int, advance: Advance) -> None:
         self.stopping = threading.Event()
         self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
-        self._encoder = DocumentEncoder(tokenizer, job)
+        self._encoder = _encoder_for(tokenizer, job)
         self._job = job
         self._threads = threads
         self._advance = advance
@@ -129,6 +132,14 @@ class _Runner:
             done = reached
             yield block
         self._advance((unit.size or done) - done)
+
+
+def _encoder_for(tokenizer: Tokenizer, job: PackJob) -> "DocumentEncoder | ConversationEncoder":
+    if not job.settings.chat:
+        return DocumentEncoder(tokenizer, job)
+    from piecework.packing.conversations import ConversationEncoder  # Jinja takes a while to import
+
+    return ConversationEncoder(tokenizer, job)
 
 
 def _changed(unit: Unit) -> FileFormatError:

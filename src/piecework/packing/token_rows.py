@@ -7,6 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 IDS = "input_ids"
+MASK = "mask"
+# What `MASK` says of a token of a conversation. Nothing predicts the `FIRST`, so that is never learnt.
+CONTEXT, LEARNT, FIRST, PADDING = range(4)
+IGNORED = -100  # the label that PyTorch leaves out of the loss
 LENGTH_TYPE = np.dtype("<i8")
 
 Column = NDArray[Any]
@@ -71,6 +75,11 @@ class TokenRows(NamedTuple):
             return gathered
 
         return self.rearranged(gather, lengths)
+
+
+def labels_of(ids: Column, mask: Column, kind: type[np.signedinteger[Any]]) -> Column:
+    """Return the ids that are learnt, and `IGNORED` in place of the others."""
+    return np.where(mask == LEARNT, ids.astype(kind, copy=False), kind(IGNORED))
 
 
 class Sink(Protocol):

@@ -66,6 +66,7 @@ def plan_units(sources: list[Source], job: PackJob) -> list[Unit]:
             job.id_type,
         ),
         *(settings.ids_before, settings.ids_after, settings.eod, settings.split_special_tokens),
+        *(settings.loss, settings.too_long, settings.max_length, settings.template_fingerprint),
         replace(reading, on_error="stop", max_document_size=0),
     )
     seen = Counter[Source]()

@@ -19,7 +19,7 @@ from piecework.corpus.urls import is_url, without_secrets
 from piecework.errors import PieceworkError, UsageError
 from piecework.packing import manifest as manifests
 from piecework.packing.manifest import Manifest, Settings, manifest_bytes, read_manifest
-from piecework.packing.writers import WRITERS
+from piecework.packing.writers import suffixes_for
 
 WORK_SUFFIX = ".unfinished"
 SKIPPED_SUFFIX = ".skipped.jsonl"
@@ -91,7 +91,7 @@ class Workspace:
         """Return the files that exist, and that a run with these settings could replace."""
         split = f"({SUFFIX_OF_SPLIT['validation']})?" if settings.validation else ""
         number = r"-\d{5,}" if settings.shard_size else ""
-        suffix = "|".join(map(re.escape, WRITERS[settings.format].suffixes))
+        suffix = "|".join(map(re.escape, suffixes_for(settings)))
         records = "|".join(map(re.escape, (manifests.SUFFIX, SKIPPED_SUFFIX)))
         pattern = re.compile(f"{re.escape(self.name)}({split}{number}({suffix})|{records})")
         return sorted(path for path in self.destination.iterdir() if pattern.fullmatch(path.name))

@@ -12,11 +12,12 @@ import xxhash
 from piecework.extras import require
 from piecework.packing.manifest import STORED_TYPES, File, Settings, Shard, describe_file
 from piecework.packing.megatron import Lengths, index_chunks
-from piecework.packing.token_rows import IDS, LENGTH_TYPE, TokenRows
+from piecework.packing.token_rows import FIRST, IDS, LENGTH_TYPE, MASK, TokenRows, labels_of
 
 # Flushing as we go lets the disk work while the cores do.
 _FLUSH_SIZE = 64 << 20
 _ROW_GROUP_SIZE = 8 << 20
+_MASK_SUFFIX = ".mask"
 
 
 class Draft:
@@ -55,7 +56,7 @@ class Draft:
 
 
 class _Flat:
-    """The ids back to back, and nothing else."""
+    """The ids back to back, with no header. The mask of conversations, a byte an id, lies beside them."""
 
     suffixes: tuple[str, ...] = (".bin",)
 
@@ -63,6 +64,7 @@ class _Flat:
         self._stem, self._settings, self._cleanup = stem, settings, cleanup
         self._id_type = np.dtype(STORED_TYPES[settings.dtype])
         self._draft = Draft(Path(stem + self.suffixes[0]), cleanup)
+        self._mask = Draft(Path(stem + _MASK_SUFFIX), cleanup) if _has_mask_file(settings) else None
         self._start()
 
     def _start(self) -> None:
@@ -70,8 +72,13 @@ class _Flat:
 
     def write(self, rows: TokenRows) -> None:
         self._draft.write(rows.ids.data)
+        if self._mask:
+            self._mask.write(rows.columns[MASK].data)
 
     def finish(self) -> list[File]:
+        return self._finish() + ([self._mask.finish()] if self._mask else [])
+
+    def _finish(self) -> list[File]:
         return [self._draft.finish()]
 
 
@@ -87,13 +94,13 @@ class _Megatron(_Flat):
         super().write(rows)
         self._lengths.file.write(rows.lengths.astype(LENGTH_TYPE, copy=False).data)
 
-    def finish(self) -> list[File]:
+    def _finish(self) -> list[File]:
         self._lengths.file.close()
         index = Draft(Path(self._stem + ".idx"), self._cleanup)
         for chunk in index_chunks(self._read_lengths, self._id_type):
             index.write(chunk)
         self._lengths.path.unlink()
-        return [*super().finish(), index.finish()]
+        return [*super()._finish(), index.finish()]
 
     def _read_lengths(self) -> Iterator[Lengths]:
         with self._lengths.path.open("rb") as file:
@@ -114,7 +121,7 @@ class _Npy(_Flat):
         super().write(rows)
         self._tokens += len(rows.ids)
 
-    def finish(self) -> list[File]:
+    def _finish(self) -> list[File]:
         self._draft.file.seek(0)
         self._draft.file.write(npy_header(self._tokens, self._settings))
         self._draft.finish()
@@ -131,7 +138,7 @@ def npy_header(tokens: int, settings: Settings) -> bytes:
 
 
 class _Parquet(_Flat):
-    """A list of ids a row, in the column that `datasets` and `Trainer` expect."""
+    """A list of ids a row, in the column that `datasets` and `Trainer` expect, and TRL's for chats."""
 
     suffixes = (".parquet",)
 
@@ -139,7 +146,10 @@ class _Parquet(_Flat):
         self._arrow = require("pyarrow", "Writing Parquet", extra="corpus")
         parquet = require("pyarrow.parquet", "Writing Parquet", extra="corpus")
         column = self._arrow.list_(self._arrow.from_numpy_dtype(self._id_type))
-        self._schema = self._arrow.schema([(IDS, column)])
+        others = ("labels", "seq_lengths") if self._settings.chat else ()
+        self._schema = self._arrow.schema(
+            [(IDS, column), *((n, self._arrow.list_(self._arrow.int32())) for n in others)]
+        )
         self._writer = parquet.ParquetWriter(self._draft.file, self._schema)
         self._cleanup.callback(self._abandon)
         self._group: list[TokenRows] = []
@@ -151,7 +161,7 @@ class _Parquet(_Flat):
         if self._group_size >= _ROW_GROUP_SIZE:
             self._write_group()
 
-    def finish(self) -> list[File]:
+    def _finish(self) -> list[File]:
         if self._group:
             self._write_group()
         self._writer.close()
@@ -161,15 +171,35 @@ class _Parquet(_Flat):
     def _write_group(self) -> None:
         rows = TokenRows.join(self._group)
         self._group, self._group_size = [], 0
-        column = self._arrow.ListArray.from_arrays(self._arrow.array(rows.bounds(), "int32"), rows.ids)
-        self._writer.write_table(self._arrow.table([column], schema=self._schema))
+        bounds = rows.bounds()
+        columns = [(bounds, rows.ids)]
+        if self._settings.chat:
+            mask = rows.columns[MASK]
+            starts = np.flatnonzero(mask == FIRST)
+            columns.append((bounds, labels_of(rows.ids, mask, np.int32)))
+            columns.append(
+                (np.searchsorted(starts, bounds), np.diff(starts, append=len(mask)).astype(np.int32))
+            )
+        lists = [
+            self._arrow.ListArray.from_arrays(self._arrow.array(at, "int32"), items) for at, items in columns
+        ]
+        self._writer.write_table(self._arrow.table(lists, schema=self._schema))
 
     def _abandon(self) -> None:
         with contextlib.suppress(OSError, self._arrow.ArrowException):
             self._writer.close()
 
 
-WRITERS: dict[str, type[_Flat]] = {"megatron": _Megatron, "bin": _Flat, "npy": _Npy, "parquet": _Parquet}
+_WRITERS: dict[str, type[_Flat]] = {"megatron": _Megatron, "bin": _Flat, "npy": _Npy, "parquet": _Parquet}
+
+
+def suffixes_for(settings: Settings) -> tuple[str, ...]:
+    """Return the endings of a shard's files, in their order."""
+    return _WRITERS[settings.format].suffixes + (_MASK_SUFFIX,) * _has_mask_file(settings)
+
+
+def _has_mask_file(settings: Settings) -> bool:
+    return settings.chat and settings.format != "parquet"
 
 
 class Shards:
@@ -209,7 +239,7 @@ class Shards:
     def _append(self, rows: TokenRows) -> None:
         if not self._writer:
             number = "" if self._settings.shard_size is None else f"-{len(self.finished):05}"
-            self._writer = WRITERS[self._settings.format](
+            self._writer = _WRITERS[self._settings.format](
                 f"{self._stem}{number}", self._settings, self._cleanup
             )
         self._writer.write(rows)

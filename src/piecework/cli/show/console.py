@@ -52,7 +52,7 @@ def _rows(line: list[Cell], width: int) -> Iterator[list[tuple[str, str, str]]]:
     row: list[tuple[str, str, str]] = []
     used = 0
     for cell in line:
-        parts = chop_cells(cell.label, width), chop_cells("+".join(map(str, cell.ids)), width)
+        parts = chop_cells(cell.label, width), chop_cells(cell.caption, width)
         for label, ids in itertools.zip_longest(*parts, fillvalue=""):
             size = max(cell_len(label), len(ids))
             if row and used + size > width:

@@ -50,5 +50,5 @@ def _cell(cell: Cell) -> str:
     title = escape(printable(f"{' '.join(cell.tokens)} (characters {cell.start} to {cell.end})"))
     return (
         f'<span class="{kind}" title="{title}"><bdi style="background:{cell.colour}">{label}</bdi>'
-        f"<small>{'+'.join(map(str, cell.ids))}</small></span>"
+        f"<small>{cell.caption}</small></span>"
     )
