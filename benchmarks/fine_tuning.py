@@ -22,7 +22,6 @@ from typing import NamedTuple
 
 from racing.texts import json_texts
 
-import piecework
 from piecework.threads import default_threads
 
 
@@ -34,7 +33,7 @@ class Result(NamedTuple):
 
 
 def conversations(text, with_tools):
-    """Cut a text into conversations of 1 to 4 questions, of 40 to 400 characters, and answers of 200 to 1,600."""
+    """Cut a text into conversations of one to four questions and their answers."""
     draw, at = random.Random(0), 0
 
     def take(least, most):
@@ -77,7 +76,8 @@ def time_pack(arguments, path, folder):
     import piecework.packing.pack
 
     pyarrow.array([0])  # the first imports pandas
-    tokenizer = piecework.load(arguments.model, chat_template=arguments.template)
+    tokenizer = piecework.load(arguments.model)
+    tokenizer.chat_template = arguments.template or tokenizer.chat_template
     tokenizer.encode_batch([tokenizer.fingerprint], offsets=True)
     options = {"format": "parquet", "row_length": arguments.row_length, "threads": arguments.threads}
     started = time.perf_counter()
@@ -122,19 +122,26 @@ def measure(name, function, arguments, path, runs):
             results.append(process.submit(function, arguments, path, Path(folder)).result())
     best = min(results)
     full = best.tokens / best.rows / arguments.row_length
-    print(f"{name:10}{best.seconds:8.2f} s{best.tokens:14,} tokens{best.rows:9,} rows, {full:.1%} full", flush=True)
+    print(
+        f"{name:10}{best.seconds:8.2f} s{best.tokens:14,} tokens{best.rows:9,} rows, {full:.1%} full",
+        flush=True,
+    )
     return best
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--chats", type=Path, help="JSON Lines with a field 'messages'")
     source.add_argument("--text", type=Path, help="JSON Lines with a field 'text', to cut into conversations")
     parser.add_argument("--size", type=float, default=30, help="the most MB of that text (default: 30)")
     parser.add_argument("--tools", action="store_true", help="put a tool call before each answer")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--template", type=lambda name: Path(name).read_text("utf-8"), help="in place of its own")
+    parser.add_argument(
+        "--template", type=lambda name: Path(name).read_text("utf-8"), help="in place of its own"
+    )
     parser.add_argument("--row-length", type=int, default=4096)
     parser.add_argument("--threads", type=int, default=default_threads())
     parser.add_argument("--runs", type=int, default=3, help="the best counts; TRL runs once")

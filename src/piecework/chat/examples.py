@@ -38,7 +38,7 @@ class ExampleMaker:
     """Any number of threads may share one."""
 
     def __init__(self, tokenizer: ChatTokenizer, engine: Engine, loss: Loss) -> None:
-        self._tokenizer, self._engine, self._loss = tokenizer, engine, loss
+        self._engine, self._loss = engine, loss
         self._renderer = cache(partial(_Renderer, tokenizer, engine, loss != "all"))
 
     def example(self, conversation: Conversation) -> Example:
@@ -84,13 +84,14 @@ class ExampleMaker:
 
     def _rendered(self, messages: list[Message], tools: Any, variables: Any) -> Example:
         (inputs,) = Chats([messages], tools, variables.get("documents"), variables).inputs
-        return self._renderer(self._tokenizer.get_chat_template(None, tools)).render(inputs)
+        return self._renderer(tools is not None).render(inputs)
 
 
 class _Renderer:
     """Gives a text and, if it `is_masked`, the spans of all the assistant's turns."""
 
-    def __init__(self, tokenizer: ChatTokenizer, engine: Engine, is_masked: bool, template: str) -> None:
+    def __init__(self, tokenizer: ChatTokenizer, engine: Engine, is_masked: bool, has_tools: bool) -> None:
+        template = tokenizer.get_chat_template(None, [] if has_tools else None)
         self._prompt = partial(_layout(tokenizer, engine, template, None).prompt, engine)
         self._is_masked = is_masked
         self._skeletons = Skeletons(template, self._analyse)

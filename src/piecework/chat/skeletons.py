@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from piecework._native import holds_any
 from piecework.chat.control import Inputs
 from piecework.chat.sandbox import compiled
 from piecework.chat.segments import Span
@@ -56,9 +57,8 @@ class Skeletons:
 
     def __init__(self, template: str, analyse: Analyse) -> None:
         self._analyse = analyse
-        self._tags = [
-            tag for tag in compiled(template).sought if type(tag) is str and re.match(r"[<\[/].", tag)
-        ]
+        sought = compiled(template).sought
+        self._tags = tuple(tag for tag in sought if type(tag) is str and re.match(r"[<\[/].", tag))
         self._at_tags = re.compile(f"({any_of(self._tags).pattern})")
         self._known: dict[tuple[_Shape, str], _Skeleton | None] = {}
         self._size = 0
@@ -95,7 +95,7 @@ class Skeletons:
 
     def _around(self, value: str, texts: list[str]) -> list[str]:
         pieces = [""]
-        for part in self._at_tags.split(value) if any(map(value.__contains__, self._tags)) else [value]:
+        for part in self._at_tags.split(value) if holds_any(value, self._tags) else (value,):
             start, end = core_of(part)
             if start == end or part in self._tags:
                 pieces[-1] += part

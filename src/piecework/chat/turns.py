@@ -168,6 +168,8 @@ def is_assistant(message: Message) -> bool:
 
 def core_of(text: str) -> Span:
     """Return the span of a text without the tags and spaces at its ends."""
+    if text[:1].isalnum() and not (text[-1].isspace() or text[-1] == ">" or "/" in text):  # as in most
+        return 0, len(text)
     leading, trailing = _LEADING.match(text), _TRAILING_REVERSED.match(text[::-1])
     start = leading.end() if leading else 0
     return start, max(start, len(text) - (trailing.end() if trailing else 0))

@@ -132,18 +132,13 @@ class _Reader:
     def _json(self, stream: Stream, by_line: bool) -> Iterator[Block]:
         if self._options.columns:
             raise UsageError(f"{stream.name} is JSON, which has no numbered columns. Use --field.")
+        parse = partial(_parse_json_lines, self._options, self._prefer_arrow)
         if by_line:
             blocks = cut_blocks(stream, self._span, False, self._options.max_document_size)
-            return (partial(self._parse_json_lines, block) for block in blocks)
+            return (partial(parse, block) for block in blocks)
         from piecework.corpus.json_values import read_json_values  # NumPy takes a while to import
 
-        return read_json_values(stream, self._options, self._parse_json_lines)
-
-    def _parse_json_lines(self, block: bytes) -> Records:
-        required, optional = self._options.required, self._options.optional
-        if self._prefer_arrow and not optional and len(block) >= _LEAST_FOR_ARROW:
-            return parse_json_lines_to_arrow(block, required)
-        return parse_json_lines(block, required, optional)
+        return read_json_values(stream, self._options, parse)
 
     def _text(self, stream: Stream) -> Iterator[Block]:
         options = self._options
@@ -164,6 +159,12 @@ class _Reader:
             else cut_blocks(stream, self._span, unit == "paragraph", limit)
         )
         return (partial(parse_plain_text, block, unit) for block in blocks)
+
+
+def _parse_json_lines(options: ReadOptions, prefer_arrow: bool, block: bytes) -> Records:
+    if prefer_arrow and not options.optional and len(block) >= _LEAST_FOR_ARROW:
+        return parse_json_lines_to_arrow(block, options.required)
+    return parse_json_lines(block, options.required, options.optional)
 
 
 def _promise(source: Source) -> str | None:

@@ -39,6 +39,7 @@ def read_parquet(
 
 def read_arrow(stream: Stream, options: ReadOptions) -> Iterator[Records]:
     """Read Arrow's stream format, which `datasets` saves, or its file format, also known as Feather."""
+    pyarrow = require("pyarrow", "Reading Arrow", extra="corpus")
     ipc = require("pyarrow.ipc", "Reading Arrow", extra="corpus")
     with contextlib.ExitStack() as stack, _format_errors(stream.name, "Arrow"):
         if stream.head.startswith(ARROW_FILE_MAGIC):
@@ -52,7 +53,8 @@ def read_arrow(stream: Stream, options: ReadOptions) -> Iterator[Records]:
             columns = [_column(batch, path) for path in paths]
             rows = _rows_in_block(len(batch), sum(column.nbytes for column in columns))
             for start in range(0, len(batch), rows):
-                yield _records([column.slice(start, rows) for column in columns])
+                # Copies, as the pickle of a slice would hold the whole batch.
+                yield _records([pyarrow.concat_arrays([column.slice(start, rows)]) for column in columns])
 
 
 @contextlib.contextmanager

@@ -24,8 +24,9 @@ _EXTRAS = ("system", "tools", "functions", "chat_template_kwargs")
 # What one or two fields stand for, if the user names them.
 _NAMED = {1: ("messages",), 2: ("prompt", "completion")}
 
+_OWN_ROLES = ("user", "assistant", "system", "developer", "tool", "ipython")
 _ROLES = {
-    **{role: role for role in ("system", "developer", "user", "assistant", "tool", "ipython")},
+    **{role: role for role in _OWN_ROLES},
     "human": "user",
     **dict.fromkeys(["gpt", "chatgpt", "model", "function_call"], "assistant"),
     **dict.fromkeys(["function", "observation"], "tool"),
@@ -93,11 +94,12 @@ def _conversation(record: Mapping[str, Any]) -> Conversation:
     if UNREADABLE in record.values():
         raise ValueError("a field holds text that is not UTF-8, or JSON that is not whole")
     given, prompt_length = _turns(record)
-    messages = [_message(each, f"message {number}") for number, each in enumerate(given, 1)]
+    messages = [_plain_message(each) or _message(each, f"message {n}") for n, each in enumerate(given, 1)]
     if record.get("system") and messages and messages[0]["role"] not in ("system", "developer"):
         messages.insert(0, {"role": "system", "content": _text(record, "system")})
         prompt_length += 1
-    context = frozenset(n for n, each in enumerate(messages) if not _has_weight(each) or n < prompt_length)
+    unweighted = [n for n, each in enumerate(messages) if "weight" in each and not _weight_of(each)]
+    context = frozenset([*range(prompt_length), *unweighted])
     tools = [_tool(each) for each in _objects(record.get("tools") or record.get("functions"), "the tools")]
     variables = _unfolded(record.get("chat_template_kwargs") or {}, "chat_template_kwargs")
     if not isinstance(variables, dict):
@@ -167,7 +169,8 @@ def _unfolded(value: Any, what: str) -> Any:
 
 def _objects(value: Any, what: str) -> list[dict[str, Any]]:
     """Return a list of objects. It, or each of them, may be spelled out, and `datasets` may transpose it."""
-    items = _unfolded(value or [], what) or []
+    if not (items := value and _unfolded(value, what)):
+        return []
     if isinstance(items, dict):
         are_columns = all(type(each) is list for each in items.values())
         if not are_columns or len(set(map(len, items.values()))) > 1:
@@ -180,6 +183,12 @@ def _objects(value: Any, what: str) -> list[dict[str, Any]]:
         if not isinstance(each, dict):
             raise ValueError(f"{what} must be a list of objects, but one is {describe_value(each)}")
     return objects
+
+
+def _plain_message(given: Message) -> Message | None:
+    """Return a message that `_message` would only copy. Most are such."""
+    is_plain = len(given) == 2 and type(given.get("content")) is str and given.get("role") in _OWN_ROLES
+    return given if is_plain else None
 
 
 def _message(given: Message, name: str) -> Message:
@@ -223,9 +232,9 @@ def _tool(given: dict[str, Any]) -> dict[str, Any]:
     return {**outer, "type": "function", "function": function}
 
 
-def _has_weight(message: Message) -> bool:
+def _weight_of(message: Message) -> bool:
     """Take out OpenAI's `weight`, with which a message is left out of the loss."""
-    weight = message.pop("weight", 1)
+    weight = message.pop("weight")
     if weight not in (0, 1):
         raise ValueError(f"a message has the weight {weight!r:.40}, which can only be 0 or 1")
     return bool(weight)

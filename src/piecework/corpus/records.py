@@ -37,7 +37,7 @@ class Records(NamedTuple):
     extent: Extent
 
 
-# A piece of a file that has been read. Calling it parses it, which any thread may do.
+# A piece of a file that has been read. Calling it parses it, which any thread may do. It can be pickled.
 Block = Callable[[], Records]
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from piecework.packing.token_rows import IDS, LENGTH_TYPE, MASK, PADDING, Sink, TokenRows
 
-WINDOW_TOKENS = 4 << 20
-_LEAST_ROWS_IN_WINDOW = 32
+WINDOW_TOKENS = 1 << 20
+_LEAST_ROWS_IN_WINDOW = 64
 
 
 class BestFit:

@@ -2,14 +2,16 @@
 
 Each unit under way has a thread that reads its blocks and writes its frames in order. Parsing and encoding go
 to one pool that all share, so a single compressed file keeps the cores as busy as many plain ones do.
+For conversations, each of its threads hands the work to a process.
 """
 
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from itertools import islice
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import IO, TypeVar
 
 from piecework.corpus.blocks import read_blocks
 from piecework.corpus.records import Block
@@ -20,16 +22,16 @@ from piecework.packing.parts import LAST_FRAME, Frame, open_part, read_frames, w
 from piecework.packing.units import PackJob, Unit
 from piecework.tokenizer.tokenizer import Tokenizer
 
-if TYPE_CHECKING:
-    from piecework.packing.conversations import ConversationEncoder
-
 T = TypeVar("T")
 
 # Enough that one slow unit holds up no worker, and few enough to keep in memory.
 UNITS_AHEAD = 4096
+# Fewer bytes of conversations are done before a process has started.
+LEAST_FOR_PROCESSES = 4 << 20
 
 # Told of each further stretch of input that is done, in bytes.
 Advance = Callable[[int], None]
+_Encode = Callable[[Block, str], Frame]
 
 
 def in_order(futures: Iterable[Future[T]], ahead: Callable[[], int]) -> Iterator[T]:
@@ -53,21 +55,37 @@ def run_on_threads(
     tokenizer: Tokenizer, job: PackJob, units: list[Unit], threads: int, advance: Advance
 ) -> Generator[Unit, None, None]:
     """Yield each unit, in order, once its part is whole or holds a bad record that stops the run."""
-    runner = _Runner(tokenizer, job, threads, advance)
-    readers = ThreadPoolExecutor(threads, "piecework-read")
-    try:
-        yield from in_order((readers.submit(runner.run, unit) for unit in units), lambda: UNITS_AHEAD)
-    finally:
-        runner.stopping.set()
-        readers.shutdown(cancel_futures=True)
-        runner.encoders.shutdown(cancel_futures=True)
+    with _encoding(tokenizer, job, units, threads) as encode:
+        runner = _Runner(encode, job, threads, advance)
+        readers = ThreadPoolExecutor(threads, "piecework-read")
+        try:
+            yield from in_order((readers.submit(runner.run, unit) for unit in units), lambda: UNITS_AHEAD)
+        finally:
+            runner.stopping.set()
+            readers.shutdown(cancel_futures=True)
+            runner.encoders.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _encoding(tokenizer: Tokenizer, job: PackJob, units: list[Unit], threads: int) -> Iterator[_Encode]:
+    if not job.settings.chat:
+        yield DocumentEncoder(tokenizer, job).encode
+        return
+    from piecework.packing import conversations, processes  # Jinja takes a while to import
+
+    size = sum(LEAST_FOR_PROCESSES if unit.size is None else unit.size for unit in units)
+    if threads == 1 or size < LEAST_FOR_PROCESSES:
+        yield conversations.ConversationEncoder(tokenizer, job).encode
+        return
+    with closing(processes.ProcessEncoder(tokenizer, job)) as encoder:
+        yield encoder.encode
 
 
 class _Runner:
-    def __init__(self, tokenizer: Tokenizer, job: PackJob, threads: int, advance: Advance) -> None:
+    def __init__(self, encode: _Encode, job: PackJob, threads: int, advance: Advance) -> None:
         self.stopping = threading.Event()
         self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
-        self._encoder = _encoder_for(tokenizer, job)
+        self._encode = encode
         self._job = job
         self._threads = threads
         self._advance = advance
@@ -101,7 +119,7 @@ class _Runner:
     def _write_frames(self, file: IO[bytes], unit: Unit, kept: int) -> bool:
         """Write the frames after the first `kept`, and return whether that reached the unit's end."""
         blocks = islice(self._blocks(unit), kept, None)
-        futures = (self.encoders.submit(self._encoder.encode, block, unit.source.name) for block in blocks)
+        futures = (self.encoders.submit(self._encode, block, unit.source.name) for block in blocks)
         for frame in in_order(futures, lambda: self._threads // len(self._under_way) + 1):
             write_frame(file, frame)
             if self._is_final(frame):
@@ -132,14 +150,6 @@ class _Runner:
             done = reached
             yield block
         self._advance((unit.size or done) - done)
-
-
-def _encoder_for(tokenizer: Tokenizer, job: PackJob) -> "DocumentEncoder | ConversationEncoder":
-    if not job.settings.chat:
-        return DocumentEncoder(tokenizer, job)
-    from piecework.packing.conversations import ConversationEncoder  # Jinja takes a while to import
-
-    return ConversationEncoder(tokenizer, job)
 
 
 def _changed(unit: Unit) -> FileFormatError:

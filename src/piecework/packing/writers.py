@@ -150,7 +150,9 @@ class _Parquet(_Flat):
         self._schema = self._arrow.schema(
             [(IDS, column), *((n, self._arrow.list_(self._arrow.int32())) for n in others)]
         )
-        self._writer = parquet.ParquetWriter(self._draft.file, self._schema)
+        # Of ids, a dictionary takes longer to make than zstd does, and statistics say nothing.
+        options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False}
+        self._writer = parquet.ParquetWriter(self._draft.file, self._schema, **options)
         self._cleanup.callback(self._abandon)
         self._group: list[TokenRows] = []
         self._group_size = 0
