@@ -75,7 +75,6 @@ def time_pack(arguments, path, folder):
     import piecework.packing.conversations
     import piecework.packing.pack
 
-    pyarrow.array([0])  # the first imports pandas
     tokenizer = piecework.load(arguments.model)
     tokenizer.chat_template = arguments.template or tokenizer.chat_template
     tokenizer.encode_batch([tokenizer.fingerprint], offsets=True)

@@ -1,10 +1,11 @@
 """Conversations as examples for fine-tuning: the text of each, and the parts of it that are learnt."""
 
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,6 @@ from piecework.chat.omissions import find_omission
 from piecework.chat.prompts import Message
 from piecework.chat.segments import Span
 from piecework.chat.skeletons import Skeletons
-from piecework.chat.turns import is_assistant
 from piecework.corpus.conversations import Conversation
 from piecework.corpus.options import Loss
 from piecework.engine import Engine
@@ -75,7 +75,7 @@ class ExampleMaker:
         """Say for each of the assistant's messages whether it is learnt."""
         if self._loss == "all":
             return []
-        own = [number for number, message in enumerate(messages) if is_assistant(message)]
+        own = [number for number, message in enumerate(messages) if message["role"] == "assistant"]
         learnt = [number for number in own if number not in context][-1 if self._loss == "last" else 0 :]
         if not any(_says_something(messages[number]) for number in learnt):
             cause = "says nothing" if learnt else "is only context" if own else "has no message"
@@ -150,13 +150,9 @@ def _turns_in(prompt: Prompt) -> list[Span]:
 def _mask(rows: Ragged, learnt: Sequence[Sequence[Span]]) -> NDArray[np.bool_]:
     """Mark the tokens that overlap the spans of their row, but for its first, which nothing predicts."""
     assert rows.offsets is not None
-    spans = np.array([(row, *span) for row, each in enumerate(learnt) for span in each], np.int64)
-    row, start, end = spans.reshape(-1, 3).T
-    # With a row's number above their bits, the places of all rows are in one order.
-    bases = np.repeat(np.arange(len(rows), dtype=np.int64) << 32, np.diff(rows.bounds))
-    firsts = np.searchsorted(bases + rows.offsets[:, 1], (row << 32) + start, side="right")
-    lasts = np.searchsorted(bases + rows.offsets[:, 0], (row << 32) + end)
+    starts, ends = rows.offsets[:, 0].data, rows.offsets[:, 1].data
     mask = np.zeros(len(rows.ids), np.bool_)
-    for first, last in zip(np.maximum(firsts, rows.bounds[row] + 1).tolist(), lasts.tolist(), strict=True):
-        mask[first:last] = True
+    for (first, stop), spans in zip(pairwise(rows.bounds.tolist()), learnt, strict=True):
+        for start, end in spans:
+            mask[bisect_right(ends, start, first + 1, stop) : bisect_left(starts, end, first, stop)] = True
     return mask

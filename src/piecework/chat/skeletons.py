@@ -16,15 +16,17 @@ from piecework._native import holds_any
 from piecework.chat.control import Inputs
 from piecework.chat.sandbox import compiled
 from piecework.chat.segments import Span
-from piecework.chat.turns import core_of
+from piecework.chat.turns import core_of, is_bare
 from piecework.engine.guarded import any_of
 from piecework.errors import UsageError
 
 Analyse = Callable[[Inputs], tuple[str, Sequence[Span]]]
 """Renders a conversation, and finds its spans the long way."""
 
-# For each field of each message, its name and the pieces around its texts.
-_Shape = tuple[tuple[tuple[str, ...], ...], ...]
+# For each field of a message, its name and the pieces around its texts.
+_Fields = tuple[tuple[str, ...], ...]
+# A message that is one bare text, as most are, is given by its role alone.
+_Shape = tuple[str | _Fields, ...]
 
 _TEXT_FIELDS = frozenset({"content", "thinking", "reasoning_content", "reasoning"})
 _STEM = "Sample5820473916x"
@@ -83,19 +85,27 @@ class Skeletons:
         """Add the conversation's texts to `texts`, and return all the rest. Tools are too seldom alike."""
         if inputs["tools"] or inputs["documents"]:
             return None
-        shape = []
+        shape: list[str | _Fields] = []
+        has_tags = holds_any(inputs["messages"], self._tags)
         for message in inputs["messages"]:
-            fields = []
-            for name, value in message.items():
-                if type(value) is not str:
-                    return None
-                fields.append((name, *self._around(value, texts)) if name in _TEXT_FIELDS else (name, value))
-            shape.append(tuple(fields))
+            content = message["content"]
+            if len(message) == 2 and not has_tags and type(content) is str and is_bare(content):
+                shape.append(message["role"])
+                texts.append(content)
+            elif all(type(value) is str for value in message.values()):
+                shape.append(
+                    tuple(
+                        (name, *self._around(value, texts)) if name in _TEXT_FIELDS else (name, value)
+                        for name, value in message.items()
+                    )
+                )
+            else:
+                return None
         return tuple(shape)
 
     def _around(self, value: str, texts: list[str]) -> list[str]:
         pieces = [""]
-        for part in self._at_tags.split(value) if holds_any(value, self._tags) else (value,):
+        for part in self._at_tags.split(value):
             start, end = core_of(part)
             if start == end or part in self._tags:
                 pieces[-1] += part
@@ -107,9 +117,10 @@ class Skeletons:
 
     def _skeleton(self, inputs: Inputs, shape: _Shape) -> _Skeleton | None:
         samples = (f"{_STEM}{number:08}" for number in range(10**8))
+        listed = ((("role", each), ("content", "", "")) if isinstance(each, str) else each for each in shape)
         messages = [
             {name: first + "".join(next(samples) + piece for piece in rest) for name, first, *rest in fields}
-            for fields in shape
+            for fields in listed
         ]
         if _STEM in repr((shape, inputs | {"messages": None})):
             return None

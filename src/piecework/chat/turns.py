@@ -31,7 +31,7 @@ def assistant_spans(
     messages: list[Message], text: str, render: RenderMessages, controls: re.Pattern[str]
 ) -> list[Span]:
     """Return the spans of the assistant's turns in `text`, which `render` makes of `messages`."""
-    if not any(map(is_assistant, messages)):
+    if not any(map(_is_assistant, messages)):
         return []
     stem = stem_of_anchors(text)
     for anchors_blanks in (True, False):
@@ -56,7 +56,7 @@ class _Turns:
         self._messages = [
             anchored(message, f"{stem}{number:08}", anchors_blanks) for number, message in enumerate(messages)
         ]
-        self._assistants = [number for number, message in enumerate(messages) if is_assistant(message)]
+        self._assistants = [number for number, message in enumerate(messages) if _is_assistant(message)]
         self._tails: dict[tuple[object, ...], str] = {}
         self.text, self._places = self._rendered(self._messages, None)
 
@@ -161,14 +161,21 @@ def stem_of_anchors(text: str) -> str:
     return next(stem for number in count(7_391_046_285) if (stem := str(number)) not in text)
 
 
-def is_assistant(message: Message) -> bool:
-    """Say whether a message is the model's own."""
+def _is_assistant(message: Message) -> bool:
     return message.get("role") in ("assistant", "model")
+
+
+def is_bare(text: str) -> bool:
+    """Say quickly, of most texts that are all core, that they are."""
+    first, last = text[:1], text[-1:]
+    if first in "</" or first.isspace() or last == ">" or last.isspace():
+        return False
+    return last in ".?!" or "/" not in text
 
 
 def core_of(text: str) -> Span:
     """Return the span of a text without the tags and spaces at its ends."""
-    if text[:1].isalnum() and not (text[-1].isspace() or text[-1] == ">" or "/" in text):  # as in most
+    if is_bare(text):
         return 0, len(text)
     leading, trailing = _LEADING.match(text), _TRAILING_REVERSED.match(text[::-1])
     start = leading.end() if leading else 0
@@ -177,7 +184,7 @@ def core_of(text: str) -> Span:
 
 def anchored(message: Message, anchor: str, anchors_blanks: bool) -> Message:
     """Return a message with an anchor on each side of its text."""
-    anchors_blanks = anchors_blanks and not is_assistant(message)
+    anchors_blanks = anchors_blanks and not _is_assistant(message)
 
     def around(value: Any) -> Any:
         if isinstance(value, str) and (anchors_blanks or value.strip()):

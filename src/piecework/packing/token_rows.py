@@ -79,7 +79,9 @@ class TokenRows(NamedTuple):
 
 def labels_of(ids: Column, mask: Column, kind: type[np.signedinteger[Any]]) -> Column:
     """Return the ids that are learnt, and `IGNORED` in place of the others."""
-    return np.where(mask == LEARNT, ids.astype(kind, copy=False), kind(IGNORED))
+    labels = ids.astype(kind)
+    labels[mask != LEARNT] = IGNORED
+    return labels
 
 
 class Sink(Protocol):

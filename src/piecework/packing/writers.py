@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -12,12 +13,20 @@ import xxhash
 from piecework.extras import require
 from piecework.packing.manifest import STORED_TYPES, File, Settings, Shard, describe_file
 from piecework.packing.megatron import Lengths, index_chunks
-from piecework.packing.token_rows import FIRST, IDS, LENGTH_TYPE, MASK, TokenRows, labels_of
+from piecework.packing.token_rows import FIRST, IDS, LENGTH_TYPE, MASK, Column, TokenRows, labels_of
 
 # Flushing as we go lets the disk work while the cores do.
 _FLUSH_SIZE = 64 << 20
 _ROW_GROUP_SIZE = 8 << 20
 _MASK_SUFFIX = ".mask"
+_CHAT_COLUMNS = {"labels": np.dtype(np.int32), "seq_lengths": np.dtype(np.int32)}
+# With labels there is twice as much to write. This takes half the time of the defaults, for 30% more bytes.
+_QUICK_PARQUET = {
+    "column_encoding": "DELTA_BINARY_PACKED",
+    "compression": "none",
+    "use_dictionary": False,
+    "write_statistics": False,
+}
 
 
 class Draft:
@@ -145,13 +154,10 @@ class _Parquet(_Flat):
     def _start(self) -> None:
         self._arrow = require("pyarrow", "Writing Parquet", extra="corpus")
         parquet = require("pyarrow.parquet", "Writing Parquet", extra="corpus")
-        column = self._arrow.list_(self._arrow.from_numpy_dtype(self._id_type))
-        others = ("labels", "seq_lengths") if self._settings.chat else ()
-        self._schema = self._arrow.schema(
-            [(IDS, column), *((n, self._arrow.list_(self._arrow.int32())) for n in others)]
-        )
-        # Of ids, a dictionary takes longer to make than zstd does, and statistics say nothing.
-        options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False}
+        kinds = {IDS: self._id_type} | (_CHAT_COLUMNS if self._settings.chat else {})
+        lists = {name: self._arrow.list_(self._arrow.from_numpy_dtype(kind)) for name, kind in kinds.items()}
+        self._schema = self._arrow.schema(lists)
+        options = _QUICK_PARQUET if self._settings.chat else {}
         self._writer = parquet.ParquetWriter(self._draft.file, self._schema, **options)
         self._cleanup.callback(self._abandon)
         self._group: list[TokenRows] = []
@@ -178,14 +184,21 @@ class _Parquet(_Flat):
         if self._settings.chat:
             mask = rows.columns[MASK]
             starts = np.flatnonzero(mask == FIRST)
-            columns.append((bounds, labels_of(rows.ids, mask, np.int32)))
-            columns.append(
-                (np.searchsorted(starts, bounds), np.diff(starts, append=len(mask)).astype(np.int32))
+            lengths = np.diff(starts, append=len(mask)).astype(np.int32)
+            columns += (
+                (bounds, labels_of(rows.ids, mask, np.int32)),
+                (np.searchsorted(starts, bounds), lengths),
             )
         lists = [
-            self._arrow.ListArray.from_arrays(self._arrow.array(at, "int32"), items) for at, items in columns
+            self._arrow.ListArray.from_arrays(self._array(at.astype(np.int32)), self._array(items))
+            for at, items in columns
         ]
-        self._writer.write_table(self._arrow.table(lists, schema=self._schema))
+        self._writer.write_table(self._arrow.Table.from_arrays(lists, schema=self._schema))
+
+    def _array(self, values: Column) -> Any:
+        """`pyarrow.array` would import pandas."""
+        kind, buffer = self._arrow.from_numpy_dtype(values.dtype), self._arrow.py_buffer(values)
+        return self._arrow.Array.from_buffers(kind, len(values), [None, buffer])
 
     def _abandon(self) -> None:
         with contextlib.suppress(OSError, self._arrow.ArrowException):
