@@ -1,11 +1,11 @@
-"""Time `pack --chat` against the preparation in TRL's `SFTTrainer`, and check that both give the same examples.
+"""Time `pack --chat` against the preparation in TRL's `SFTTrainer`, and check that the examples are equal.
 
     pip install trl
     python benchmarks/fine_tuning.py --text corpus.jsonl --threads 1
 
-Each run is a new process. The clock starts with the libraries and the tokenizer loaded, and covers reading JSON
-Lines, the template, the masks, packing into rows, and writing. TRL gets a process for each of our threads, and its
-own twin of the template, with generation marks. No text repeats.
+Each run is a new process. The clock starts with the libraries and the tokenizer loaded, and covers reading
+JSON Lines, the template, the masks, packing into rows, and writing. TRL gets a process for each of our
+threads, and uses its own twin of the template, with generation marks. No text repeats.
 """
 
 import argparse

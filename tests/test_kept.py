@@ -33,6 +33,7 @@ PACKED = {
     "bin": {"format": "bin", "row_length": 4},
     "npy": {"format": "npy", "row_length": 4},
 }
+CHATS = {"chat-megatron": {}, "chat-npy": {"format": "npy", "row_length": 16}}
 PARQUET = {"format": "parquet", "shard_size": 100, "validation": 0.3}
 
 
@@ -207,6 +208,27 @@ def test_token_files(check, name):
         return read(Path(name))
 
     check(f"token-files/{name}", partial(packed, name), store, read)
+
+
+@pytest.mark.parametrize("name", CHATS)
+def test_token_files_of_conversations(check, name):
+    def make():
+        made = tokenizer("bert")
+        made.chat_template = "{% for m in messages %}{{ m.content }} [SEP] {% endfor %}"
+        records = (json.dumps({"prompt": "hello", "completion": text}) + "\n" for text in DOCUMENTS[:6])
+        Path("in.jsonl").write_text("".join(records))
+        piecework.pack(made, "in.jsonl", f"{name}/out", chat=True, **CHATS[name])
+
+    def read(path):
+        return [
+            {key: row.tolist() for key, row in item.items()} for item in piecework.TokenDataset(path / "out")
+        ]
+
+    def store(_, path):
+        shutil.copytree(name, path, ignore=shutil.ignore_patterns("*.lock"))
+        return read(Path(name))
+
+    check(f"token-files/{name}", make, store, read)
 
 
 def parquet_rows(folder):

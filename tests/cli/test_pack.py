@@ -2,7 +2,7 @@ import io
 import sys
 
 import pytest
-from support import models
+from support import chats, models
 from support.corpora import documents, json_lines
 
 from piecework import TokenDataset
@@ -86,3 +86,12 @@ def test_options_reach_the_output(run, tmp_path, arguments, ids):
 def test_failures(run, arguments, status, message):
     code, printed = run(arguments)
     assert code == status and message in printed
+
+
+def test_the_summary_of_conversations(run, tmp_path):
+    chats.write(tmp_path / "chats.jsonl", [{"prompt": "a", "completion": "b" + " b" * n} for n in (0, 0, 9)])
+    template = "--set chat_template={{messages[0].content}}:{{messages[1:]|join(attribute='content')}}"
+    status, printed = run(f"chats.jsonl -o a --chat --loss all {template} --row-length 6 --too-long truncate")
+    assert status == 0
+    for expected in ("3 conversations, 12 tokens", "9 tokens are learnt: 75.0%", "100.0% full", "Cut 1 "):
+        assert expected in printed

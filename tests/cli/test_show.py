@@ -1,14 +1,16 @@
 """`piecework show`."""
 
+import json
 from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given
 from rich.cells import cell_len
-from support import models
+from support import chats, models
 from support.command_line import output, run
 from support.texts import hard_texts
 
+from piecework.cli import main
 from piecework.cli.show.console import print_views
 from piecework.cli.show.views import UNKNOWN_COLOUR, view_of
 
@@ -87,3 +89,31 @@ def test_a_text_too_long_to_look_at_is_refused():
     status, _, messages = run("show", "-m", models.folder("gpt2"), given="a" * 200_001)
     assert status == 1
     assert "200,000" in messages
+
+
+def test_a_conversation_shows_the_ids_of_what_is_learnt(tmp_path, capsys):
+    def show(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["show", "-m", str(models.folder("smollm2")), "--chat", *map(str, arguments)])
+        printed = capsys.readouterr()
+        return printed.err if stop.value.code else printed.out
+
+    record = {"messages": chats.turns("Hi", "Yes", "<script>\x1b", "No")}
+    path = chats.write(
+        tmp_path / "in.jsonl", [{"prompt": "Hi", "completion": "Well"}, record, {"messages": 1}]
+    )
+    shown = show(path, "--line", 2, "--loss", "last")
+    assert shown == show(json.dumps(record["messages"]), "--loss", "last")
+    assert "3 learnt" in shown and "\x1b" not in shown
+    assert [line.split() for line in shown.splitlines()[-3:]] == [
+        ["·"] * 4,
+        ["No", "<|im_end|>", "↵"],
+        ["5230", "2", "198"],
+    ]
+    assert "Well" in show(path)
+    assert "in.jsonl, line 3: the messages must be" in show(path, "--line", 3)
+    assert "no conversation at line 4" in show(path, "--line", 4)
+
+    show(json.dumps(record), "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "6 learnt" in page and "<small>5230</small>" in page and "<script" not in page

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
-from support import models
+from support import chats, models
 from support.corpora import contents, documents, json_lines
 
 from piecework import FileFormatError, UsageError, pack
@@ -73,6 +73,15 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_bytes(
     pack(gpt2, corpus, tmp_path / "ray/out", ray=two_nodes, **layout)
     assert (tmp_path / "killed").exists() and len(list(marks.iterdir())) == 2
     assert contents(tmp_path / "ray") == contents(tmp_path / "threads")
+
+
+def test_conversations_follow_each_jobs_own_template(two_nodes, tmp_path, small_steps):
+    path = chats.write(tmp_path / "in.jsonl", ({"messages": chat} for chat in chats.many(200)))
+    for name, template in enumerate([chats.TEMPLATE, "Now: " + chats.TEMPLATE]):
+        tokenizer, layout = chats.tokenizer(template), {"chat": True, "row_length": 256}
+        pack(tokenizer, path, tmp_path / f"threads{name}/out", **layout)
+        pack(tokenizer, path, tmp_path / f"ray{name}/out", ray=two_nodes, **layout)
+        assert contents(tmp_path / f"ray{name}") == contents(tmp_path / f"threads{name}")
 
 
 def test_errors_come_back_as_themselves(two_nodes, gpt2, tmp_path, small_steps):

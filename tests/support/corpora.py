@@ -7,7 +7,7 @@ import json
 import random
 
 from piecework.corpus import ReadOptions, blocks, read_documents, records
-from piecework.packing import arranging, units, writers
+from piecework.packing import arranging, best_fit, units, writers
 
 _WORDS = ["the", "quick", "Bern", "2024", "今天", "天气", "很好。", "naïve", "🎵", "\n", '"', "<|endoftext|>"]
 
@@ -17,6 +17,7 @@ SMALL_STEPS = [
     (records, "BLOCK_SIZE", 3_000),
     (blocks, "_LEAST_FOR_ARROW", 2_000),
     (arranging, "SHUFFLE_MEMORY", 100_000),
+    (best_fit, "WINDOW_TOKENS", 5_000),
     (writers, "_ROW_GROUP_SIZE", 30_000),
 ]
 

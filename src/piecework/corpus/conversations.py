@@ -104,6 +104,8 @@ def _conversation(record: Mapping[str, Any]) -> Conversation:
     variables = _unfolded(record.get("chat_template_kwargs") or {}, "chat_template_kwargs")
     if not isinstance(variables, dict):
         raise ValueError(f"chat_template_kwargs holds {describe_value(variables)}, not an object")
+    if "documents" in variables:
+        variables = variables | {"documents": _objects(variables["documents"], "the documents")}
     return Conversation(messages, tools or None, variables, context)
 
 

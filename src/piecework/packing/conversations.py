@@ -30,6 +30,8 @@ class ConversationEncoder:
                 examples.append(self._maker.example(conversation))
             except UsageError as error:
                 bad.append(BadRecord(line, str(error).rstrip(".")))
+            except RecursionError:
+                bad.append(BadRecord(line, "the conversation is nested too deeply"))
             else:
                 lines.append(line)
         kind = self._job.id_type
