@@ -45,6 +45,7 @@ def test_equal_to_the_long_way(old, new, monkeypatch):
         messages = chats.turns(*draw.choices(TEXTS, k=draw.choice([1, 3])), draw.choice(TEXTS[:-2]))
         if draw.random() < 0.3:
             messages[-1]["reasoning"] = draw.choice(TEXTS)
+            messages[0]["score"] = draw.random()
         conversation = Conversation(messages, None, {}, frozenset())
         monkeypatch.setattr(Skeletons, "spans", lambda *call: fitted.append(spans(*call)) or fitted[-1])
         found = maker.example(conversation)

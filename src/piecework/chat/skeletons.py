@@ -59,6 +59,7 @@ class Skeletons:
 
     def __init__(self, template: str, analyse: Analyse) -> None:
         self._analyse = analyse
+        self._names = {"role", "content", "tool_calls", *re.findall(r"\w+", template)}
         sought = compiled(template).sought
         self._tags = tuple(tag for tag in sought if type(tag) is str and re.match(r"[<\[/].", tag))
         self._at_tags = re.compile(f"({any_of(self._tags).pattern})")
@@ -92,15 +93,15 @@ class Skeletons:
             if len(message) == 2 and not has_tags and type(content) is str and is_bare(content):
                 shape.append(message["role"])
                 texts.append(content)
-            elif all(type(value) is str for value in message.values()):
-                shape.append(
-                    tuple(
-                        (name, *self._around(value, texts)) if name in _TEXT_FIELDS else (name, value)
-                        for name, value in message.items()
-                    )
-                )
-            else:
-                return None
+                continue
+            fields = []
+            for name, value in message.items():
+                if name not in self._names:  # such as a data set's own ids and scores
+                    continue
+                if type(value) is not str:
+                    return None
+                fields.append((name, *self._around(value, texts)) if name in _TEXT_FIELDS else (name, value))
+            shape.append(tuple(fields))
         return tuple(shape)
 
     def _around(self, value: str, texts: list[str]) -> list[str]:
