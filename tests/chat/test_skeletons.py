@@ -6,7 +6,7 @@ import pytest
 from support import chats
 
 from piecework.chat.examples import ExampleMaker
-from piecework.chat.skeletons import Skeletons
+from piecework.chat.skeletons import Skeleton
 from piecework.chat.turns import _LEADING, _TRAILING_REVERSED, is_bare
 from piecework.corpus.conversations import Conversation
 from piecework.tokenizer.state import state_of
@@ -40,16 +40,16 @@ CHANGES = [
 @pytest.mark.parametrize(("old", "new"), CHANGES)
 def test_equal_to_the_long_way(old, new, monkeypatch):
     tokenizer, draw, fitted = chats.tokenizer(chats.TEMPLATE.replace(old, new)), random.Random(new), []
-    maker, spans = ExampleMaker(tokenizer, state_of(tokenizer).engine, "assistant"), Skeletons.spans
+    maker, spans = ExampleMaker(tokenizer, state_of(tokenizer).engine, "assistant"), Skeleton.spans
     for _ in range(60):
         messages = chats.turns(*draw.choices(TEXTS, k=draw.choice([1, 3])), draw.choice(TEXTS[:-2]))
         if draw.random() < 0.3:
             messages[-1]["reasoning"] = draw.choice(TEXTS)
             messages[0]["score"] = draw.random()
         conversation = Conversation(messages, None, {}, frozenset())
-        monkeypatch.setattr(Skeletons, "spans", lambda *call: fitted.append(spans(*call)) or fitted[-1])
+        monkeypatch.setattr(Skeleton, "spans", lambda *call: fitted.append(spans(*call)) or fitted[-1])
         found = maker.example(conversation)
-        monkeypatch.setattr(Skeletons, "spans", lambda *call: None)
+        monkeypatch.setattr(Skeleton, "spans", lambda *call: None)
         assert found == maker.example(conversation), messages
     assert sum(each is not None for each in fitted) > 20
 

@@ -97,18 +97,25 @@ class _Renderer:
         self._skeletons = Skeletons(template, self._analyse)
 
     def render(self, inputs: Inputs) -> Example:
-        prompt = self._prompt(inputs)
-        spans = self._skeletons.spans(inputs, prompt)
-        return self._analyse(inputs, prompt) if spans is None else Example(prompt, spans)
+        texts: list[str] = []
+        if skeleton := self._skeletons.find(inputs, texts):
+            prompt = self._prompt(inputs)
+            if (spans := skeleton.spans(prompt, texts)) is not None:
+                return Example(prompt, spans)
+        return self._analyse(inputs)
 
-    def _analyse(self, inputs: Inputs, prompt: Prompt | None = None) -> Example:
-        prompt = self._prompt(inputs) if prompt is None else prompt
-        if omission := find_omission(inputs, prompt, self._prompt):
-            raise UsageError(f"the chat template leaves out {omission}")
-        if not self._is_masked:
-            return Example(prompt, [])
-        prompt = self._prompt(inputs, masked=True)
+    def _analyse(self, inputs: Inputs) -> Example:
+        try:
+            prompt = self._prompt(inputs, masked=self._is_masked)
+        except UsageError:
+            self._refuse_omission(inputs, self._prompt(inputs))  # which may be why no turn was found
+            raise
+        self._refuse_omission(inputs, prompt)
         return Example(prompt, _turns_in(prompt))
+
+    def _refuse_omission(self, inputs: Inputs, text: str) -> None:
+        if omission := find_omission(inputs, text, self._prompt):
+            raise UsageError(f"the chat template leaves out {omission}")
 
 
 def _as_servers_give(message: Message) -> Message:

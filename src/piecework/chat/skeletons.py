@@ -34,7 +34,7 @@ _SAMPLE = re.compile(_STEM + r"(\d{8})")
 _MOST_KEPT = 1 << 22  # in characters of shapes and skeletons
 
 
-class _Skeleton(NamedTuple):
+class Skeleton(NamedTuple):
     """Between each two of the `pieces` stands the text whose number is in `slots`.
 
     Each of the `bounds` of the spans is the number of a piece, and a place in that.
@@ -45,6 +45,7 @@ class _Skeleton(NamedTuple):
     bounds: list[tuple[int, int]]
 
     def spans(self, text: str, texts: list[str]) -> list[Span] | None:
+        """Return the spans in the `text` of a conversation, or None if its `texts` do not fit."""
         parts = [""] * (2 * len(self.pieces) - 1)
         parts[::2], parts[1::2] = self.pieces, [texts[slot] for slot in self.slots]
         if "".join(parts) != text:
@@ -63,12 +64,11 @@ class Skeletons:
         sought = compiled(template).sought
         self._tags = tuple(tag for tag in sought if type(tag) is str and re.match(r"[<\[/].", tag))
         self._at_tags = re.compile(f"({any_of(self._tags).pattern})")
-        self._known: dict[tuple[_Shape, str], _Skeleton | None] = {}
+        self._known: dict[tuple[_Shape, str], Skeleton | None] = {}
         self._size = 0
 
-    def spans(self, inputs: Inputs, text: str) -> list[Span] | None:
-        """Return the spans in the `text` of a conversation, or None if no skeleton fits it."""
-        texts: list[str] = []
+    def find(self, inputs: Inputs, texts: list[str]) -> Skeleton | None:
+        """Return the skeleton that a conversation should fit, and add what fills it to `texts`."""
         if (shape := self._shape(inputs, texts)) is None:
             return None
         key = shape, repr(inputs | {"messages": None}) if len(inputs) > 3 else ""
@@ -80,7 +80,7 @@ class Skeletons:
             if self._size > _MOST_KEPT:
                 self._known, self._size = {}, size
             self._known[key] = skeleton
-        return skeleton.spans(text, texts) if skeleton else None
+        return skeleton
 
     def _shape(self, inputs: Inputs, texts: list[str]) -> _Shape | None:
         """Add the conversation's texts to `texts`, and return all the rest. Tools are too seldom alike."""
@@ -116,7 +116,7 @@ class Skeletons:
                 pieces.append(part[end:])
         return pieces
 
-    def _skeleton(self, inputs: Inputs, shape: _Shape) -> _Skeleton | None:
+    def _skeleton(self, inputs: Inputs, shape: _Shape) -> Skeleton | None:
         samples = (f"{_STEM}{number:08}" for number in range(10**8))
         listed = ((("role", each), ("content", "", "")) if isinstance(each, str) else each for each in shape)
         messages = [
@@ -136,4 +136,4 @@ class Skeletons:
             if bound - starts[piece] > len(pieces[piece]):
                 return None
             bounds.append((piece, bound - starts[piece]))
-        return _Skeleton(pieces, [int(each[1]) for each in found], bounds)
+        return Skeleton(pieces, [int(each[1]) for each in found], bounds)
