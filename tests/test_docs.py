@@ -52,8 +52,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell")
-def test_the_commands_print_what_their_page_shows():
-    page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", ["command-line.md", "fine-tuning.md"])
+def test_the_commands_print_what_their_page_shows(name):
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     sessions = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |^```)", page)
     assert sessions
     for command, shown in sessions:

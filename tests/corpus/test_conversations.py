@@ -164,6 +164,8 @@ def test_fields_of_other_names(tmp_path):
         ({"instruction": "Add", "output": "3", "history": ["ab"]}, "not a list of pairs"),
         ({"messages": '[{"role": '}, "cannot be read as JSON"),
         ({"messages": "[" * 100_000}, "cannot be read as JSON"),
+        ({"prompt": json.dumps(TALK)[:-9], "completion": "Yes"}, "the prompt cannot be read as JSON"),
+        ({"prompt": '[{"role": "robot", "content": "Hi"}]', "completion": "Yes"}, "unknown role"),
         ({"messages": [1]}, "one is a number"),
         (
             {"messages": [TALK[0], {"role": "robot", "content": "Hi"}]},

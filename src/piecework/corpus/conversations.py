@@ -3,8 +3,8 @@
 All come out as the messages that a server would give a chat template.
 """
 
+import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, cycle
 from typing import Any, NamedTuple
@@ -32,6 +32,10 @@ _ROLES = {
     **dict.fromkeys(["function", "observation"], "tool"),
 }
 _MEDIA = ("image", "audio", "video", "file")
+
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_KEY = re.compile(r"""["'](\w+)["']\s*:""")
+_KEYS_OF_MESSAGES = ({"role", "content"}, {"role", "tool_calls"}, {"from", "value"})
 
 
 class Conversation(NamedTuple):
@@ -144,21 +148,12 @@ def _history(value: Any) -> list[Any]:
 
 
 def _said(value: Any, role: str, what: str) -> list[Message]:
-    """A prompt or a completion may be plain text. So JSON in one is text, unless it lists messages."""
-    if not isinstance(value, str):
-        return _objects(value, what)
-    if value.lstrip().startswith("["):
-        with suppress(ValueError):
-            messages = _objects(value, what)
-            if messages and all(_is_message(each) for each in messages):
-                return messages
-    return [{"role": role, "content": value}]
-
-
-def _is_message(value: Message) -> bool:
-    return str(value.get("role", value.get("from"))).lower() in _ROLES and not value.keys().isdisjoint(
-        ["content", "value", "tool_calls"]
-    )
+    """A prompt or a completion may be plain text. So JSON in one is text, unless it has a message's keys."""
+    if isinstance(value, str):
+        keys = set(_KEY.findall(value)) if _LIST_OF_OBJECTS.match(value) else set()
+        if not any(keys >= pair for pair in _KEYS_OF_MESSAGES):
+            return [{"role": role, "content": value}]
+    return _objects(value, what)
 
 
 def _unfolded(value: Any, what: str) -> Any:
