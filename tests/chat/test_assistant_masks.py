@@ -7,8 +7,6 @@ import pytest
 from support import models
 
 from piecework import UsageError
-from piecework.chat import encode_conversation
-from piecework.tokenizer.state import state_of
 
 CALLS = "{% for c in m.tool_calls %}<call>{{ c.function | tojson }}</call>{% endfor %}"
 # « and » stand where a marked twin has its generation block.
@@ -137,10 +135,3 @@ def test_pad_keeps_masks_in_step(side, tokenizer):
     out = tokenizer.pad(rows, padding_side=side)
     for ids, mask in zip(out["input_ids"], out["assistant_masks"], strict=True):
         assert learnt(tokenizer, ids, mask) == ["North<|close|>\n"]
-
-
-def test_one_conversation_for_a_data_set(tokenizer):
-    chat = turns("Hi<|close|>", "No")
-    out = tokenizer.apply_chat_template(chat, return_assistant_tokens_mask=True)
-    got = encode_conversation(tokenizer, state_of(tokenizer).engine, chat)
-    assert got == (out["input_ids"], out["assistant_masks"])

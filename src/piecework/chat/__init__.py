@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from piecework.calls.batch_encoding import BatchEncoding
 from piecework.chat import prompts
-from piecework.chat.layout import Layout, Protection, ids_and_mask, layout_for
+from piecework.chat.layout import Layout, Protection, layout_for
 from piecework.chat.segments import assistant_mask
 from piecework.engine import Engine
 from piecework.errors import UsageError
@@ -89,7 +89,7 @@ def apply_template(
     keywords: dict[str, Any],
 ) -> Any:
     """Return what `apply_chat_template` does. `keywords` are those of a call."""
-    layout = _layout(tokenizer, engine, template, options.sanitized)
+    layout = layout_of(tokenizer, engine, template, options.sanitized)
     field = "content" if options.continued is True else options.continued or None
     if options.tokenize and not (options.return_dict or chats.batched or keywords):
         ids = layout.ids(engine, chats.inputs[0], options.prompted, field)
@@ -109,20 +109,8 @@ def apply_template(
     return encoded if options.return_dict else encoded["input_ids"]
 
 
-def encode_conversation(
-    tokenizer: ChatTokenizer,
-    engine: Engine,
-    messages: Any,
-    tools: Iterable[Any] | None = None,
-    variables: Mapping[str, Any] | None = None,
-) -> tuple[list[int], list[int]]:
-    """Return the ids of one conversation under the tokenizer's settings, and 1 for the assistant's."""
-    layout = _layout(tokenizer, engine, tokenizer.get_chat_template(None, tools), None)
-    (inputs,) = Chats([list(messages)], tools, None, variables or {}).inputs
-    return ids_and_mask(engine, layout.prompt(engine, inputs, masked=True))
-
-
-def _layout(tokenizer: ChatTokenizer, engine: Engine, template: str, sanitized: bool | None) -> Layout:
+def layout_of(tokenizer: ChatTokenizer, engine: Engine, template: str, sanitized: bool | None) -> Layout:
+    """Return a template's layout under the tokenizer's settings. `sanitized`, if set, comes before those."""
     if sanitized is None:
         sanitized = tokenizer.sanitize_control_tokens
     protection: Protection = "strict" if sanitized else "none"

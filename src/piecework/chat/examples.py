@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from piecework.calls.prompt import Prompt, guarded
 from piecework.calls.ragged import Ragged, encode_whole
-from piecework.chat import Chats, ChatTokenizer, _layout
+from piecework.chat import Chats, ChatTokenizer, layout_of
 from piecework.chat.control import Inputs
 from piecework.chat.omissions import find_omission
 from piecework.chat.prompts import Message
@@ -92,7 +92,7 @@ class _Renderer:
 
     def __init__(self, tokenizer: ChatTokenizer, engine: Engine, is_masked: bool, has_tools: bool) -> None:
         template = tokenizer.get_chat_template(None, [] if has_tools else None)
-        self._prompt = partial(_layout(tokenizer, engine, template, None).prompt, engine)
+        self._prompt = partial(layout_of(tokenizer, engine, template, None).prompt, engine)
         self._is_masked = is_masked
         self._skeletons = Skeletons(template, self._analyse)
 

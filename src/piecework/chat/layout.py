@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from piecework.calls.encoded_batch import EncodedBatch
-from piecework.calls.plan import CallOptions, Plan
 from piecework.calls.prompt import Prompt, guarded, prompt_of
 from piecework.chat import markers, prompts, sandbox, turns
 from piecework.chat.control import Checked, ControlTokenGuard, Inputs
-from piecework.chat.segments import assistant_mask, segments_of
+from piecework.chat.segments import segments_of
 from piecework.engine import Engine
 from piecework.engine.guarded import Controls
 
@@ -94,14 +92,6 @@ def layout_for(engine: Engine, style: tuple[Any, ...]) -> Layout:
             known.clear()
         layout = known[style] = Layout(engine, Style(*style))
     return layout
-
-
-def ids_and_mask(engine: Engine, prompt: Prompt) -> tuple[list[int], list[int]]:
-    """Return the ids of a prompt, and 1 for each that is the assistant's."""
-    engine, texts = guarded(engine, [prompt])
-    plan = Plan(engine, CallOptions(add_special_tokens=False, offset_mapping=True))
-    row = EncodedBatch(plan, texts).columns(batched=False)
-    return row["input_ids"], assistant_mask(prompt.segments, row["offset_mapping"])
 
 
 def _controls(engine: Engine, style: Style, roles: Mapping[str, Any]) -> Controls:
