@@ -142,7 +142,8 @@ nb::str push(Stream& stream, nb::handle ids) {
   Id id;
   if (!read_small_int(ids.ptr(), id)) {
     const bool is_list = PyList_CheckExact(ids.ptr());
-    stream.push(ids_of(is_list ? nb::borrow(ids) : nb::module_::import_("piecework.arguments").attr("as_sequence")(ids)));
+    stream.push(ids_of(is_list ? nb::borrow(ids)
+                               : nb::module_::import_("piecework.arguments").attr("as_sequence")(ids)));
   } else if (const Slot* slot = stream.slot_if_steady(id)) {
     PyObject* made = PyUnicode_FromKindAndData(PyUnicode_2BYTE_KIND, slot->units, slot->size);
     if (!made) throw nb::python_error();

@@ -1,4 +1,5 @@
-// A whole call of an accelerated tokenizer on one short text, for which Python would take longer than encoding.
+// A whole call of an accelerated tokenizer on one short text, for which Python would take longer than
+// encoding.
 #include <nanobind/stl/vector.h>
 
 #include "bindings/python.hpp"
@@ -16,7 +17,8 @@ nb::object name(const char* text) { return checked(PyUnicode_InternFromString(te
 
 // As `object.__new__` does.
 nb::object bare(nb::handle type) {
-  return checked(PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(type.ptr()), nb::tuple().ptr(), nullptr));
+  return checked(
+      PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(type.ptr()), nb::tuple().ptr(), nullptr));
 }
 
 // For options under which a row needs no layout: its columns are its ids, and others that are all 0 or all 1.
@@ -58,8 +60,8 @@ void bind_sentences(nb::module_& module) {
       .def(
           "__init__",
           [](Sentences* self, const Encoder& encoder, std::vector<Id> before, std::vector<Id> after,
-             std::size_t most_ids, nb::typed<nb::dict, nb::str, nb::any> constants, nb::object result_type, nb::object rows_type,
-             nb::object plan) {
+             std::size_t most_ids, nb::typed<nb::dict, nb::str, nb::any> constants, nb::object result_type,
+             nb::object rows_type, nb::object plan) {
             new (self) Sentences{&encoder, before, after, most_ids, constants, result_type, rows_type, plan};
           },
           nb::keep_alive<1, 2>())

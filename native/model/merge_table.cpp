@@ -65,7 +65,9 @@ bool MergeTable::try_to_place(std::span<const std::uint64_t> entries, std::uint6
                               std::span<Bucket> buckets, std::span<std::uint64_t> slots) {
   const auto left_of = [](std::uint64_t entry) { return static_cast<Id>(entry >> 43); };
   const auto right_of = [](std::uint64_t entry) { return static_cast<Id>(entry >> 22 & kIdLimit); };
-  const auto hash_of = [&](std::uint64_t entry) { return MergeTable::hash_of(left_of(entry), right_of(entry), seed); };
+  const auto hash_of = [&](std::uint64_t entry) {
+    return MergeTable::hash_of(left_of(entry), right_of(entry), seed);
+  };
   const auto bucket_of = [&](std::uint64_t entry) {
     return MergeTable::bucket_of(left_of(entry), right_of(entry), seed, buckets.size());
   };

@@ -78,7 +78,9 @@ struct Edge {
 // An edge is known by its pair, and pairs are looked at only between characters with these leads. So a lead
 // goes if it starts an edge that would not be seen.
 simd::ByteSet leads_that_show(std::span<const Edge> edges, simd::ByteSet leads) {
-  const auto is_sought = [&](char32_t code) { return has_three_bytes(code) && leads.contains(0xE0 | code >> 12); };
+  const auto is_sought = [&](char32_t code) {
+    return has_three_bytes(code) && leads.contains(0xE0 | code >> 12);
+  };
   const auto is_hidden = [&](const Edge& edge) { return is_sought(edge.outer) && !is_sought(edge.inner); };
   for (auto edge = edges.begin(); (edge = std::ranges::find_if(edges, is_hidden)) != edges.end();) {
     leads.remove(static_cast<std::uint8_t>(0xE0 | edge->outer >> 12));
@@ -136,7 +138,8 @@ void Seams::build(std::span<const Sides> merges, const Vocab& whole_words, simd:
   const auto add_pair = [&](char32_t left, char32_t right) {
     if (!has_three_bytes(left) || !has_three_bytes(right)) return;
     const PairHash hash(left, right);
-    pairs[hash.word(kMostWordBits)] |= std::uint64_t{1} << hash.first_bit() | std::uint64_t{1} << hash.second_bit();
+    pairs[hash.word(kMostWordBits)] |= std::uint64_t{1} << hash.first_bit() | std::uint64_t{1}
+                                                                                  << hash.second_bit();
   };
   std::map<std::string_view, std::set<std::string_view>> partial_pairs;
   for (const Sides& sides : merges) {
@@ -221,7 +224,8 @@ void Seams::mark_all(std::string_view text, std::uint64_t* cuts) const {
   std::uint64_t *held_for = cuts, held = 0, earlier_leads = 0, earlier_edges = 0;
   for (std::size_t from = 0; from < text.size(); poll_interrupt_at(from += simd::kStretch)) {
     const std::string_view stretch = text.substr(from, simd::kStretch);
-    std::uint64_t leads[simd::kStretch / 64], partial_leads[simd::kStretch / 64], partial_ends[simd::kStretch / 64];
+    std::uint64_t leads[simd::kStretch / 64], partial_leads[simd::kStretch / 64],
+        partial_ends[simd::kStretch / 64];
     if (!simd::active.match_all(leads_, stretch, leads)) {
       earlier_leads = 0;
       continue;
@@ -232,7 +236,8 @@ void Seams::mark_all(std::string_view text, std::uint64_t* cuts) const {
     for (std::size_t i = 0; i * 64 < stretch.size(); ++i) {
       const char* const block = &stretch[i * 64];
       std::uint64_t& own_cuts = cuts[from / 64 + i];
-      const std::uint64_t open = leads[i] & (leads[i] << 3 | std::exchange(earlier_leads, leads[i]) >> 61) & ~own_cuts;
+      const std::uint64_t open =
+          leads[i] & (leads[i] << 3 | std::exchange(earlier_leads, leads[i]) >> 61) & ~own_cuts;
       std::uint64_t joined = 0, edges = 0;
       for (std::uint64_t bits = open; bits; bits &= bits - 1) {
         const int at = std::countr_zero(bits);
@@ -243,9 +248,12 @@ void Seams::mark_all(std::string_view text, std::uint64_t* cuts) const {
       }
       edges &= joined;
       std::uint64_t seams = open & ~joined;
-      for (auto bits = may_be_partial ? seams & partial_leads[i] & partial_ends[i] : 0; bits; bits &= bits - 1) {
+      for (auto bits = may_be_partial ? seams & partial_leads[i] & partial_ends[i] : 0; bits;
+           bits &= bits - 1) {
         const int at = std::countr_zero(bits);
-        seams ^= std::uint64_t{may_join_parts(utf8::decode_three(block + at - 3), utf8::decode_three(block + at))} << at;
+        seams ^=
+            std::uint64_t{may_join_parts(utf8::decode_three(block + at - 3), utf8::decode_three(block + at))}
+            << at;
       }
       *std::exchange(held_for, &own_cuts) |= held & ~(edges << 61);
       held = seams & ~(edges >> 3 | edges << 3 | std::exchange(earlier_edges, edges) >> 61);

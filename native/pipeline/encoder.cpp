@@ -188,8 +188,7 @@ class BatchRun {
     for (std::size_t at = 0; at < text.length && made() < options_.enough;) {
       if (at > 0) poll_interrupt();
       const std::size_t slice_first = rows.ids.size();
-      const std::size_t length =
-          std::min(length_for(options_.enough - made(), text), Encoder::kTaskLength);
+      const std::size_t length = std::min(length_for(options_.enough - made(), text), Encoder::kTaskLength);
       const std::size_t begin = std::exchange(at, restarts_.first_in(text, at + length, text.length));
       const Progress slice = worker.encode(chain_, text.slice(begin, at), begin == 0, options_.detail, rows);
       shift(rows, slice_first, done);

@@ -35,7 +35,8 @@ class ShortWords {
     return {slots_.data()};
   }
 
-  // For a word that was not found. It takes the place of any other in its slot, unless its value is too large.
+  // For a word that was not found. It takes the place of any other in its slot, unless its value is too
+  // large.
   void add(std::string_view word, std::uint64_t value) noexcept {
     const std::uint64_t hash = hash_of(word);
     if (value < kValueLimit) slots_[index_of(hash)] = hash << kIndexBits | value;

@@ -24,7 +24,9 @@ inline bool has_vectors() {
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 }
 
-PIECEWORK_VECTOR inline Bytes in_each_lane(Lane lane) { return Bytes(_mm256_broadcastsi128_si256(__m128i(lane))); }
+PIECEWORK_VECTOR inline Bytes in_each_lane(Lane lane) {
+  return Bytes(_mm256_broadcastsi128_si256(__m128i(lane)));
+}
 PIECEWORK_VECTOR inline Lane lane_of(Bytes bytes, int lane) {
   return Lane(lane ? _mm256_extracti128_si256(__m256i(bytes), 1) : _mm256_castsi256_si128(__m256i(bytes)));
 }

@@ -17,7 +17,7 @@ std::uint64_t match(const ByteSet& set, const char* at) {
 bool match_all(const ByteSet& set, std::string_view text, std::uint64_t* words) {
   std::uint64_t any = 0;
   for (std::size_t at = 0; at < text.size(); at += 64) {
-    any |= *words++ = within(match(set, text.data() + at), text.size() - at);
+    any |= * words++ = within(match(set, text.data() + at), text.size() - at);
   }
   return any;
 }
@@ -65,7 +65,8 @@ const Kernels& choose() {
 }  // namespace
 
 constinit const Kernels kPortable = {"portable",
-                                     match, match_all,
+                                     match,
+                                     match_all,
                                      classify,
                                      mark_flagged,
                                      list_bits,

@@ -88,17 +88,19 @@ void Automaton::mark(std::string_view text, Bitmap& cuts) const {
   PairMoves::Room room;
   Buffer<State> states;
   State forward = first_forward_;
-  for_each_chunk(text, room.classes(), [&](std::string_view chunk, std::span<std::uint8_t> classes, State backward) {
-    if (pair_moves_) {
-      const auto width = static_cast<State>(roles_.size());
-      forward = first_forward_ +
-                static_cast<State>(pair_moves_.run(room, classes.size(), backward / width, forward - first_forward_));
-    } else {
-      std::ranges::transform(run(classes, backward, forward, states), room.flags(),
-                             [&](State state) -> std::uint8_t { return state >= first_cutting_ ? 0x80 : 0; });
-    }
-    simd::active.mark_flagged(room.flags(), chunk, &cuts.words()[(chunk.data() - text.data()) / 64]);
-  });
+  for_each_chunk(
+      text, room.classes(), [&](std::string_view chunk, std::span<std::uint8_t> classes, State backward) {
+        if (pair_moves_) {
+          const auto width = static_cast<State>(roles_.size());
+          forward = first_forward_ + static_cast<State>(pair_moves_.run(
+                                         room, classes.size(), backward / width, forward - first_forward_));
+        } else {
+          std::ranges::transform(
+              run(classes, backward, forward, states), room.flags(),
+              [&](State state) -> std::uint8_t { return state >= first_cutting_ ? 0x80 : 0; });
+        }
+        simd::active.mark_flagged(room.flags(), chunk, &cuts.words()[(chunk.data() - text.data()) / 64]);
+      });
 }
 
 void Automaton::find(std::string_view text, const Matcher::Found& found) const {
@@ -113,12 +115,13 @@ void Automaton::find(std::string_view text, const Matcher::Found& found) const {
   Buffer<State> room;  // not on the stack, since `found` runs the later stages
   State last = first_forward_;
   std::uint8_t class_room[kChunk + 64];
-  for_each_chunk(text, class_room, [&](std::string_view chunk, std::span<std::uint8_t> classes, State backward) {
-    const State* states = run(classes, backward, last, room).data();
-    for (const char& byte : chunk) {
-      if (!utf8::is_continuation(byte)) take(&byte - text.data(), *states++);
-    }
-  });
+  for_each_chunk(text, class_room,
+                 [&](std::string_view chunk, std::span<std::uint8_t> classes, State backward) {
+                   const State* states = run(classes, backward, last, room).data();
+                   for (const char& byte : chunk) {
+                     if (!utf8::is_continuation(byte)) take(&byte - text.data(), *states++);
+                   }
+                 });
   take(text.size(), moves_[last]);
 }
 

@@ -32,8 +32,8 @@ class Automaton {
   // A backward state is where its row starts, and a forward one is its column. So both passes just add.
   using State = std::uint32_t;
 
-  // Calls `visit(chunk, classes, backward)` for each chunk of the text, with the classes of the characters that
-  // start in it and the backward state after it.
+  // Calls `visit(chunk, classes, backward)` for each chunk of the text, with the classes of the characters
+  // that start in it and the backward state after it.
   template <class Visit>
   void for_each_chunk(std::string_view text, std::uint8_t* classes, Visit&& visit) const;
   // Returns the forward state after each character, and leaves the last in `forward`.

@@ -22,7 +22,8 @@ PIECEWORK_NO_INLINE auto run_lanes(std::size_t guess, Item* input, std::ptrdiff_
                                    std::integer_sequence<std::ptrdiff_t, kLane...>) {
   std::size_t states[] = {((void)kLane, guess)...};
   const auto step = [move](std::size_t& state, Item* at) { at[kToOutput] = move(state, *at); };
-  for (Item *at = input, *end = input + lane; at != end; at += kStep) (step(states[kLane], at + kLane * lane), ...);
+  for (Item *at = input, *end = input + lane; at != end; at += kStep)
+    (step(states[kLane], at + kLane * lane), ...);
   return std::array{states[kLane]...};
 }
 
@@ -39,8 +40,8 @@ std::size_t pass(std::size_t state, Item* input, std::ptrdiff_t count, Move move
   };
   if (count >= kLanes * kShortestLane) {
     const std::ptrdiff_t lane = count / kLanes * kStep;
-    const auto lasts =
-        run_lanes<kStep, kToOutput>(state, input, lane, move, std::make_integer_sequence<std::ptrdiff_t, kLanes>());
+    const auto lasts = run_lanes<kStep, kToOutput>(state, input, lane, move,
+                                                   std::make_integer_sequence<std::ptrdiff_t, kLanes>());
     state = lasts[0];
     for (std::ptrdiff_t redone = 1; redone < kLanes; ++redone) {
       for (at = redone * lane; at != (redone + 1) * lane && !stays(input[at]);) at += kStep;

@@ -18,7 +18,8 @@ void PairMoves::build(const Moves& backward, const Moves& forward, std::size_t f
       if (row != kNoRow) return row;
       row = forward_moves.size();
       for (const auto& moves : forward) {
-        const std::size_t between = moves[first], last = second == no_state ? between : forward[between][second];
+        const std::size_t between = moves[first],
+                          last = second == no_state ? between : forward[between][second];
         forward_moves.push_back(static_cast<std::uint16_t>(last | (between >= first_cutting ? kFirstCut : 0) |
                                                            (last >= first_cutting ? kSecondCut : 0)));
       }
@@ -42,7 +43,8 @@ void PairMoves::build(const Moves& backward, const Moves& forward, std::size_t f
   writer.value(static_cast<std::uint8_t>(blank));
 }
 
-std::size_t PairMoves::run(Room& room, std::size_t count, std::size_t backward, std::size_t forward) const noexcept {
+std::size_t PairMoves::run(Room& room, std::size_t count, std::size_t backward,
+                           std::size_t forward) const noexcept {
   const std::size_t side = blank_ + 1, pair_count = (count + 1) / 2;
   room.classes()[count] = blank_;
   simd::at_best_level([pairs = std::span(room.parts, pair_count), side] {

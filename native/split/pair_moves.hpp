@@ -17,7 +17,8 @@ class PairMoves {
   static constexpr std::size_t kMostChars = 2048;
 
   // There is a cut before each character that leads to forward state `first_cutting` or a later one.
-  static void build(const Moves& backward, const Moves& forward, std::size_t first_cutting, TableWriter& writer);
+  static void build(const Moves& backward, const Moves& forward, std::size_t first_cutting,
+                    TableWriter& writer);
 
   explicit PairMoves(TableReader& reader)
       : backward_(reader.array<std::uint32_t>()),
@@ -37,7 +38,8 @@ class PairMoves {
     std::uint16_t parts[3 * kPart];
   };
 
-  // Runs both passes over `count` classes, from states numbered as in `build`. Returns the last forward state.
+  // Runs both passes over `count` classes, from states numbered as in `build`. Returns the last forward
+  // state.
   std::size_t run(Room& room, std::size_t count, std::size_t backward, std::size_t forward) const noexcept;
 
  private:
