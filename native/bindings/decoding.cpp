@@ -24,6 +24,7 @@ Id to_id(Integer number) noexcept {
 
 // Reads an int of one internal digit without a call, which is most of the cost of decoding a list.
 bool read_small_int(PyObject* object, Id& id) noexcept {
+  if (const std::size_t value = value_if_shared(object); value < kSharedInts) return id = static_cast<Id>(value), true;
   if (!PyLong_CheckExact(object)) return false;
   auto* number = reinterpret_cast<PyLongObject*>(object);
 #if PY_VERSION_HEX >= 0x030C0000

@@ -3,10 +3,6 @@
 namespace piecework::python {
 namespace {
 
-constexpr std::size_t kSharedInts = 1 << 19;
-
-PyObject* shared_ints[kSharedInts];  // guarded by the GIL, and never freed
-
 std::string type_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
 }  // namespace
@@ -51,26 +47,6 @@ Tables tables_of(nb::handle buffer) {
     delete held;
   };
   return {bytes, std::shared_ptr<Py_buffer>(view.release(), release)};
-}
-
-PyObject* int_of(Id id) {
-  const auto index = static_cast<std::uint32_t>(id);
-  if (index < kSharedInts && shared_ints[index]) [[likely]] {
-    return Py_NewRef(shared_ints[index]);
-  }
-  PyObject* number = PyLong_FromLong(id);
-  if (!number) throw nb::python_error();
-  if (index < kSharedInts) shared_ints[index] = Py_NewRef(number);
-  return number;
-}
-
-nb::typed<nb::list, int> list_of(std::span<const Id> ids) {
-  for (const Id id : ids.first(std::min<std::size_t>(ids.size(), 64)))
-    prefetch(shared_ints[id & (kSharedInts - 1)]);
-  auto list = nb::steal<nb::list>(PyList_New(static_cast<Py_ssize_t>(ids.size())));
-  if (!list.is_valid()) throw nb::python_error();
-  for (std::size_t i = 0; i < ids.size(); ++i) PyList_SET_ITEM(list.ptr(), i, int_of(ids[i]));
-  return list;
 }
 
 // A tuple, because another thread could empty a list while the GIL is released.

@@ -9,6 +9,7 @@
 
 #include "base/parallel.hpp"
 #include "base/tables.hpp"
+#include "bindings/ints.hpp"
 #include "text/source.hpp"
 
 namespace piecework::python {
@@ -39,11 +40,6 @@ Tables tables_of(nb::handle buffer);
 inline nb::bytes to_bytes(const TableWriter& writer) {
   return nb::bytes(writer.bytes().data(), writer.bytes().size());
 }
-
-// A new reference to the int. Those of likely ids are made once and shared.
-PyObject* int_of(Id id);
-
-nb::typed<nb::list, int> list_of(std::span<const Id> ids);
 
 // Many texts, kept alive and readable without the GIL.
 struct Texts {

@@ -73,6 +73,12 @@ class Turns {
   }
 
   void look_up(std::size_t count) noexcept {
+    if (count <= 8) {
+      for (std::size_t i = 0; i < count; ++i) {
+        pairs_[asked_places_[i]] = priority_of(merges_.rank_of(asked_lefts_[i], asked_rights_[i]), asked_places_[i]);
+      }
+      return;
+    }
     std::uint32_t found[kMostAsked];
     merges_.rank_each(asked_lefts_, asked_rights_, count, found);
     for (std::size_t i = 0; i < simd::in_whole_vectors(count); ++i) {
