@@ -11,12 +11,12 @@
 
 namespace piecework {
 
-// Memory that comes straight from the system, on huge pages, once it is large.
+// Memory that comes straight from the system once it is large.
 struct Block {
   void* data = nullptr;
   std::size_t size = 0;
 
-  // To at least `least` bytes, keeping the content.
+  // To at least `least` bytes, keeping the content. Growing in small steps takes linear time.
   void grow(std::size_t least);
   void release() noexcept;
 };
@@ -55,7 +55,7 @@ class Buffer {
   T* room(std::size_t count) {
     const std::size_t needed = (size_ + count) * sizeof(T);
     if (needed > block_.size) [[unlikely]] {
-      block_.grow(std::max(needed, block_.size + block_.size / 2));
+      block_.grow(needed);
     }
     return end();
   }
