@@ -165,8 +165,8 @@ nb::str run_stages(std::span<const StageMaker> stages, const nb::list& tokens) {
 StageMaker call_back(nb::callable function) {
   const auto shared = std::make_shared<nb::callable>(std::move(function));
   return stages::rewrite([shared](std::string_view token) {
-    const nb::gil_scoped_acquire gil;
-    return bytes_of((*shared)(str_of(token)));
+    const WithGil gil;
+    return bytes_of(call_python(*shared, str_of(token)));
   });
 }
 
@@ -220,7 +220,7 @@ void bind_stage_makers(nb::module_& module) {
 nb::bytes build_token_table(const nb::typed<nb::iterable, nb::any>& tokens,
                             const std::optional<Shortcut>& shortcut) {
   std::vector<std::optional<std::string>> strings;
-  for (const nb::handle token : tokens) {
+  for (const nb::handle token : nb::list(tokens)) {
     strings.emplace_back();
     if (!token.is_none()) strings.back() = bytes_of(token);
   }

@@ -100,8 +100,8 @@ nb::typed<nb::list, nb::any> map_on_threads(const nb::typed<nb::callable, nb::an
     const LongWork long_work;
     run_workers(std::min(threads, results.size()), [&](std::size_t) {
       for (std::size_t i; (i = next++) < results.size(); poll_interrupt()) {
-        const nb::gil_scoped_acquire gil;
-        results[i] = work(items[i]);
+        const WithGil gil;
+        results[i] = call_python(work, nb::object(items[i]));
       }
     });
   }

@@ -89,7 +89,7 @@ bool is_ruled_out(nb::object word, nb::handle stop_words) {
     if (nb::len(word.attr(strip)()) < 2) return true;
     word = word.attr(lower)();
   }
-  const int is_listed = PySequence_Contains(stop_words.ptr(), word.ptr());
+  const int is_listed = hanging_at_exit([&] { return PySequence_Contains(stop_words.ptr(), word.ptr()); });
   if (is_listed < 0) throw nb::python_error();
   return is_listed;
 }

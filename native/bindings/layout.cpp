@@ -88,7 +88,7 @@ class HeldSamples : public Samples {
 // A new array of int64, from the caller's `allocate(shape)`.
 class Array {
  public:
-  Array(nb::handle allocate, const nb::tuple& shape) : object(allocate(shape)) {
+  Array(nb::handle allocate, const nb::tuple& shape) : object(call_python(allocate, shape)) {
     if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_WRITABLE) < 0) throw nb::python_error();
   }
   Array(const Array&) = delete;

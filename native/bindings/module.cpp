@@ -4,6 +4,7 @@ namespace piecework::python {
 namespace {
 
 void raise_in_python(const std::exception_ptr& thrown, void*) {
+  if (!thrown) hang();  // not an exception of C++, but the end of a thread that ran Python: see gil.hpp
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {

@@ -40,9 +40,9 @@ Tables tables_of(nb::handle buffer) {
   if (PyObject_GetBuffer(buffer.ptr(), view.get(), PyBUF_SIMPLE) < 0) throw nb::python_error();
   const std::string_view bytes(static_cast<const char*>(view->buf), view->len);
   const auto release = [](Py_buffer* held) {
-    if (nb::is_alive()) {
-      const nb::gil_scoped_acquire gil;
-      PyBuffer_Release(held);
+    if (WithGil::is_possible()) {
+      const WithGil gil;
+      hanging_at_exit([&] { PyBuffer_Release(held); });  // unmapping a file gives up the GIL
     }
     delete held;
   };
@@ -78,7 +78,7 @@ LongWork::LongWork(std::size_t size) {
   if (size < kLeastSize) return;
   released_.emplace();
   interrupts_.emplace([] {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     if (PyErr_CheckSignals() < 0) throw nb::python_error();
   });
 }

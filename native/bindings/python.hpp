@@ -9,6 +9,7 @@
 
 #include "base/parallel.hpp"
 #include "base/tables.hpp"
+#include "bindings/gil.hpp"
 #include "bindings/ints.hpp"
 #include "text/source.hpp"
 
@@ -64,7 +65,7 @@ class LongWork {
  private:
   static constexpr std::size_t kLeastSize = 4096;
 
-  std::optional<nb::gil_scoped_release> released_;
+  std::optional<WithoutGil> released_;
   std::optional<InterruptScope> interrupts_;
 };
 

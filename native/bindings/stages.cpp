@@ -1,6 +1,5 @@
 // Character classes, normalisers, pre-tokenizers, and the stages that run them. engine/steps.py puts them
 // together.
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
@@ -28,14 +27,15 @@ using Shared = std::shared_ptr<const T>;
 // A pattern that has no automaton. Python finds the matches, as spans of characters.
 class PythonMatcher final : public Matcher {
  public:
-  using FindAll = std::function<std::vector<std::pair<std::size_t, std::size_t>>(nb::str)>;
+  using Spans = std::vector<std::pair<std::size_t, std::size_t>>;
+  using FindAll = nb::typed<nb::callable, Spans(nb::str)>;
 
   explicit PythonMatcher(FindAll find_all) : find_all_(std::move(find_all)) {}
 
   void find(std::string_view text, const Found& found) const override {
     const auto matches = [&] {
-      const nb::gil_scoped_acquire gil;
-      return find_all_(str_of(text));
+      const WithGil gil;
+      return nb::cast<Spans>(call_python(find_all_, str_of(text)));
     }();
     std::size_t chars = 0, bytes = 0;
     const auto byte_of = [&](std::size_t place) {

@@ -49,7 +49,7 @@ class BoundStepper {
   }
 
   void follow(nb::handle tokenizer) {
-    nb::object decoding = decoding_of_(tokenizer);
+    nb::object decoding = call_python(decoding_of_, tokenizer);
     stream_.reset();
     decoding_ = std::move(decoding);
     decoder_ = nb::isinstance<Decoder>(decoding_) ? nb::inst_ptr<Decoder>(decoding_) : nullptr;
@@ -59,7 +59,7 @@ class BoundStepper {
 
   void decode(std::span<const Id> ids, std::string& text) {
     if (!stream_) {
-      text = bytes_of(nb::object(decoding_)(list_of(ids)));
+      text = bytes_of(call_python(nb::object(decoding_), list_of(ids)));
       return;
     }
     if (joins_bytes(*decoder_)) return join_bytes(*decoder_, ids, options_, text);

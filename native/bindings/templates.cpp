@@ -34,6 +34,12 @@ nb::object owned(PyObject* made) {
   return nb::steal(made);
 }
 
+// For a function of Python's C interface that may run Python's code.
+template <class... Arguments>
+PyObject* run(PyObject* (*function)(Arguments...), std::type_identity_t<Arguments>... arguments) {
+  return hanging_at_exit([&] { return function(arguments...); });
+}
+
 std::size_t length_of(PyObject* text) noexcept {
   return static_cast<std::size_t>(PyUnicode_GET_LENGTH(text));
 }
@@ -87,25 +93,27 @@ class Step {
 
   // item
   nb::object ticked() {
-    if (meter().is_due()) budget_.attr("tick")();
+    if (meter().is_due()) call_python(budget_.attr("tick"));
     return nb::borrow(argument(0));
   }
 
   // value
   nb::object printed() {
     PyObject* const value = argument(0);
-    return PyUnicode_CheckExact(value) ? nb::borrow(value) : charge(owned(PyObject_Str(value)));
+    return PyUnicode_CheckExact(value) ? nb::borrow(value) : charge(owned(run(PyObject_Str, value)));
   }
 
   // An iterable of values, which are printed.
   nb::object concatenated() {
     nb::list texts;
     std::size_t size = 0;
-    for (const nb::handle part : nb::handle(argument(0))) {
-      const nb::object text = owned(PyObject_Str(part.ptr()));
+    const nb::iterator parts = nb::iter(argument(0));
+    while (const nb::object part = nb::steal(run(PyIter_Next, parts.ptr()))) {
+      const nb::object text = owned(run(PyObject_Str, part.ptr()));
       allow(size += length_of(text.ptr()));
       texts.append(text);
     }
+    if (PyErr_Occurred()) throw nb::python_error();
     return join(texts);
   }
 
@@ -134,7 +142,7 @@ class Step {
     }
     auto* const type = reinterpret_cast<PyObject*>(Py_TYPE(object));
     if (std::ranges::count(made_with_.subspan(3), type) && PyUnicode_READ_CHAR(name, 0) != '_') {
-      if (PyObject* found = PyObject_GetAttr(object, name)) return nb::steal(found);
+      if (PyObject* found = run(PyObject_GetAttr, object, name)) return nb::steal(found);
       if (!PyErr_ExceptionMatches(PyExc_AttributeError)) throw nb::python_error();
       PyErr_Clear();
     }
@@ -160,7 +168,8 @@ class Step {
   }
 
   nb::object in_general() const {
-    return owned(PyObject_Vectorcall(made_with_[1], arguments_.data(), arguments_.size(), nullptr));
+    return owned(hanging_at_exit(
+        [&] { return PyObject_Vectorcall(made_with_[1], arguments_.data(), arguments_.size(), nullptr); }));
   }
 
   // Outside a rendering this raises, which keeps Jinja from folding constants without limits.
@@ -175,14 +184,14 @@ class Step {
   }
 
   void allow(std::size_t size) {
-    if (size > meter().free_size) budget_.attr("allow")(size);
+    if (size > meter().free_size) call_python(budget_.attr("allow"), size);
   }
 
   nb::object charge(nb::object value) {
     Meter& own = meter();
     std::size_t weight = 0;
     if (!weigh_small(value.ptr(), weight) || own.spent + weight > own.sweep_at || own.is_due()) {
-      return budget_.attr("charged")(value);
+      return call_python(budget_.attr("charged"), value);
     }
     own.spent += weight > kSmall ? weight : 0;
     return value;
@@ -204,6 +213,8 @@ PyObject* call(PyObject* made_with, PyObject* const* arguments, Py_ssize_t count
     error.restore();
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (...) {
+    hang();
   }
   return nullptr;
 }
@@ -248,11 +259,11 @@ nb::object plain_copy(nb::handle value, nb::handle convert) {
     for (std::size_t i = 0; i < copy.size(); ++i) copy[i] = plain_copy(nb::object(copy[i]), convert);
     return copy;
   }
-  if (!PyDict_CheckExact(value.ptr())) return convert(value);
+  if (!PyDict_CheckExact(value.ptr())) return call_python(convert, value);
   const nb::object copy = owned(PyDict_Copy(value.ptr()));
   PyObject *key, *item;
   for (Py_ssize_t at = 0; PyDict_Next(copy.ptr(), &at, &key, &item);) {
-    if (!is_scalar(key)) return convert(value);
+    if (!is_scalar(key)) return call_python(convert, value);
     if (!is_scalar(item)) copy[key] = plain_copy(item, convert);
   }
   return copy;

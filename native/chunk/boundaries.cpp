@@ -21,22 +21,20 @@ enum Trait : std::uint8_t {
 
 using Traits = std::array<std::uint8_t, 0x10000>;
 
-const Traits& trait_table() {
-  static const Traits table = [] {
-    Traits made{};
-    const auto give = [&](std::uint8_t traits, std::u16string_view characters) {
-      for (const char16_t character : characters) made[character] |= traits;
-    };
-    give(kSpace, u" \t\n\v\f\r\x85\u2002\u2003\u2009\u200A\u2028\u2029\u3000");
-    give(kEndsSentence | kEndsLine, u".!?…‼⁇⁈⁉。！？｡।॥։።។\u061F\u06D4");
-    give(kEndsClause, u",;:—，、；：､\u060C\u061B");
-    give(kCloses | kEndsLine, u")]}\"'*_»›”’」』）》〉】〕］｝");
-    give(kEndsLine, u";:；：{>");
-    give(kNeedsNoSpace, u"。！？｡，、；：､");
-    return made;
-  }();
-  return table;
-}
+// Made at import: a child that was forked during a first use would wait for it for ever.
+const Traits kTraits = [] {
+  Traits made{};
+  const auto give = [&](std::uint8_t traits, std::u16string_view characters) {
+    for (const char16_t character : characters) made[character] |= traits;
+  };
+  give(kSpace, u" \t\n\v\f\r\x85\u2002\u2003\u2009\u200A\u2028\u2029\u3000");
+  give(kEndsSentence | kEndsLine, u".!?…‼⁇⁈⁉。！？｡।॥։።។\u061F\u06D4");
+  give(kEndsClause, u",;:—，、；：､\u060C\u061B");
+  give(kCloses | kEndsLine, u")]}\"'*_»›”’」』）》〉】〕］｝");
+  give(kEndsLine, u";:；：{>");
+  give(kNeedsNoSpace, u"。！？｡，、；：､");
+  return made;
+}();
 
 template <class Unit>
 class Ranker {
@@ -65,7 +63,7 @@ class Ranker {
 
   unsigned traits(std::size_t at) const noexcept {
     const char32_t code = text_[at];
-    return code < traits_.size() ? traits_[code] : 0;
+    return code < kTraits.size() ? kTraits[code] : 0;
   }
 
   Rank before_space(std::size_t at) const {
@@ -109,7 +107,6 @@ class Ranker {
   }
 
   std::span<const Unit> text_;
-  const Traits& traits_ = trait_table();
 };
 
 }  // namespace

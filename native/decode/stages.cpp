@@ -352,14 +352,14 @@ StageMaker byte_alphabet() { return rewrite(bytes_of_letters); }
 
 StageMaker byte_fallback() { return StageMaker::of<ByteFallback>(); }
 
-std::span<const StageMaker> clean_up() {
-  static const auto passes = [] {
-    std::vector<StageMaker> made{fuse()};
-    for (const Replacement rule : kCleanUp) made.push_back(StageMaker::of<Replace>(rule.from, rule.to));
-    return made;
-  }();
-  return passes;
-}
+// Made at import and never destroyed: other threads may be using it when the process forks or exits.
+static const auto* const clean_up_passes = [] {
+  auto* const made = new std::vector<StageMaker>{fuse()};
+  for (const Replacement rule : kCleanUp) made->push_back(StageMaker::of<Replace>(rule.from, rule.to));
+  return made;
+}();
+
+std::span<const StageMaker> clean_up() { return *clean_up_passes; }
 
 StageMaker ctc(std::string pad_token, std::string word_delimiter, bool cleans_up) {
   return StageMaker::of<Ctc>(pad_token, word_delimiter, cleans_up);
