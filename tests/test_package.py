@@ -50,7 +50,7 @@ def test_a_path_of_the_wrong_type_is_refused_alike_everywhere(bert):
 
 LAYERS = [
     {"errors", "_native"},
-    {"arguments", "cache", "extras", "stored", "unicode"},
+    {"arguments", "cache", "extras", "forks", "stored", "unicode"},
     {"files", "threads"},
     {"recipe"},
     {"patterns"},

@@ -6,6 +6,7 @@ Names are imported on first use, so that loading a model pays only for the parts
 
 from typing import TYPE_CHECKING
 
+from piecework import forks as _forks  # noqa: F401 (it must be in place before the first import on demand)
 from piecework.extras import lazy_names
 
 if TYPE_CHECKING:

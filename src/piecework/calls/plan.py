@@ -1,12 +1,12 @@
 """What a call asks for, compiled once for an engine, so that the call itself is one step into native code."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from piecework import _native
 from piecework.engine import Engine
 from piecework.errors import FileFormatError, InputTypeError, LimitError
+from piecework.forks import cached_property
 from piecework.recipe import Recipe
 from piecework.recipe.template import Marker, TextSlot
 from piecework.threads import default_threads

@@ -7,13 +7,13 @@ is estimated before it runs.
 import re
 import sys
 from collections.abc import ItemsView, KeysView, Mapping, ValuesView
-from functools import cached_property
 from string import Formatter
 from time import thread_time
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from piecework._native import Meter
 from piecework.errors import LimitError
+from piecework.forks import cached_property
 
 MAX_SECONDS = 5.0
 """Long conversations raise it."""

@@ -1,7 +1,6 @@
 """Turns a recipe into native stages, and runs them."""
 
 from collections.abc import Collection
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from piecework import _native
@@ -9,6 +8,7 @@ from piecework.engine.chains import Chains, CutOut, Link
 from piecework.engine.limits import check_limits
 from piecework.engine.restarts import find_restarts
 from piecework.engine.vocab_table import VocabTable
+from piecework.forks import cached_property
 from piecework.recipe import AddedEntry, Recipe
 from piecework.recipe.template import Marker, Template
 

@@ -1,10 +1,10 @@
 """The strings of an engine's tokens, and the trimming of offsets that depends on them."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 
 from piecework import _native
 from piecework.engine.vocab_table import VocabTable
+from piecework.forks import cached_property
 from piecework.recipe import Recipe
 from piecework.recipe.pre_tokenizers import ByteLevel
 from piecework.unicode import spelled_out

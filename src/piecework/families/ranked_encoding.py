@@ -6,7 +6,6 @@ import functools
 import operator
 import re
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from piecework import _native
@@ -14,6 +13,7 @@ from piecework.arguments import as_sequence
 from piecework.engine import Engine
 from piecework.engine.vocab_table import string_table
 from piecework.errors import InputTypeError, UnknownIdError, UsageError
+from piecework.forks import cached_property
 from piecework.recipe import AddedEntry, Recipe
 from piecework.stored import public
 from piecework.tokenizer.state import state_of

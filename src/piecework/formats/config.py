@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from piecework.cache import cached, digest
 from piecework.errors import UsageError
 from piecework.files import json_bytes
+from piecework.forks import cached_property
 from piecework.formats import folder as names
 from piecework.formats.folder import ModelFolder
 from piecework.formats.vocab_files import MAX_ID

@@ -1,12 +1,12 @@
 """Compare a tokenizer with transformers' on given texts, and shrink a difference to a small input."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from piecework.errors import UnsupportedError
 from piecework.extras import require
+from piecework.forks import cached_property
 from piecework.tokenizer.tokenizer import Tokenizer
 
 _MOST_TRIALS = 2000

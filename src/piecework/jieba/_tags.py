@@ -1,13 +1,13 @@
 """Parts of speech: their numbers in native code, and the tags of dictionaries and of users."""
 
 import functools
-import threading
 from collections.abc import Iterable, MutableMapping
 from typing import Any
 
 from piecework import _native
 from piecework.engine.dictionary import DICTIONARY_SHA256
 from piecework.files import TextFile
+from piecework.forks import new_lock
 from piecework.jieba._files import DEFAULT_DICT_NAME, dictionary_text
 from piecework.jieba._tables import Parsed, WordTable, compile_table
 
@@ -21,7 +21,7 @@ JIEBA_TAGS = frozenset([*MODEL_TAGS, "eng"])
 NAMES = [*MODEL_TAGS, "eng"]
 """Every tag that this process has met, by number."""
 _numbers = {name: number for number, name in enumerate(NAMES)}
-_numbering = threading.Lock()
+_numbering = new_lock()
 
 
 def number_of(tag: str) -> int:

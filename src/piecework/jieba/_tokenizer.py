@@ -3,7 +3,6 @@
 import io
 import math
 import re
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, overload
@@ -16,6 +15,7 @@ from piecework.errors import (
     MissingFileError,
     UsageError,
 )
+from piecework.forks import new_lock
 from piecework.jieba._files import DEFAULT_DICT_NAME, LONGEST_WORD, FilePath, WordList
 from piecework.jieba._hmm import default_hmm
 from piecework.jieba._tags import UserTags
@@ -39,7 +39,7 @@ class Tokenizer:
     def __init__(self, dictionary: FilePath | None = None) -> None:
         self.dictionary = None if dictionary is None else _absolute(dictionary)
         self._tags = UserTags()
-        self._lock = self.lock = threading.RLock()  # jieba's name, for programs
+        self._lock = self.lock = new_lock()  # jieba's name, for programs
         self._words: KnownWords | None = None
         self._deleted: dict[str, None] = {}  # the HMM never guesses these, even with another dictionary
 

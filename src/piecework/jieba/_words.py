@@ -1,6 +1,5 @@
 """The words that one `Tokenizer` knows: a dictionary, and its user's changes."""
 
-import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import accumulate, chain
@@ -10,6 +9,7 @@ from piecework import _native
 from piecework.engine.dictionary import DICTIONARY_SHA256, block_ranges, default_dictionary, read_jieba_file
 from piecework.errors import UnsupportedError
 from piecework.files import TextFile
+from piecework.forks import cached_property
 from piecework.jieba._files import DEFAULT_DICT_NAME, compile_dictionary, dictionary_text
 from piecework.unicode import ranges
 
@@ -56,7 +56,7 @@ class KnownWords:
             text for text in _with_beginnings(list(self._user_frequencies)) if text not in self._listed
         )
 
-    @functools.cached_property
+    @cached_property
     def _listed(self) -> dict[str, None]:
         file = self.file or TextFile(DEFAULT_DICT_NAME, read_jieba_file(DEFAULT_DICT_NAME, DICTIONARY_SHA256))
         return _with_beginnings(line.partition(" ")[0] for line in dictionary_text(file).split("\n") if line)

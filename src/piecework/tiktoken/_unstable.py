@@ -3,10 +3,10 @@
 import heapq
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 
 from piecework import _native
 from piecework.engine.vocab_table import string_table
+from piecework.forks import cached_property
 from piecework.recipe.models import RankedBpe
 
 _ONLY_PYTHONS_SPACES = "\x1c\x1d\x1e\x1f"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from piecework.engine.limits import check_limits
 from piecework.errors import FileFormatError, InputTypeError, UnknownIdError, UsageError
 from piecework.families.ranked_encoding import Codec, Names, RankedEncoding
 from piecework.files import TextFile
+from piecework.forks import cached_property
 from piecework.formats import tiktoken
 from piecework.formats.encodings import END_OF_TEXT
 from piecework.formats.vocab_files import MAX_ID, MAX_MODEL_ID

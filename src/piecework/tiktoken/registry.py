@@ -1,7 +1,6 @@
 """Encodings by name: OpenAI's, and those of tiktoken's plug-ins. Each is made once."""
 
 import functools
-import threading
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,6 +8,7 @@ from typing import Any
 
 from piecework.errors import UsageError
 from piecework.files import TextFile
+from piecework.forks import new_lock
 from piecework.formats import tiktoken
 from piecework.formats.encodings import OPENAI
 from piecework.recipe.models import RankedBpe
@@ -30,7 +30,7 @@ _GPT2_FILES = {
 }
 """They hold r50k_base's ranks."""
 _PLUG_INS, _TIKTOKENS_OWN = "tiktoken_ext", "openai_public"
-_making = threading.RLock()  # A plug-in's constructor may ask for another encoding.
+_making = new_lock()  # A plug-in's constructor may ask for another encoding.
 
 
 @public("piecework.tiktoken")

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import operator
-from _thread import allocate_lock
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from piecework.engine import Engine
 from piecework.engine.vocab_table import VocabTable
 from piecework.errors import FileFormatError, UsageError
+from piecework.forks import new_lock
 from piecework.recipe import Recipe
 from piecework.recipe.decoders import ByteLevelDecoder
 from piecework.recipe.normalizers import Lowercase, Prepend
@@ -57,7 +57,7 @@ class TokenizerState:
         self._variants: dict[Hashable, TokenizerState] = {}  # likewise
         self.built: Engine | None = None  # `engine`, for a caller in a hurry
         self._decoder_by_role: tuple[object, Decoder] | None = None
-        self._changing = allocate_lock()
+        self._changing = new_lock()
 
     @property
     def engine(self) -> Engine:

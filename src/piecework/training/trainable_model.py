@@ -6,10 +6,10 @@ A symbol is a token as the merges spell it. Training, extending and pruning work
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from itertools import pairwise
 
 from piecework.errors import UnsupportedError
+from piecework.forks import cached_property
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, FairseqBpe, Model, RankedBpe, WordPiece
 from piecework.recipe.normalizers import BytesToUnicode

@@ -5,11 +5,11 @@ Nearly all of it is the vocabulary. The rest, its outline, is cached: a warm loa
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 from piecework.cache import cached, digest
 from piecework.errors import LimitError, UnsupportedError
+from piecework.forks import cached_property
 from piecework.formats.gguf.metadata import Metadata
 from piecework.formats.gguf.splits import SPLITS, Splits
 from piecework.formats.sentencepiece import BYTE_PIECES, check_pieces, decoder_of

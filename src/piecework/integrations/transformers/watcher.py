@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Hashable
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from piecework.cache import digest
@@ -10,6 +10,7 @@ from piecework.calls.plan import Plan
 from piecework.engine import Engine
 from piecework.engine.decoding import Decoder
 from piecework.errors import UnsupportedError
+from piecework.forks import cached_property
 from piecework.formats.tokenizer_json import read_recipe
 from piecework.integrations.transformers.decode_stream import make_relay
 from piecework.recipe import AddedEntry, Recipe
