@@ -62,6 +62,7 @@ DAMAGE = {
 def test_a_damaged_entry_is_replaced(damage, folder):
     is_built()
     [entry] = folder.iterdir()
+    entry.chmod(0o600)
     entry.write_bytes(DAMAGE[damage](entry.read_bytes()))
     assert [is_built(), is_built()] == [True, False]
 
@@ -100,20 +101,36 @@ def test_a_full_disk_leaves_no_draft(folder):
 
 
 @needs_posix
-def test_what_is_made_is_private(folder):
+def test_what_is_made_is_private_and_an_entry_cannot_be_written_over(folder):
     is_built()
-    assert [path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir())] == [0, 0]
+    assert [path.stat().st_mode & 0o777 for path in (folder, *folder.iterdir())] == [0o700, 0o400]
 
 
 @needs_posix
-@pytest.mark.parametrize("fault", ["group", "others", "owner"])
-def test_a_folder_that_others_may_write_to_is_neither_read_nor_written(fault, folder, monkeypatch):
+@pytest.mark.parametrize("mode", [0o775, 0o2770, 0o1777])
+def test_a_folder_that_others_may_write_to_gets_a_private_one(mode, folder):
     is_built()
-    folder.chmod({"group": 0o770, "others": 0o707, "owner": 0o700}[fault])
+    folder.chmod(mode)
+    assert [is_built(), is_built()] == [True, False]
+    own = folder / f"user-{os.geteuid()}"
+    assert own.stat().st_mode & 0o077 == 0 and len(list(own.iterdir())) == 1
+
+
+@needs_posix
+@pytest.mark.parametrize("fault", ["group", "link", "owner"])
+def test_a_private_folder_that_is_not_so_is_refused_with_one_warning(fault, folder, monkeypatch, caplog):
     if fault == "owner":
         monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
-    assert is_built() and is_built("other")
-    assert len(list(folder.iterdir())) == 1
+    (folder / "elsewhere").mkdir(0o700, parents=True)
+    folder.chmod(0o775)
+    own = folder / f"user-{os.geteuid()}"
+    if fault == "link":
+        own.symlink_to("elsewhere")
+    else:
+        own.mkdir()
+        own.chmod(0o770 if fault == "group" else 0o700)
+    assert is_built() and is_built() and not list(own.iterdir())
+    assert caplog.text.count("compiled on each load") == 1
 
 
 @needs_posix
@@ -211,6 +228,7 @@ def test_a_tokenizer_gives_the_same_ids_from_a_cache_in_any_state(folder, tmp_pa
     cold = run_python("-c", script, model)
     assert run_python("-c", script, model) == cold
     for entry in list(folder.iterdir()):
+        entry.chmod(0o600)
         entry.write_bytes(entry.read_bytes()[::-1])
     assert run_python("-c", script, model) == cold
     assert run_python("-c", script, model, PIECEWORK_CACHE=os.devnull) == cold

@@ -39,6 +39,7 @@ NB_MODULE(_native, module) {
   bind_layout(module);
   bind_decoding(module);
   bind_stepping(module);
+  bind_stopping(module);
   bind_jieba(module);
   bind_training(module);
 }

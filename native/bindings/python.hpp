@@ -93,6 +93,7 @@ void bind_sentences(nb::module_& module);
 void bind_splitting(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_stepping(nb::module_& module);
+void bind_stopping(nb::module_& module);
 void bind_templates(nb::module_& module);
 void bind_training(nb::module_& module);
 

@@ -551,6 +551,18 @@ class Stepper:
 
     def step(self, arg0: object, arg1: object, /) -> str | None: ...
 
+class Stop:
+    def __init__(self) -> None: ...
+
+    def set(self) -> None: ...
+
+    def is_set(self) -> bool: ...
+
+    def run(self, work: Callable[[], Any], /) -> Any:
+        """
+        Return `work()`. Once this is set, its native calls raise KeyboardInterrupt.
+        """
+
 class JiebaDictionary:
     def __init__(self, arg: object, /) -> None: ...
 

@@ -5,6 +5,7 @@ content followed by a checksum of key and content, so that the content starts on
 """
 
 import contextlib
+import functools
 import mmap
 import os
 import sys
@@ -54,14 +55,28 @@ def _location() -> Path:
 
 
 def _private_folder() -> Path | None:
-    """Native code trusts the tables, so a folder that others may write to is not used."""
+    """Native code trusts the tables, so in a folder that others may write to we make one of our own."""
     try:
         folder = _location()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
+        if _is_private(folder.stat()):
+            return folder
+        folder /= f"user-{os.geteuid()}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder if _is_private(folder.stat()) and not folder.is_symlink() else _refused(folder)
     except (OSError, RuntimeError):  # RuntimeError: the user has no home
         return None
-    return folder if _is_private(status) else None
+
+
+@functools.cache
+def _refused(folder: Path) -> Path | None:
+    import logging
+
+    logging.getLogger("piecework").warning(
+        "Others can write to %s, so tables are compiled on each load. Set PIECEWORK_CACHE to another folder.",
+        folder,
+    )
+    return None
 
 
 def _is_private(status: os.stat_result) -> bool:
@@ -92,6 +107,8 @@ def _write(path: Path, content: bytes) -> None:
         with draft.open("wb") as file:
             file.write(content)
             file.write(_checksum(path.name, content))
+        if sys.platform != "win32":  # which protects a mapped file itself, and deletes none that is read-only
+            draft.chmod(0o400)  # A process that has it mapped would die if it were written over.
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -33,6 +33,7 @@ class ProcessEncoder:
         self._arguments = tokenizer, job
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
         self._here: ConversationEncoder | None = None
+        self._is_closed = False
 
     def encode(self, block: Block, source: str) -> Frame:
         """Do as `ConversationEncoder` does."""
@@ -43,15 +44,16 @@ class ProcessEncoder:
             return self._here.encode(block, source)
         try:
             result: Frame | Exception = _ask(self._workers[thread], (block, source))
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):  # ValueError: after `close`
             raise PieceworkError("A worker process died. Finished work is kept.") from None
         if isinstance(result, Exception):
             raise result
         return result
 
     def close(self) -> None:
-        """End the processes."""
-        for worker in self._workers.values():
+        """End the processes, also those at work."""
+        self._is_closed = True
+        for worker in list(self._workers.values()):
             with contextlib.suppress(OSError), worker:
                 worker.kill()
 
@@ -68,8 +70,12 @@ class ProcessEncoder:
                 env=environment,
                 start_new_session=True,
             )
+            if self._is_closed:  # meanwhile
+                self.close()
             _ask(self._workers[thread], self._arguments)
         except Exception as error:  # such as from a tokenizer whose class is in the caller's script
+            if self._is_closed:
+                raise
             _log.warning("Rendering on one core, as a worker process did not start (%r).", error)
             self._here = ConversationEncoder(*self._arguments)
 

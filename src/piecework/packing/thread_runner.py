@@ -5,14 +5,14 @@ to one pool that all share, so a single compressed file keeps the cores as busy 
 For conversations, each of its threads hands the work to a process.
 """
 
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from typing import IO, TypeVar
 
+from piecework import _native
 from piecework.corpus.blocks import read_blocks
 from piecework.corpus.records import Block
 from piecework.corpus.urls import is_url
@@ -55,35 +55,36 @@ def run_on_threads(
     tokenizer: Tokenizer, job: PackJob, units: list[Unit], threads: int, advance: Advance
 ) -> Generator[Unit, None, None]:
     """Yield each unit, in order, once its part is whole or holds a bad record that stops the run."""
-    with _encoding(tokenizer, job, units, threads) as encode:
-        runner = _Runner(encode, job, threads, advance)
-        readers = ThreadPoolExecutor(threads, "piecework-read")
-        try:
-            yield from in_order((readers.submit(runner.run, unit) for unit in units), lambda: UNITS_AHEAD)
-        finally:
-            runner.stopping.set()
-            readers.shutdown(cancel_futures=True)
-            runner.encoders.shutdown(cancel_futures=True)
+    encode, end_processes = _encoding(tokenizer, job, units, threads)
+    runner = _Runner(encode, job, threads, advance)
+    readers = ThreadPoolExecutor(threads, "piecework-read")
+    try:
+        yield from in_order((readers.submit(runner.run, unit) for unit in units), lambda: UNITS_AHEAD)
+    finally:
+        runner.stopping.set()
+        end_processes()
+        readers.shutdown(cancel_futures=True)
+        runner.encoders.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def _encoding(tokenizer: Tokenizer, job: PackJob, units: list[Unit], threads: int) -> Iterator[_Encode]:
+def _encoding(
+    tokenizer: Tokenizer, job: PackJob, units: list[Unit], threads: int
+) -> tuple[_Encode, Callable[[], None]]:
+    """Return what encodes a block, and what ends its processes."""
     if not job.settings.chat:
-        yield DocumentEncoder(tokenizer, job).encode
-        return
+        return DocumentEncoder(tokenizer, job).encode, lambda: None
     from piecework.packing import conversations, processes  # Jinja takes a while to import
 
     size = sum(LEAST_FOR_PROCESSES if unit.size is None else unit.size for unit in units)
     if threads == 1 or size < LEAST_FOR_PROCESSES:
-        yield conversations.ConversationEncoder(tokenizer, job).encode
-        return
-    with closing(processes.ProcessEncoder(tokenizer, job)) as encoder:
-        yield encoder.encode
+        return conversations.ConversationEncoder(tokenizer, job).encode, lambda: None
+    encoder = processes.ProcessEncoder(tokenizer, job)
+    return encoder.encode, encoder.close
 
 
 class _Runner:
     def __init__(self, encode: _Encode, job: PackJob, threads: int, advance: Advance) -> None:
-        self.stopping = threading.Event()
+        self.stopping = _native.Stop()
         self.encoders = ThreadPoolExecutor(threads, "piecework-encode")
         self._encode = encode
         self._job = job
@@ -119,7 +120,8 @@ class _Runner:
     def _write_frames(self, file: IO[bytes], unit: Unit, kept: int) -> bool:
         """Write the frames after the first `kept`, and return whether that reached the unit's end."""
         blocks = islice(self._blocks(unit), kept, None)
-        futures = (self.encoders.submit(self._encode, block, unit.source.name) for block in blocks)
+        tasks = (partial(self._encode, block, unit.source.name) for block in blocks)
+        futures = (self.encoders.submit(self.stopping.run, task) for task in tasks)
         for frame in in_order(futures, lambda: self._threads // len(self._under_way) + 1):
             write_frame(file, frame)
             if self._is_final(frame):
