@@ -23,6 +23,8 @@ struct Stop {
 }  // namespace
 
 void bind_stopping(nb::module_& module) {
+  module.def("poll_interrupt", poll_interrupt,
+             "Let a `Stop` that runs this thread's work end a wait in Python.");
   nb::class_<Stop>(module, "Stop")
       .def(nb::init<>())
       .def("set", [](Stop& self) { self.is_set = true; })

@@ -86,7 +86,9 @@ void FloatUnigram::encode_word(std::string_view word, Job& job) const {
   for (std::uint32_t at = size, steps = 0; at > 0; poll_interrupt_at(++steps)) {
     at = std::exchange(nodes[at].link, std::exchange(later, at));
   }
-  for (std::uint32_t begin = 0, end = later; begin < size; begin = std::exchange(end, nodes[end].link)) {
+  for (std::uint32_t begin = 0, end = later, steps = 0; begin < size;
+       begin = std::exchange(end, nodes[end].link)) {
+    poll_interrupt_at(++steps);
     emit(nodes[end].draft, word.substr(begin, end - begin), job);
   }
 }

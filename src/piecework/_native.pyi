@@ -551,6 +551,9 @@ class Stepper:
 
     def step(self, arg0: object, arg1: object, /) -> str | None: ...
 
+def poll_interrupt() -> None:
+    """Let a `Stop` that runs this thread's work end a wait in Python."""
+
 class Stop:
     def __init__(self) -> None: ...
 

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -26,6 +27,7 @@ pytestmark = [
 ]
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
+LETTERS_FOR_DIGITS = str.maketrans("0123456789", "ghilmnorst")
 LAYOUTS = [{"eod": True}, {"shuffle": True, "validation": 0.2, "shard_size": 50_000, "row_length": 64}]
 
 
@@ -227,3 +229,34 @@ def test_an_input_that_is_swapped_and_put_back(gpt2, save, tmp_path, monkeypatch
         pack(gpt2, source, tmp_path / "out")
     pack(gpt2, source, tmp_path / "out")
     assert set(map(gpt2.decode, TokenDataset(tmp_path / "out"))) == {"right"}
+
+
+@needs_fork
+@pytest.mark.parametrize("wait", ["one long word", "a silent pipe"])
+def test_ctrl_c_ends_what_a_worker_is_in_the_middle_of(wait, gpt2, tmp_path, monkeypatch, request):
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, former))
+    outcomes, encode = [], DocumentEncoder.encode
+    reading, writing = os.pipe()
+
+    def interrupt():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    def watched(*call):
+        outcomes.append("begun")
+        interrupt()
+        encode(*call)
+        outcomes.append("finished")
+
+    with os.fdopen(reading) as pipe, os.fdopen(writing, "wb"):
+        if wait == "a silent pipe":
+            source, expected = "-", []
+            monkeypatch.setattr(sys, "stdin", pipe)
+            threading.Timer(0.2, interrupt).start()
+        else:
+            source, expected = tmp_path / "word.txt", ["begun"]
+            source.write_text(random.Random(0).randbytes(15_000_000).hex().translate(LETTERS_FOR_DIGITS))
+            monkeypatch.setattr(DocumentEncoder, "encode", watched)
+        with pytest.raises(KeyboardInterrupt):
+            pack(gpt2, source, tmp_path / "out", input_format="text")
+    assert outcomes == expected

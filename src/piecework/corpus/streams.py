@@ -4,11 +4,13 @@ import codecs
 import contextlib
 import io
 import re
+import select
 import shutil
 import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+from piecework import _native
 from piecework.corpus.records import is_text
 from piecework.errors import FileFormatError
 from piecework.files import encoding_of, refuse_lfs_pointer
@@ -40,7 +42,9 @@ class Stream:
         return self._stored.tell() if self._stored else self._piped
 
     def _counted(self, file: IO[bytes]) -> Iterator[bytes]:
-        for chunk in chunks_of(file):
+        is_pipe = isinstance(getattr(file, "raw", None), io.FileIO)
+        for chunk in _arriving(file) if is_pipe else chunks_of(file):
+            _native.poll_interrupt()
             self._piped += len(chunk)
             yield chunk
 
@@ -103,6 +107,17 @@ def chunks_of(file: Any, first: bytes = b"") -> Iterator[bytes]:
     """Yield `first`, and then the rest of a file."""
     yield first
     while chunk := file.read(CHUNK_SIZE):
+        yield chunk
+
+
+def _arriving(pipe: Any) -> Iterator[bytes]:
+    """Yield what comes through a pipe. In a thread of `pack`, Ctrl-C would not end a plain read."""
+    while True:
+        with contextlib.suppress(OSError, ValueError):  # Windows can wait only for sockets
+            while not select.select([pipe], [], [], 0.05)[0]:
+                _native.poll_interrupt()
+        if not (chunk := pipe.read1(CHUNK_SIZE)):
+            return
         yield chunk
 
 

@@ -95,7 +95,7 @@ class _Runner:
     def run(self, unit: Unit) -> Unit:
         self._under_way.add(unit.part)
         try:
-            self._write_part(unit)
+            self.stopping.run(partial(self._write_part, unit))
         finally:
             self._under_way.remove(unit.part)
         return unit
