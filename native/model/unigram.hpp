@@ -3,9 +3,9 @@
 // Sums are doubles, added from the left as in tokenizers, and a tie keeps the path that was found first.
 #pragma once
 
+#include "model/piece_finder.hpp"
 #include "model/unknown.hpp"
 #include "pipeline/stage.hpp"
-#include "text/char_trie.hpp"
 
 namespace piecework {
 
@@ -22,17 +22,14 @@ class Unigram final : public Model {
   void encode_word(std::string_view word, Job& job) const override;
 
  private:
-  struct Place;
+  struct Path;
 
-  void extend(std::span<Place> places, std::uint32_t first, std::uint32_t last) const;
-  void emit_path(std::span<Place> places, std::uint32_t first, Job& job) const;
+  void emit_path(Lattice<Path>& lattice, std::size_t index, std::string_view word, Job& job) const;
   void emit_unknown(std::string_view text, Job& job) const;
 
   TableReader tables_;
   CharTrie pieces_;
-  std::span<const double> scores_;
-  double unknown_score_;
-  std::size_t longest_piece_;  // in characters
+  const double* scores_;  // by id, from `kNoId` for an unknown character
   std::shared_ptr<const StringTable> vocab_;
   Id unknown_;
   ByteTokens byte_tokens_;

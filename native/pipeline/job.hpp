@@ -16,6 +16,8 @@ struct Frame {
   Rewriter rewriter;
   Bitmap cuts;
   Buffer<std::string_view> words;
+  TextBuffer copies;  // of the words that a normaliser changed
+  Buffer<std::uint32_t> copied;  // which those are
 };
 
 struct Caches {

@@ -3,10 +3,35 @@
 #include "pipeline/caching.hpp"
 
 namespace piecework {
+namespace {
+
+using Texts = std::span<const std::string_view>;
+
+// Text i has become the `words` up to `ends[i]`. Hands them all on at once, for a model that gains by that,
+// and makes `ends` count tokens.
+void hand_on_together(const Stage& next, Texts words, std::span<std::uint32_t> ends, Job& job) {
+  Scratch<std::uint32_t, 4096> tokens_before(words.size() + 1);
+  tokens_before[0] = 0;
+  next.encode_many(words, job, tokens_before.data() + 1);
+  for (std::uint32_t& end : ends) end = tokens_before[end];
+}
+
+}  // namespace
 
 Rewriting::Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next)
     : Link(std::move(next)), normalizer_(std::move(normalizer)), scope_(scope) {
   needs_opening |= scope != kAll;
+}
+
+std::string_view Rewriting::rewrite(std::string_view text, bool aligned, Job& job) const {
+  Rewriter& rewriter = job.frames[depth].rewriter;
+  const auto most = std::min<std::uint64_t>(text.size() + job.spare_bytes, 2 * kMostStretchBytes);
+  rewriter.start(text, aligned, static_cast<std::size_t>(most));
+  normalizer_->rewrite(rewriter);
+  const std::string_view result = rewriter.finish();
+  job.spare_bytes -=
+      std::min<std::uint64_t>(job.spare_bytes, result.size() - std::min(result.size(), text.size()));
+  return result;
 }
 
 void Rewriting::encode(std::string_view text, Job& job) const {
@@ -17,13 +42,8 @@ void Rewriting::encode(std::string_view text, Job& job) const {
 
   Rewriter& rewriter = job.frames[depth].rewriter;
   const bool follows_opening = is_opening && next_->needs_opening;
-  const auto most = std::min<std::uint64_t>(text.size() + job.spare_bytes, 2 * kMostStretchBytes);
-  rewriter.start(text, job.has_spans() || follows_opening, static_cast<std::size_t>(most));
-  normalizer_->rewrite(rewriter);
-  const std::string_view result = rewriter.finish();
+  const std::string_view result = rewrite(text, job.has_spans() || follows_opening, job);
   if (result.data() == text.data()) return next_->encode(text, job);
-  job.spare_bytes -=
-      std::min<std::uint64_t>(job.spare_bytes, result.size() - std::min(result.size(), text.size()));
 
   std::uint32_t opening = 0;
   while (follows_opening && opening < result.size() &&
@@ -55,13 +75,42 @@ void Rewriting::encode(std::string_view text, Job& job) const {
   }
 }
 
-void Cutting::encode(std::string_view text, Job& job) const {
+void Rewriting::encode_many(Texts texts, Job& job, std::uint32_t* ends) const {
+  if (job.has_spans() || needs_opening) return Link::encode_many(texts, job, ends);
+  Frame& frame = job.frames[depth];
+  frame.words.clear();
+  frame.copies.clear();
+  frame.copied.clear();
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    if (const std::string_view result = rewrite(texts[i], false, job); !result.empty()) {
+      if (result.data() != texts[i].data()) {
+        frame.copied.push_back(static_cast<std::uint32_t>(frame.words.size()));
+        frame.copies.append(result);
+      }
+      frame.words.push_back(result);
+    }
+    ends[i] = static_cast<std::uint32_t>(frame.words.size());
+  }
+  const char* copy = frame.copies.view().data();
+  for (const std::uint32_t i : frame.copied) {
+    std::string_view& word = frame.words[i];
+    word = {std::exchange(copy, copy + word.size()), word.size()};
+  }
+  hand_on_together(*next_, frame.words, {ends, texts.size()}, job);
+}
+
+// With a bit at the end of each word, and no other.
+Bitmap& Cutting::cuts_in(std::string_view text, Job& job) const {
   Bitmap& cuts = job.frames[depth].cuts;
   cuts.reset(text.size());
   for (const auto& cutter : cutters_) cutter->mark(text, cuts);
   cuts.set(text.size());
   cuts.words()[0] &= ~std::uint64_t{1};
+  return cuts;
+}
 
+void Cutting::encode(std::string_view text, Job& job) const {
+  Bitmap& cuts = cuts_in(text, job);
   // Two kilobytes at a time, so that the bounds stay in the fastest cache.
   constexpr std::size_t kWords = 32;
   std::uint32_t bounds[1 + kWords * 64 + 16];
@@ -75,6 +124,20 @@ void Cutting::encode(std::string_view text, Job& job) const {
     next_->encode_each(text.data(), std::span<const std::uint32_t>(bounds, end), job);
     bounds[0] = end[-1];
   }
+}
+
+void Cutting::encode_many(Texts texts, Job& job, std::uint32_t* ends) const {
+  Buffer<std::string_view>& words = job.frames[depth].words;
+  words.clear();
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const char* begin = texts[i].data();
+    cuts_in(texts[i], job).for_each([&](std::size_t at) {
+      const char* const end = texts[i].data() + at;
+      words.push_back({std::exchange(begin, end), end});
+    });
+    ends[i] = static_cast<std::uint32_t>(words.size());
+  }
+  hand_on_together(*next_, words, {ends, texts.size()}, job);
 }
 
 bool Splitting::joins(bool delimiter_before, bool delimiter_after) const noexcept {
@@ -120,18 +183,52 @@ void Splitting::encode(std::string_view text, Job& job) const {
   if (count > 0) hand_on();
 }
 
-// Hands on the words of all the texts at once, for a model that gains by that.
-void Splitting::encode_many(std::span<const std::string_view> texts, Job& job, std::uint32_t* ends) const {
+void Splitting::encode_many(Texts texts, Job& job, std::uint32_t* ends) const {
   Buffer<std::string_view>& words = job.frames[depth].words;
   words.clear();
   for (std::size_t i = 0; i < texts.size(); ++i) {
     for_each_word(texts[i], [&](std::string_view word) { words.push_back(word); });
     ends[i] = static_cast<std::uint32_t>(words.size());
   }
-  Scratch<std::uint32_t, 512> tokens_before(words.size() + 1);
-  tokens_before[0] = 0;
-  next_->encode_many(words, job, tokens_before.data() + 1);
-  for (std::size_t i = 0; i < texts.size(); ++i) ends[i] = tokens_before[ends[i]];
+  hand_on_together(*next_, words, {ends, texts.size()}, job);
+}
+
+// The two kinds of word are encoded apart, and their tokens are then put back in order.
+void KeepingWords::encode_many(Texts words, Job& job, std::uint32_t* ends) const {
+  if (job.has_spans()) return Link::encode_many(words, job, ends);
+  Buffer<Id>& ids = job.tokens->ids;
+  const std::size_t earlier = ids.size();
+  for (constexpr std::size_t kMost = StringTable::kMostFound; !words.empty();) {
+    const Texts some = words.first(std::min(words.size(), kMost));
+    words = words.subspan(some.size());
+    Id found[kMost];
+    words_->find_many(some, found);
+    struct {
+      std::string_view words[kMost];
+      std::uint32_t bounds[kMost + 1] = {};
+      std::size_t count = 0, first_token;
+    } kinds[2];
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      auto& kind = kinds[found[i] != kNoId];
+      kind.words[kind.count++] = some[i];
+    }
+    const std::size_t first = ids.size();
+    for (const bool is_kept : {false, true}) {
+      auto& kind = kinds[is_kept];
+      kind.first_token = ids.size() - first;
+      (is_kept ? shortcut_ : next_)->encode_many({kind.words, std::exchange(kind.count, 0)}, job, kind.bounds + 1);
+    }
+    Scratch<Id, 8 * kMost> made(ids.size() - first);
+    std::copy(ids.begin() + first, ids.end(), made.data());
+    Id* to = ids.begin() + first;
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      auto& kind = kinds[found[i] != kNoId];
+      const Id* const from = made.data() + kind.first_token;
+      to = std::copy(from + kind.bounds[kind.count], from + kind.bounds[kind.count + 1], to);
+      ++kind.count;
+      *ends++ = static_cast<std::uint32_t>(to - ids.begin() - earlier);
+    }
+  }
 }
 
 }  // namespace piecework

@@ -17,8 +17,11 @@ class Rewriting final : public Link {
 
   Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next);
   void encode(std::string_view text, Job& job) const override;
+  void encode_many(std::span<const std::string_view> texts, Job& job, std::uint32_t* ends) const override;
 
  private:
+  std::string_view rewrite(std::string_view text, bool aligned, Job& job) const;
+
   std::shared_ptr<const Normalizer> normalizer_;
   Scope scope_;
 };
@@ -29,8 +32,11 @@ class Cutting final : public Link {
   Cutting(std::vector<std::shared_ptr<const Cutter>> cutters, StagePtr next)
       : Link(std::move(next)), cutters_(std::move(cutters)) {}
   void encode(std::string_view text, Job& job) const override;
+  void encode_many(std::span<const std::string_view> texts, Job& job, std::uint32_t* ends) const override;
 
  private:
+  Bitmap& cuts_in(std::string_view text, Job& job) const;
+
   std::vector<std::shared_ptr<const Cutter>> cutters_;
 };
 
@@ -64,6 +70,7 @@ class KeepingWords final : public Link {
   void encode(std::string_view word, Job& job) const override {
     (words_->find(word) == kNoId ? next_ : shortcut_)->encode(word, job);
   }
+  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  private:
   std::shared_ptr<const StringTable> words_;

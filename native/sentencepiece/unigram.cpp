@@ -1,10 +1,10 @@
 #include "sentencepiece/unigram.hpp"
 
-#include "pipeline/caching.hpp"
-
 #include <cmath>
 
-#include "model/piece_finder.hpp"
+#include "base/borrowed.hpp"
+#include "pipeline/caching.hpp"
+#include "simd/levels.hpp"
 
 namespace piecework::sentencepiece {
 namespace {
@@ -20,14 +20,12 @@ void FloatUnigram::build(const std::vector<Piece>& pieces, float unknown_score, 
   std::vector<CharTrie::Entry> entries;
   std::vector<Seams::Sides> sides;
   std::vector<Step> steps;
-  std::size_t longest_piece = 0;
   float largest_score = std::abs(unknown_score);
   for (const Piece& piece : pieces) {
     const std::string_view text = piece.text;
     entries.push_back({text, piece.id});
     steps.resize(std::max<std::size_t>(steps.size(), piece.id + 1));
     steps[piece.id] = {piece.score, static_cast<std::uint32_t>(text.size())};
-    longest_piece = std::max(longest_piece, utf8::count_chars(text));
     largest_score = std::max(largest_score, std::abs(piece.score));
     for (std::size_t at = 1; at < text.size(); ++at) {
       if (byte_at(&text[at]) >> 4 == 0xE) sides.push_back({text.substr(0, at), text.substr(at)});
@@ -37,7 +35,6 @@ void FloatUnigram::build(const std::vector<Piece>& pieces, float unknown_score, 
   CharTrie::build(std::move(entries), writer);
   Seams::build(sides, {}, simd::ByteSet::of(0xE0, 0xEF), writer);
   writer.array(steps);
-  writer.value(longest_piece);
   writer.value(largest_score);
 }
 
@@ -46,7 +43,6 @@ FloatUnigram::FloatUnigram(Tables tables, Fallback fallback)
       pieces_(tables_),
       seams_(tables_),
       steps_(tables_.array<Step>()),
-      longest_piece_(tables_.value<std::size_t>()),
       largest_score_(tables_.value<float>()),
       doubt_(static_cast<std::uint32_t>(steps_.size() - 1)),
       unknown_(doubt_ - 4),
@@ -93,12 +89,10 @@ void FloatUnigram::encode_word(std::string_view word, Job& job) const {
   }
 }
 
-// A place in a word, before a character or at its end, with the best path that ends there.
-struct Drafting::Place {
+// The best path that ends at a place.
+struct Drafting::Path {
   double score, runner_up;
   std::uint32_t link, draft;
-  std::uint32_t number;  // in the trie, of the character that follows
-  std::uint32_t size;    // of that character, or 0 at the end
 
   // Which path wins cannot be predicted, so nothing branches.
   void offer(double path_score, std::uint32_t start, std::uint32_t step) noexcept {
@@ -115,69 +109,44 @@ void Drafting::encode_word(std::string_view word, Job& job) const {
   encode_many({&word, 1}, job, &end);
 }
 
-// The places of some words lie in one row. A link counts from the start of the row.
 void Drafting::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   const std::size_t earlier = job.tokens->ids.size();
-  Place places[2 * (kLongestDraft + 1)];
-  std::uint32_t starts[kLongestDraft + 2];
-  starts[0] = 0;
+  Borrowed<Lattice<Path>> lattice;
+  const CharRow& row = lattice.row;
   while (!words.empty()) {
-    std::uint32_t count = 0, size = 0;
-    for (; count < words.size() && size <= kLongestDraft; starts[++count] = size) {
-      if (words[count].size() <= kLongestDraft)
-        size += lay_out(words[count], places + size);
-      else
-        places[size++] = {};
-    }
-    places[size] = {};  // a walk looks one place ahead
-    search({places, size + 1});
-    for (std::uint32_t i = 0; i < count; ++i) {
-      emit_path(places, starts[i], starts[i + 1] - 1, words[i], job);
+    const std::span taken = lattice.row.take(words, model_->pieces_, kLongestDraft);
+    lattice.best.resize(row.size());
+    std::ranges::fill(lattice.best, Path{-HUGE_VAL, -HUGE_VAL, 0, 0});
+    for (std::size_t i = 0; i < taken.size(); ++i) lattice.best[row.first_of(i)].score = 0;
+    simd::at_best_level([&] { search(lattice); });
+    for (std::size_t i = 0; i < taken.size(); ++i) {
+      emit_path(lattice.best.data(), row.first_of(i), row.last_of(i), taken[i], job);
       *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - earlier);
     }
-    words = words.subspan(count);
   }
 }
 
-// Returns how many places the word takes.
-std::uint32_t Drafting::lay_out(std::string_view word, Place* places) const noexcept {
-  std::uint32_t count = 0;
-  utf8::for_each(word, [&](char32_t code) {
-    const std::uint32_t size = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    places[count++] = {-HUGE_VAL, -HUGE_VAL, 0, 0, model_->pieces_.number_of(code), size};
+void Drafting::search(Lattice<Path>& lattice) const {
+  const FloatUnigram::Step* const steps = model_->steps_.data();
+  const CharRow::Place* const places = lattice.row.places();
+  Path* const best = lattice.best.data();
+  lattice.finder.for_each_in(lattice.row, model_->pieces_, steps, [=, unknown = model_->unknown_](auto piece) {
+    const std::uint32_t size = places[piece.end].offset - places[piece.begin].offset;
+    const std::uint32_t draft = piece.id == kNoId ? unknown + size : piece.id;
+    best[piece.end].offer(steps[draft].score + best[piece.begin].score, piece.begin, draft);
   });
-  places[count++] = {-HUGE_VAL, -HUGE_VAL, 0, 0, 0, 0};
-  places[0].score = 0;
-  return count;
-}
-
-void Drafting::search(std::span<Place> places) const {
-  const FloatUnigram& model = *model_;
-  const auto size = static_cast<std::uint32_t>(places.size() - 1);
-  for (std::uint32_t first = 0; first < size; first += PieceFinder::kBlock) {
-    const std::uint32_t last = std::min(first + PieceFinder::kBlock, size);
-    PieceFinder finder(model.pieces_, model.longest_piece_, places, first, last, model.steps_.data());
-    for (std::uint32_t start = first; start < last; ++start) {
-      const auto offer = [&, so_far = places[start].score](std::uint32_t draft, std::uint32_t end) {
-        places[end].offer(model.steps_[draft].score + so_far, start, draft);
-      };
-      if (!finder.for_each_from(start, offer) && places[start].size > 0) {
-        offer(model.unknown_ + places[start].size, start + 1);
-      }
-    }
-  }
 }
 
 // Emits the best path between two places, or one draft for the word if it is in doubt or was too long.
-void Drafting::emit_path(const Place* places, std::uint32_t first, std::uint32_t last, std::string_view word,
+void Drafting::emit_path(const Path* best, std::uint32_t first, std::uint32_t last, std::string_view word,
                          Job& job) const {
   Buffer<Id>& drafts = job.tokens->ids;
   const std::size_t earlier = drafts.size();
   bool stands = first < last;
-  for (std::uint32_t at = last; stands && at > first; at = places[at].link) {
+  for (std::uint32_t at = last; stands && at > first; at = best[at].link) {
     // One more character's margin covers the rounding of these doubles.
-    stands = places[at].score - places[at].runner_up > (at - first + 1) * kMarginPerChar;
-    drafts.push_back(static_cast<Id>(places[at].draft));
+    stands = best[at].score - best[at].runner_up > (at - first + 1) * kMarginPerChar;
+    drafts.push_back(static_cast<Id>(best[at].draft));
   }
   if (stands) return std::reverse(drafts.begin() + earlier, drafts.end());
   drafts.resize(earlier);

@@ -8,10 +8,10 @@
 // path has at most a piece a character. So a choice after n characters stands if it wins by over n * 2^-7.
 #pragma once
 
+#include "model/piece_finder.hpp"
 #include "model/seams.hpp"
 #include "pipeline/stage.hpp"
 #include "sentencepiece/pieces.hpp"
-#include "text/char_trie.hpp"
 
 namespace piecework::sentencepiece {
 
@@ -44,7 +44,6 @@ class FloatUnigram final : public Model {
   CharTrie pieces_;
   Seams seams_;
   std::span<const Step> steps_;  // by draft
-  std::size_t longest_piece_;    // in characters
   float largest_score_;          // by magnitude
   std::uint32_t doubt_, unknown_;
   Fallback fallback_;
@@ -61,11 +60,10 @@ class Drafting final : public Model {
   void encode_word(std::string_view word, Job& job) const override;
 
  private:
-  struct Place;
+  struct Path;
 
-  std::uint32_t lay_out(std::string_view word, Place* places) const noexcept;
-  void search(std::span<Place> places) const;
-  void emit_path(const Place* places, std::uint32_t first, std::uint32_t last, std::string_view word,
+  void search(Lattice<Path>& lattice) const;
+  void emit_path(const Path* best, std::uint32_t first, std::uint32_t last, std::string_view word,
                  Job& job) const;
 
   std::shared_ptr<const FloatUnigram> model_;

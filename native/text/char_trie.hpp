@@ -16,7 +16,7 @@ class CharTrie {
  public:
   struct Entry {
     std::string_view key;
-    Id value;  // not negative
+    Id value;  // not negative, or `kNoId` for a key that only makes its node
   };
 
   // The last of equal keys counts. An empty key never matches.
@@ -46,10 +46,17 @@ class CharTrie {
     return {child, nodes_[child].parent == node, nodes_[child].value};
   }
 
+  // For a key, or the beginning of one.
+  std::uint32_t node_of(std::span<const char> key) const noexcept {
+    std::uint32_t node = 0;
+    utf8::for_each({key.data(), key.size()}, [&](char32_t code) { node = aim(node, numbers_[code]); });
+    return node;
+  }
+
   // Calls `visit(end, value)` for each key that the text from `at` to `end` starts with, shortest first.
   template <class Visit>
-  void for_each_prefix(const char* at, const char* end, Visit&& visit) const {
-    for (std::uint32_t node = 0; at < end;) {
+  void for_each_prefix(const char* at, const char* end, Visit&& visit, std::uint32_t node = 0) const {
+    while (at < end) {
       const utf8::Char next = utf8::decode(at);
       const Step taken = step(node, numbers_[next.code]);
       if (!taken.exists) return;
@@ -64,9 +71,9 @@ class CharTrie {
     Id value = kNoId;
   };
 
-  Match longest_prefix(const char* at, const char* end) const noexcept {
+  Match longest_prefix(const char* at, const char* end, std::uint32_t node = 0) const noexcept {
     Match match;
-    for_each_prefix(at, end, [&](const char* key_end, Id value) { match = {key_end, value}; });
+    for_each_prefix(at, end, [&](const char* key_end, Id value) { match = {key_end, value}; }, node);
     return match;
   }
 
