@@ -25,10 +25,11 @@ Array<T> view_of(Buffer<Item>& items) {
 }
 
 void bind_rows(nb::module_& module) {
-  nb::enum_<Detail>(module, "Detail")
+  nb::enum_<Detail>(module, "Detail", nb::is_arithmetic())
       .value("IDS", Detail::kIds)
       .value("SPANS", Detail::kSpans)
-      .value("WORDS", Detail::kWords);
+      .value("WORDS", Detail::kWords)
+      .value("SPELLINGS", Detail::kSpellings);
   nb::class_<Rows>(module, "Rows")
       .def_prop_ro("ids", [](Rows& rows) { return view_of<Id>(rows.ids); })
       .def_prop_ro("bounds", [](Rows& rows) { return view_of<std::int64_t>(rows.bounds); })

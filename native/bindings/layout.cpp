@@ -252,7 +252,7 @@ void bind_batch(nb::module_& module) {
       .value("WORDS", Column::kWords);
   nb::class_<Batch>(module, "Batch")
       .def("__len__", [](const Batch& self) { return self.rows().size(); })
-      .def("has", &Batch::has)
+      .def_prop_ro("detail", &Batch::detail)
       .def("longest", &Batch::longest)
       .def("is_pair", [](const Batch& self, std::size_t row) { return self.rows().at(row).is_pair; })
       .def("samples",

@@ -125,7 +125,7 @@ void bind_links(nb::module_& module) {
       .def("__init__", [](Rewriting* self, Shared<Normalizer> normalizer, std::uint8_t scope, StagePtr next) {
         new (self) Rewriting(std::move(normalizer), Rewriting::Scope{scope}, std::move(next));
       });
-  nb::class_<Cutting, Stage>(module, "Cutting").def(nb::init<std::vector<Shared<Cutter>>, StagePtr>());
+  nb::class_<Cutting, Stage>(module, "Cutting").def(nb::init<Cutting::Cutters, Cutting::Cutters, StagePtr>(), "cutters"_a, "seams"_a, "next"_a);
   nb::class_<Splitting, Stage>(module, "Splitting")
       .def("__init__",
            [](Splitting* self, Shared<Matcher> matcher, std::uint8_t behavior, bool invert, StagePtr next) {

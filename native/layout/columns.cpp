@@ -30,7 +30,7 @@ std::int64_t* fill_added(Column column, Id id, Id type_id, bool attended, std::s
 }  // namespace
 
 bool Batch::has(Column column) const noexcept {
-  if (column == Column::kWords) return detail_ == Detail::kWords;
+  if (column == Column::kWords) return detail_ >= Detail::kWords;
   return column != Column::kOffsets || detail_ != Detail::kIds;
 }
 

@@ -17,7 +17,7 @@ EncodeOptions options_for(const Layout& layout, const Samples& samples, Detail d
   options.threads = layout.threads;
   const auto& truncation = layout.truncation;
   if (!truncation || truncation->overflow || samples.are_words) return options;
-  if (truncation->from_left && detail == Detail::kWords) return options;  // words count from the start
+  if (truncation->from_left && detail >= Detail::kWords) return options;  // words count from the start
   options.enough = truncation->max_length + 1;
   options.from_end = truncation->from_left;
   return options;
@@ -85,11 +85,11 @@ void Batch::encode(const Encoder& encoder, const Samples& samples, const History
   const EncodeOptions options = options_for(*layout_, samples, detail_);
   std::optional<Rows> by_turns = history ? history->encode(samples.sources, options) : std::nullopt;
   tokens_ = by_turns ? std::move(*by_turns) : encoder.encode(samples.sources, options);
-  if (detail_ == Detail::kSpans && trimmer_ && trimmer_->needs_spellings(tokens_)) {
-    detail_ = Detail::kWords;
+  if (detail_ != Detail::kIds && detail_ != Detail::kSpellings && trimmer_ && trimmer_->needs_spellings(tokens_)) {
+    detail_ = Detail::kSpellings;
     return encode(encoder, samples);
   }
-  if (detail_ == Detail::kWords && samples.are_words) number_words(samples);
+  if (detail_ >= Detail::kWords && samples.are_words) number_words(samples);
 }
 
 void Batch::number_words(const Samples& samples) noexcept {

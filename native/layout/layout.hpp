@@ -76,6 +76,7 @@ class Batch {
   const std::vector<Row>& rows() const noexcept { return rows_; }
   std::size_t longest() const noexcept { return longest_; }
   std::size_t width(const Row& row) const noexcept { return std::max(row.length, padded_width_); }
+  Detail detail() const noexcept { return detail_; }
   bool has(Column column) const noexcept;
 
   // Writes `width(row)` values, or twice as many for kOffsets.

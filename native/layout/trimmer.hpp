@@ -16,7 +16,7 @@ class Trimmer {
   Trimmer(const std::vector<std::string>& tokens, const std::vector<Id>& spelled, std::string_view spaces,
           std::vector<bool> passes, bool spares_inserted);
 
-  // Whether these rows can be trimmed only if they were made with `Detail::kWords`.
+  // Whether these rows can be trimmed only if they were made with `Detail::kSpellings`.
   bool needs_spellings(const Rows& rows) const noexcept;
 
   // `leads` says that the token is the first of its text in a row.

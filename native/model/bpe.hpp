@@ -27,7 +27,7 @@ class MergeResolver {
   Buffer<Merge> merges_;
 };
 
-// `encode_many` for a model with `spell(word, room)`, which gives at most a symbol a byte, and with
+// `encode_words` for a model with `spell(word, room)`, which gives at most a symbol a byte, and with
 // `finish(symbols, word)`, which emits the merged ones.
 template <class Spell, class Finish>
 void merge_each(const MergeTable& merges, std::span<const std::string_view> words, Job& job,

@@ -170,7 +170,7 @@ void ByteBpe::encode_word(std::string_view word, Job& job) const {
   emit(merge(merges_, spell(word, symbols.data())), word, job);
 }
 
-void ByteBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+void ByteBpe::encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   merge_each(
       merges_, words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
       [&](std::span<Symbol> symbols, std::string_view word) { emit(symbols, word, job); });

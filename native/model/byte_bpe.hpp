@@ -23,7 +23,7 @@ class ByteBpe final : public Bpe {
   explicit ByteBpe(Tables tables);
 
   const ByteSeams* byte_seams() const noexcept override { return unmerged_.size() ? nullptr : &byte_seams_; }
-  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+  void encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
   void encode_word(std::string_view word, Job& job) const override;

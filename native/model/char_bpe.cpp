@@ -150,8 +150,8 @@ void CharBpe::encode_word(std::string_view word, Job& job) const {
   emit(merge(merges_, spell(word, symbols.data())), word, job);
 }
 
-void CharBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
-  if (affix_size()) return Bpe::encode_many(words, job, ends);
+void CharBpe::encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+  if (affix_size()) return Bpe::encode_words(words, job, ends);
   merge_each(
       merges_, words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
       [&](std::span<Symbol> symbols, std::string_view word) { emit(symbols, word, job); });

@@ -25,7 +25,7 @@ class CharBpe final : public Bpe {
   // The model that takes each space for "▁", so that no text need be rewritten. The seams hold for it too.
   std::optional<CharBpe> reading_spaces_as_marks() const;
 
-  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+  void encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
   void encode_word(std::string_view word, Job& job) const override;

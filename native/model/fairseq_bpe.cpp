@@ -93,7 +93,7 @@ void FairseqBpe::emit(std::span<const Symbol> symbols, std::string_view word, Jo
     const bool is_last = (begin = symbol.end) == word.size();
     const Id id = symbol.id ? token_ids_[symbol.id][is_last] : vocab_->find(token_of(text, is_last));
     job.emit(id != kNoId ? id : require_unknown(unknown_, text), text);
-    if (id == kNoId && job.detail == Detail::kWords) job.spell(token_of(text, is_last));
+    if (id == kNoId && job.detail == Detail::kSpellings) job.spell(token_of(text, is_last));
   }
 }
 
@@ -102,8 +102,8 @@ void FairseqBpe::encode_word(std::string_view word, Job& job) const {
   emit(merge(merges_, spell(word, symbols.data()), MergeOrder::kInRounds), word, job);
 }
 
-void FairseqBpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
-  if (needs_rounds_) return Model::encode_many(words, job, ends);
+void FairseqBpe::encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+  if (needs_rounds_) return Model::encode_words(words, job, ends);
   merge_each(
       merges_, words, job, ends, [&](std::string_view word, Symbol* room) { return spell(word, room); },
       [&](std::span<Symbol> symbols, std::string_view word) { emit(symbols, word, job); });

@@ -25,7 +25,7 @@ class FairseqBpe final : public Model {
         vocab_(std::move(vocab)),
         unknown_(unknown) {}
 
-  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+  void encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
   void encode_word(std::string_view word, Job& job) const override;

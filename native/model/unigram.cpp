@@ -49,7 +49,7 @@ Unigram::Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unk
       unknown_(unknown),
       byte_tokens_(*vocab_, byte_fallback) {}
 
-void Unigram::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+void Unigram::encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   const std::size_t earlier = job.tokens->ids.size();
   Borrowed<Lattice<Path>> lattice;
   while (!words.empty()) {
@@ -70,7 +70,7 @@ void Unigram::encode_many(std::span<const std::string_view> words, Job& job, std
 
 void Unigram::encode_word(std::string_view word, Job& job) const {
   std::uint32_t end;
-  encode_many({&word, 1}, job, &end);
+  encode_words({&word, 1}, job, &end);
 }
 
 void Unigram::emit_path(Lattice<Path>& lattice, std::size_t index, std::string_view word, Job& job) const {

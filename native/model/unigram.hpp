@@ -16,7 +16,7 @@ class Unigram final : public Model {
 
   Unigram(Tables tables, std::shared_ptr<const StringTable> vocab, Id unknown, bool byte_fallback);
 
-  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+  void encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
   void encode_word(std::string_view word, Job& job) const override;

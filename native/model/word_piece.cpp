@@ -70,7 +70,7 @@ void WordPiece::match(Matches& matches, std::size_t word_count) const {
   }
 }
 
-void WordPiece::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+void WordPiece::encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   const std::size_t earlier = job.tokens->ids.size();
   Borrowed<Matches> matches;
   const CharRow& row = matches.row;

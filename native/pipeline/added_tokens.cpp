@@ -22,7 +22,8 @@ void AddedTokens::encode(std::string_view text, Job& job) const {
     const std::string_view covered = spans_whitespace_ ? text.substr(begin, end - begin) : literal;
     job.emit(rule.id, covered);
     job.spell(covered);
-    ++job.word;
+    job.mark_word(job.tokens->ids.size() - 1, covered);
+    job.follows_added_token = true;
   });
   pass_on(text.substr(done), job);
 }

@@ -30,7 +30,7 @@ struct CachedIds {
   static void widen(std::uint32_t value, Span, TokenCursor to) { *to.ids = static_cast<Id>(value); }
 };
 
-// An id, then the token's begin and end in 16 bits each, counted from the start of its word.
+// An id with its mark, then the token's begin and end in 16 bits each, counted from the start of its word.
 struct CachedSpans {
   static constexpr std::size_t kValuesPerToken = 2;
   static constexpr bool kHasSpans = true;
@@ -47,13 +47,13 @@ struct CachedSpans {
     }
   }
 
-  // For a token that covers its word, or all of it but a leading space.
+  // For a token that is a word and covers its text, or all of it but a leading space.
   static std::uint64_t shorten(const std::uint32_t* values, std::size_t word_size) {
     const std::uint64_t begin = values[1] ^ word_size << 16;
-    return begin < 2 ? std::uint64_t{values[0]} << 1 | begin : ShortWords::kValueLimit;
+    return begin < 2 ? std::uint64_t{values[0] ^ std::uint32_t(kOpensWord)} << 1 | begin : ShortWords::kValueLimit;
   }
   static void widen(std::uint32_t value, Span word, TokenCursor to) {
-    *to.ids = static_cast<Id>(value >> 1);
+    *to.ids = static_cast<Id>(value >> 1) | kOpensWord;
     *to.spans = {word.begin + (value & 1), word.end};
   }
 };

@@ -1,5 +1,5 @@
 // Remembers what the later stages make of each word. That is exact if they depend on nothing but the word.
-// Word numbers and spellings are not kept, so a chain with this stage does not serve `Detail::kWords`.
+// Spellings are not kept, so a chain with this stage does not serve `Detail::kSpellings`.
 #pragma once
 
 #include "pipeline/stage.hpp"

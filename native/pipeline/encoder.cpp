@@ -48,7 +48,7 @@ class BatchRun {
  public:
   BatchRun(const Encoder& encoder, const EncodeOptions& options)
       : options_(options),
-        chain_(options.detail == Detail::kWords ? *encoder.plain_ : *encoder.fast_),
+        chain_(options.detail == Detail::kSpellings ? *encoder.plain_ : *encoder.fast_),
         restarts_(encoder.restarts_for(options.detail)),
         workers_(encoder.workers_) {}
 
@@ -198,7 +198,7 @@ class BatchRun {
 
   // Tries ever longer ends. Word numbers, and spans in UTF-8, are known only from the start.
   void encode_end(Source text, Worker& worker, Rows& rows) const {
-    const bool needs_start = options_.detail == Detail::kWords ||
+    const bool needs_start = options_.detail >= Detail::kWords ||
                              (options_.detail == Detail::kSpans && text.encoding == Source::kUtf8);
     const std::size_t first = rows.ids.size();
     for (std::size_t length = needs_start ? text.length : length_for(options_.enough, text);; length *= 4) {
@@ -215,7 +215,7 @@ class BatchRun {
     for (const Id id : ids) {
       rows.ids.push_back(id);
       if (options_.detail >= Detail::kSpans) rows.spans.push_back({});
-      if (options_.detail == Detail::kWords) rows.words.push_back(-1);
+      if (options_.detail >= Detail::kWords) rows.words.push_back(-1);
     }
   }
 
@@ -242,7 +242,7 @@ class BatchRun {
 
 Restarts Encoder::restarts_for(Detail detail) const noexcept {
   const bool fail = (detail >= Detail::kSpans && !restarts_.for_spans) ||
-                    (detail == Detail::kWords && restarts_.inside_words);
+                    (detail >= Detail::kWords && restarts_.inside_words);
   return fail ? Restarts{} : restarts_;
 }
 

@@ -24,7 +24,7 @@ struct EncodeOptions {
 
 class Encoder {
  public:
-  // Both chains give the same tokens. `plain` takes no short cut, and so can number the words.
+  // Both chains give the same tokens. `plain` takes no short cut, and so can keep spellings.
   Encoder(StagePtr fast, StagePtr plain, Restarts restarts)
       : fast_(std::move(fast)), plain_(std::move(plain)), restarts_(restarts) {}
 

@@ -7,6 +7,7 @@
 #include "normalize/rewriter.hpp"
 #include "pipeline/backlog.hpp"
 #include "pipeline/short_words.hpp"
+#include "pipeline/word_marks.hpp"
 #include "text/bitmap.hpp"
 
 namespace piecework {
@@ -14,7 +15,7 @@ namespace piecework {
 // The scratch space of one stage.
 struct Frame {
   Rewriter rewriter;
-  Bitmap cuts;
+  Bitmap cuts, word_starts;
   Buffer<std::string_view> words;
   TextBuffer copies;  // of the words that a normaliser changed
   Buffer<std::uint32_t> copied;  // which those are
@@ -36,7 +37,7 @@ struct Job {
   // The bytes of that text that stem from the slice's first character, if some stage wants to know.
   std::size_t opening_bytes = 0;
   std::uint64_t spare_bytes = 0;  // by which normalisers may still make the text grow, in all its parts
-  std::int32_t word = 0;          // the number of the current word
+  bool follows_added_token = false;
   bool resumes = false;           // whether the text is a slice that goes on from another
   float path_score = 0;           // of the tokens so far, for `FloatUnigram`
 
@@ -60,12 +61,18 @@ struct Job {
     if (!has_spans()) return;
     const std::size_t begin = text.data() - origin;
     tokens->spans.push_back(Span::of(begin, begin + text.size()));
-    if (detail == Detail::kWords) tokens->words.push_back(word);
+  }
+
+  // Makes a word of the tokens from `first` on, which stem from `text`.
+  void mark_word(std::size_t first, std::string_view text) {
+    if (!has_spans()) return;
+    if (first == tokens->ids.size()) return emit(kEmptyWord, text);
+    tokens->ids[first] |= kOpensWord;
   }
 
   // Gives the last token a string of its own.
   void spell(std::string_view text) {
-    if (detail != Detail::kWords) return;
+    if (detail != Detail::kSpellings) return;
     tokens->spellings.push_back({tokens->ids.size() - 1, std::string(text)});
   }
 
@@ -73,7 +80,6 @@ struct Job {
   void keep_first(std::size_t count) {
     tokens->ids.resize(count);
     if (has_spans()) tokens->spans.resize(count);
-    if (detail == Detail::kWords) tokens->words.resize(count);
   }
 };
 

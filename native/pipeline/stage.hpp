@@ -22,17 +22,23 @@ class Stage {
 
   // Encodes words from anywhere in the text. After word i, `ends[i]` tokens have been added.
   virtual void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
-    const std::size_t first = job.tokens->ids.size();
-    for (const std::string_view word : words) {
-      encode(word, job);
-      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - first);
-    }
+    one_by_one(words, job, ends, [&](std::string_view word) { encode(word, job); });
   }
 
   // How many stages follow.
   std::size_t depth = 0;
   // Whether this stage or a later one reads `Job::opening_bytes`.
   bool needs_opening = false;
+
+ protected:
+  template <class Encode>
+  static void one_by_one(std::span<const std::string_view> words, Job& job, std::uint32_t* ends, Encode&& encode) {
+    const std::size_t first = job.tokens->ids.size();
+    for (const std::string_view word : words) {
+      encode(word);
+      *ends++ = static_cast<std::uint32_t>(job.tokens->ids.size() - first);
+    }
+  }
 };
 
 using StagePtr = std::shared_ptr<const Stage>;
@@ -56,12 +62,30 @@ class Link : public Stage {
 class Model : public Stage {
  public:
   void encode(std::string_view word, Job& job) const final {
+    const std::size_t first = job.tokens->ids.size();
     encode_word(word, job);
-    ++job.word;
+    job.mark_word(first, word);
+  }
+
+  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const final {
+    const std::size_t first = job.tokens->ids.size();
+    encode_words(words, job, ends);
+    for (std::size_t i = 0, begin = 0; job.has_spans() && i < words.size(); begin = ends[i++]) {
+      if (begin == ends[i]) {  // A word without tokens needs room for a stand-in.
+        job.keep_first(first);
+        return Stage::encode_many(words, job, ends);
+      }
+      job.tokens->ids[first + begin] |= kOpensWord;
+    }
   }
 
  protected:
   virtual void encode_word(std::string_view word, Job& job) const = 0;
+
+  // As `encode_many`, for a model that is faster on many words at once.
+  virtual void encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+    one_by_one(words, job, ends, [&](std::string_view word) { encode_word(word, job); });
+  }
 };
 
 }  // namespace piecework

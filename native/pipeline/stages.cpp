@@ -104,12 +104,16 @@ Bitmap& Cutting::cuts_in(std::string_view text, Job& job) const {
   Bitmap& cuts = job.frames[depth].cuts;
   cuts.reset(text.size());
   for (const auto& cutter : cutters_) cutter->mark(text, cuts);
+  if (marks_words(job)) job.frames[depth].word_starts.assign(cuts);
+  for (const auto& cutter : seams_) cutter->mark(text, cuts);
   cuts.set(text.size());
   cuts.words()[0] &= ~std::uint64_t{1};
   return cuts;
 }
 
 void Cutting::encode(std::string_view text, Job& job) const {
+  if (marks_words(job)) catch_up(job);
+  const std::size_t first = job.tokens->ids.size();
   Bitmap& cuts = cuts_in(text, job);
   // Two kilobytes at a time, so that the bounds stay in the fastest cache.
   constexpr std::size_t kWords = 32;
@@ -124,9 +128,25 @@ void Cutting::encode(std::string_view text, Job& job) const {
     next_->encode_each(text.data(), std::span<const std::uint32_t>(bounds, end), job);
     bounds[0] = end[-1];
   }
+  if (marks_words(job)) mark_words(text, first, job);
+}
+
+// The model took each fragment for a word. One that has seams drops nothing, so spans tell where words start.
+void Cutting::mark_words(std::string_view text, std::size_t first, Job& job) const {
+  catch_up(job);
+  Bitmap& starts = job.frames[depth].word_starts;
+  starts.set(0);
+  const std::size_t offset = text.data() - job.origin;
+  const Span* span = job.tokens->spans.data() + first;
+  std::size_t before = text.size();
+  for (Id& id : std::span(job.tokens->ids).subspan(first)) {
+    const std::size_t at = span++->begin - offset;
+    id = unmarked(id) | (starts.has(at) & (at != std::exchange(before, at))) * kOpensWord;
+  }
 }
 
 void Cutting::encode_many(Texts texts, Job& job, std::uint32_t* ends) const {
+  if (marks_words(job)) return Link::encode_many(texts, job, ends);
   Buffer<std::string_view>& words = job.frames[depth].words;
   words.clear();
   for (std::size_t i = 0; i < texts.size(); ++i) {

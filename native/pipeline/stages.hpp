@@ -26,18 +26,23 @@ class Rewriting final : public Link {
   Scope scope_;
 };
 
-// Cuts wherever any of the cutters does.
+// Cuts wherever any of the cutters does. `seams` cut inside words, where only the model starts afresh.
 class Cutting final : public Link {
  public:
-  Cutting(std::vector<std::shared_ptr<const Cutter>> cutters, StagePtr next)
-      : Link(std::move(next)), cutters_(std::move(cutters)) {}
+  using Cutters = std::vector<std::shared_ptr<const Cutter>>;
+
+  Cutting(Cutters cutters, Cutters seams, StagePtr next)
+      : Link(std::move(next)), cutters_(std::move(cutters)), seams_(std::move(seams)) {}
   void encode(std::string_view text, Job& job) const override;
   void encode_many(std::span<const std::string_view> texts, Job& job, std::uint32_t* ends) const override;
 
  private:
   Bitmap& cuts_in(std::string_view text, Job& job) const;
 
-  std::vector<std::shared_ptr<const Cutter>> cutters_;
+  void mark_words(std::string_view text, std::size_t first, Job& job) const;
+  bool marks_words(const Job& job) const noexcept { return job.detail >= Detail::kWords && !seams_.empty(); }
+
+  Cutters cutters_, seams_;
 };
 
 // Splits at delimiters: the matches or, with `invert`, what lies between them.
@@ -82,7 +87,7 @@ class ShowingWords final : public Model {
  protected:
   void encode_word(std::string_view word, Job& job) const override {
     if (job.on_word) return (*job.on_word)(word);
-    job.emit(kNoId, word);
+    job.emit(0, word);
     job.spell(word);
   }
 };

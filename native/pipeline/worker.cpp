@@ -29,14 +29,14 @@ Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Deta
   job.opening_bytes = utf8::decode(text.data()).size;
   job.resumes = !is_opening;
   job.spare_bytes = Job::spare_bytes_for(text);
-  job.word = 0;
+  job.follows_added_token = false;
   const std::size_t first = tokens.spans.size();
   chain.encode(text, job);
   if (!job.row_ends) catch_up(job);
-  if (!job.has_spans() || (text.size() == source.length && source.encoding != Source::kUtf8)) {
-    return {source.length, job.word};
-  }
-  return {count_in_chars(text, {tokens.spans.data() + first, tokens.spans.end()}), job.word};
+  if (!job.has_spans()) return {source.length, 0};
+  const std::int32_t words = take_off_marks(tokens, first, detail);
+  if (text.size() == source.length && source.encoding != Source::kUtf8) return {source.length, words};
+  return {count_in_chars(text, {tokens.spans.data() + first, tokens.spans.end()}), words};
 }
 
 // A span that holds part of a character grows to hold all of it. Returns the length of the text.

@@ -154,7 +154,7 @@ void Bpe::encode_word(std::string_view word, Job& job) const {
   emit_word(merge(merges_, symbols_of(word, symbol_of_char_, room.data())), word, job);
 }
 
-void Bpe::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+void Bpe::encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   merge_each(
       merges_, words, job, ends,
       [&](std::string_view word, Symbol* room) { return symbols_of(word, symbol_of_char_, room); },

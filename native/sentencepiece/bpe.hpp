@@ -18,7 +18,7 @@ class Bpe final : public piecework::Bpe {
 
   Bpe(Tables tables, Fallback fallback);
 
-  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+  void encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
   void encode_word(std::string_view word, Job& job) const override;

@@ -22,9 +22,8 @@ Sentence::Sentence(const Normalizer& normalizer, bool first_only, Id unknown, St
 
 void Sentence::encode(std::string_view text, Job& job) const {
   const std::size_t first = job.tokens->ids.size(), spellings = job.tokens->spellings.size();
-  const bool follows_token = job.word > 0;
   job.path_score = 0;
-  ((follows_token ? first_only_ : job.resumes) ? continuing_ : next_)->encode(text, job);
+  ((job.follows_added_token ? first_only_ : job.resumes) ? continuing_ : next_)->encode(text, job);
   job.tokens->spellings.resize(spellings);  // a piece shows as in the vocabulary, with "▁"
   if (unknown_ != kNoId) fuse_unknown(first, job);
 }
@@ -33,16 +32,18 @@ void Sentence::fuse_unknown(std::size_t first, Job& job) const {
   catch_up(job);
   Tokens& tokens = *job.tokens;
   const std::size_t count = tokens.ids.size();
-  std::size_t kept = std::find(tokens.ids.begin() + first, tokens.ids.end(), unknown_) - tokens.ids.begin();
-  if (kept++ == count) return;
+  const auto is_unknown = [&](Id id) { return unmarked(id) == unknown_; };
+  std::size_t last = std::find_if(tokens.ids.begin() + first, tokens.ids.end(), is_unknown) - tokens.ids.begin();
+  if (last == count) return;
+  std::size_t kept = last + 1;
   for (std::size_t i = kept; i < count; poll_interrupt_at(++i)) {
-    if (tokens.ids[i] == unknown_ && tokens.ids[kept - 1] == unknown_) {
-      if (job.has_spans()) tokens.spans[kept - 1].end = tokens.spans[i].end;
-      continue;
-    }
+    const Id id = tokens.ids[i];
+    const bool fuses = is_unknown(id) && is_unknown(tokens.ids[last]);
+    if (fuses && job.has_spans()) tokens.spans[last].end = tokens.spans[i].end;
+    if (fuses && id == unmarked(id)) continue;
+    if (!fuses) last = kept;
     if (job.has_spans()) tokens.spans[kept] = tokens.spans[i];
-    if (job.detail == Detail::kWords) tokens.words[kept] = tokens.words[i];
-    tokens.ids[kept++] = tokens.ids[i];
+    tokens.ids[kept++] = fuses ? kEmptyWord : id;
   }
   job.keep_first(kept);
 }

@@ -106,10 +106,10 @@ struct Drafting::Path {
 
 void Drafting::encode_word(std::string_view word, Job& job) const {
   std::uint32_t end;
-  encode_many({&word, 1}, job, &end);
+  encode_words({&word, 1}, job, &end);
 }
 
-void Drafting::encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
+void Drafting::encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const {
   const std::size_t earlier = job.tokens->ids.size();
   Borrowed<Lattice<Path>> lattice;
   const CharRow& row = lattice.row;

@@ -54,7 +54,7 @@ class Drafting final : public Model {
  public:
   explicit Drafting(std::shared_ptr<const FloatUnigram> model) : model_(std::move(model)) {}
 
-  void encode_many(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
+  void encode_words(std::span<const std::string_view> words, Job& job, std::uint32_t* ends) const override;
 
  protected:
   void encode_word(std::string_view word, Job& job) const override;

@@ -13,6 +13,12 @@ class Bitmap {
     std::fill(words_.begin(), words_.end(), 0);
   }
 
+  void assign(const Bitmap& other) {
+    words_.clear();
+    words_.append(other.words_);
+  }
+
+  bool has(std::size_t at) const noexcept { return words_[at / 64] >> at % 64 & 1; }
   void set(std::size_t at) noexcept { words_[at / 64] |= std::uint64_t{1} << at % 64; }
 
   // Sets bit `at + i` for each bit i of `bits`.

@@ -7,7 +7,7 @@ import pytest
 import tiktoken
 import tokenizers
 from support import models
-from support.engines import WORDS, run_python
+from support.engines import SPELLINGS, run_python
 from support.pipelines import CLIP, MODEL_PATTERNS, random_text, seeds
 from support.regexes import random_automatic, random_subject
 
@@ -48,9 +48,9 @@ def words_by(*cutters):
     """Return a function that lets each cutter cut the words of the one before."""
     stage = _native.ShowingWords()
     for cutter in reversed(cutters):
-        stage = _native.Cutting([cutter], stage)
+        stage = _native.Cutting([cutter], [], stage)
     encoder = _native.Encoder(stage, stage, _native.Restarts())
-    return lambda text: [*encoder.encode_rows(_native.Texts([text]), WORDS).spellings.values()]
+    return lambda text: [*encoder.encode_rows(_native.Texts([text]), SPELLINGS).spellings.values()]
 
 
 def reference_words(*sources):

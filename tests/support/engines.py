@@ -10,14 +10,14 @@ from unittest import mock
 from piecework import _native
 from piecework.engine import Engine
 
-IDS, SPANS, WORDS = _native.Detail.IDS, _native.Detail.SPANS, _native.Detail.WORDS
+IDS, SPANS, WORDS, SPELLINGS = _native.Detail
 
 
 def rows_of(encoder, texts, detail, **options):
     """Return a list of tokens for each text. A token is (id,), (id, start, end) or (id, start, end, word)."""
     texts = texts if isinstance(texts, _native.Texts) else _native.Texts(texts)
     rows = encoder.encode_rows(texts, detail, **options)
-    columns = [rows.ids, *rows.spans.T, rows.words][: {IDS: 1, SPANS: 3, WORDS: 4}[detail]]
+    columns = [rows.ids, *rows.spans.T, rows.words][: {IDS: 1, SPANS: 3, WORDS: 4, SPELLINGS: 4}[detail]]
     tokens = list(zip(*(column.tolist() for column in columns), strict=True))
     return [tokens[start:end] for start, end in pairwise(rows.bounds.tolist())]
 
@@ -25,20 +25,20 @@ def rows_of(encoder, texts, detail, **options):
 def reduced(rows, detail):
     """Return what a lesser detail should give, from rows with all of it."""
     return (
-        rows if detail == WORDS else [[token[: 3 if detail == SPANS else 1] for token in row] for row in rows]
+        rows if detail >= WORDS else [[token[: 3 if detail == SPANS else 1] for token in row] for row in rows]
     )
 
 
 def plain_rows(recipe, texts):
     """Encode each text whole, on the chain that takes no short cut."""
     with mock.patch("piecework.engine.find_restarts", return_value=_native.Restarts()):
-        return rows_of(Engine(recipe).encoder(False), texts, WORDS)
+        return rows_of(Engine(recipe).encoder(False), texts, SPELLINGS)
 
 
 def assert_fast_equals_plain(recipe, texts):
     """The second time round, the words come from the cache."""
     expected, encoder = plain_rows(recipe, texts), Engine(recipe).encoder(False)
-    for detail in (IDS, SPANS, IDS, SPANS):
+    for detail in (IDS, SPANS, IDS, WORDS, SPANS):
         for text, row, wanted in zip(
             texts, rows_of(encoder, texts, detail), reduced(expected, detail), strict=True
         ):

@@ -25,6 +25,7 @@ _FIELDS = {
     "special_tokens_mask": _native.Column.SPECIAL,
     "sequence_ids": _native.Column.SEQUENCES,
 }
+_DETAILS = {_native.Column.WORDS: _native.Detail.WORDS, _native.Column.OFFSETS: _native.Detail.SPANS}
 
 
 class EncodedBatch(Sequence[Encoding]):
@@ -103,24 +104,24 @@ class EncodedBatch(Sequence[Encoding]):
         names = ["tokens", "n_sequences"]
         if options.overflow or options.truncation is None or self._windows is not None:
             names.append("overflowing")
-        packed = self._having(_native.Column.WORDS).packed_row(_FIELDS, row)
+        packed = self._having(_native.Detail.WORDS).packed_row(_FIELDS, row)
         return packed | {name: self.field(name, row) for name in names}
 
-    def _having(self, column: _native.Column) -> _native.Batch:
+    def _having(self, detail: _native.Detail) -> _native.Batch:
         native = self.native
-        if not native.has(column):
-            native = self.native = self._plan.run_in_detail(self._input, words=column is _native.Column.WORDS)
+        if native.detail < detail:
+            native = self.native = self._plan.run_in_detail(self._input, detail)
         return native
 
     def _column(self, column: _native.Column, row: int) -> Any:
-        return self._having(column).row({"": column}, row)[""]
+        return self._having(_DETAILS.get(column, _native.Detail.IDS)).row({"": column}, row)[""]
 
     def _tokens(self, row: int) -> list[str]:
         strings, stand_ins = self._plan.engine.token_strings, self._plan.engine.stand_ins
         ids = self._column(_native.Column.IDS, row)
         tokens = strings.tokens_of(ids)
         if not strings.respelled_ids.isdisjoint(ids):
-            for position, spelling in self._having(_native.Column.WORDS).spellings(row).items():
+            for position, spelling in self._having(_native.Detail.SPELLINGS).spellings(row).items():
                 tokens[position] = stand_ins.spelled(spelling) if stand_ins else spelling
         return list(map(self.spell, tokens)) if self.spell else tokens
 

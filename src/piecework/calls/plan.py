@@ -112,9 +112,8 @@ class Plan:
         """Encode samples in as much detail as the options ask for."""
         return self._layout.encode(self._encoder, samples, self._detail, self._trimmer, self._history)
 
-    def run_in_detail(self, samples: _native.Samples, words: bool) -> _native.Batch:
-        """Encode samples again, with offsets and perhaps with words, which take several times as long."""
-        detail = _native.Detail.WORDS if words else _native.Detail.SPANS
+    def run_in_detail(self, samples: _native.Samples, detail: _native.Detail) -> _native.Batch:
+        """Encode samples again. Spellings take several times as long as the rest."""
         return self._layout.encode(self._encoder, samples, detail, self.engine.token_strings.trimmer)
 
     def arrange(self, ids: Any, pair_ids: Any = None) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def encode_whole(
         rows = encode(_native.Detail.SPANS if offsets else _native.Detail.IDS)
         if offsets and (trimmer := engine.token_strings.trimmer):
             if trimmer.needs_spellings(rows):
-                rows = encode(_native.Detail.WORDS)
+                rows = encode(_native.Detail.SPELLINGS)
             trimmer.trim(rows, len(before))
         parts.append(Ragged(rows.ids, rows.bounds, rows.spans if offsets else None))
     return _joined(parts)

@@ -113,7 +113,7 @@ class Engine:
 
     def split(self, text: str) -> list[tuple[str, tuple[int, int]]]:
         """Return the words that the model would see, with their spans. Added tokens are not cut out."""
-        rows = self._pre_tokenizer.encode_rows(_native.Texts([text]), _native.Detail.WORDS)
+        rows = self._pre_tokenizer.encode_rows(_native.Texts([text]), _native.Detail.SPELLINGS)
         return list(zip(rows.spellings.values(), map(tuple, rows.spans.tolist()), strict=True))
 
     def added_text(self, entry: AddedEntry) -> str:

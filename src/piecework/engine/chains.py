@@ -38,7 +38,10 @@ class CutOut(Record):
 
 
 class Cache(Record):
-    """Remember what the later steps make of each word."""
+    """Cut a text into words, and those at `seams`. Remember what the later steps make of each part."""
+
+    cutters: tuple[_native.Cutter, ...]
+    seams: tuple[_native.Cutter, ...]
 
 
 Link = Step | CutOut | Cache
@@ -141,13 +144,14 @@ class Chains:
         place, cutters = self._cache_place(steps, len(normalizing))
         if any(isinstance(step, Rewrite) and step.scope != "all" for step in steps[place:]):
             place, cutters = len(steps), ()  # a word's tokens may depend on its place
+        seams: tuple[_native.Cutter, ...] = ()
         if place == len(steps) and isinstance(last, _native.Bpe):
             has_words = cutters or any(map(_makes_words, splitting))
-            cutters += tuple(filter(None, [None if has_words else _native.ByteSeams.of(last), last.seams()]))
+            seams = tuple(filter(None, [None if has_words else _native.ByteSeams.of(last), last.seams()]))
         head, tail = steps[:place], steps[place:]
         if head and isinstance(cut := head[-1], Cut):
             head, cutters = head[:-1], cut.cutters + cutters
-        fast = [*self._raw, *head, *([Cut(cutters)] if cutters else []), Cache(), *tail]
+        fast = [*self._raw, *head, Cache(cutters, seams), *tail]
         return self._link(fast, last, as_token), plain
 
     def _spells_bytes(self) -> bool:
@@ -180,7 +184,7 @@ class Chains:
         for link in reversed(links):
             match link:
                 case Cut(cutters):
-                    stage = _native.Cutting(cutters, stage)
+                    stage = _native.Cutting(cutters, (), stage)
                 case Rewrite() | Divide():
                     stage = link.stage(stage)
                 case KeepWords():
@@ -191,8 +195,10 @@ class Chains:
                     habits, word = self._recipe.rules, char_set("tokenizers.word")
                     whitespace, in_span = char_set(habits.whitespace), habits.spans_hold_stripped_whitespace
                     stage = _native.AddedTokens(texts, rules, whitespace, word, in_span, stage)
-                case Cache():
+                case Cache(cutters, seams):
                     stage = _native.Caching(stage)
+                    if cutters or seams:
+                        stage = _native.Cutting(cutters, seams, stage)
         return stage
 
     def _kept(self, keep: KeepWords) -> _native.StringTable:

@@ -53,7 +53,7 @@ def fast_and_plain(model: SentencePiece) -> tuple[_native.Stage, _native.Stage]:
     edge = 0 if survey.cuts_after_spaces else -1
     neighbours = bytes(character.encode()[edge] for character in survey.space_neighbours)
     spaces = _native.SpaceCutter(neighbours, survey.cuts_after_spaces)
-    cutters = [spaces, _native.CutAround(characters(survey.loners)), last.seams()]
+    seams = [*filter(None, [_native.CutAround(characters(survey.loners)), last.seams()])]
     normalizer = _native.SentencePieceNormalizer(
         model.charsmap,
         survey.symbols,
@@ -67,9 +67,7 @@ def fast_and_plain(model: SentencePiece) -> tuple[_native.Stage, _native.Stage]:
         fused = _native.NO_ID if model.byte_fallback else unknown
         return _native.Sentence(normalizer, model.dummy_space == "opening", fused, _frozen(model, words))
 
-    return sentence(_native.Cutting([*filter(None, cutters)], caching)), sentence(
-        _native.Cutting([spaces], last)
-    )
+    return sentence(_native.Cutting([spaces], seams, caching)), sentence(_native.Cutting([spaces], [], last))
 
 
 def restarts_at_spaces(model: SentencePiece) -> bool:

@@ -6,7 +6,8 @@ from piecework import _native
 from piecework.engine.vocab_table import VocabTable
 from piecework.forks import cached_property
 from piecework.recipe import Recipe
-from piecework.recipe.pre_tokenizers import ByteLevel
+from piecework.recipe.models import Bpe, WordPiece
+from piecework.recipe.pre_tokenizers import ByteLevel, KeepWords
 from piecework.unicode import spelled_out
 
 _BYTE_LEVEL_SPACE = "Ġ"
@@ -43,7 +44,9 @@ class TokenStrings:
     def respelled_ids(self) -> frozenset[int]:
         """The ids that may show as another string: the unknown token, and some added tokens."""
         recipe = self._recipe
-        unknown = getattr(recipe.model, "unk_token", None)
+        keeps_words = any(isinstance(part, KeepWords) and part.as_token for part in recipe.pre_tokenizers)
+        spells_unknown = keeps_words or not isinstance(recipe.model, Bpe | WordPiece)
+        unknown = getattr(recipe.model, "unk_token", None) if spells_unknown else None
         ids = {
             getattr(recipe.model, "unk_id", None),
             self._vocab_table.id_of(unknown) if unknown else None,
