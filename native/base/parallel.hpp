@@ -1,6 +1,7 @@
 // Threads, and stopping long work on Ctrl-C.
 //
-// Threads live for one call. With no pool, a forked child has nothing to repair.
+// A thread outlives its call by a fraction of a millisecond, in case another follows. Nobody waits for one that
+// has not begun, so a forked child has nothing to repair.
 #pragma once
 
 #include <cstddef>
@@ -35,8 +36,8 @@ inline void poll_interrupt_at(std::size_t step) {
 }
 
 // Runs `work(worker)` for each worker below `count`, worker 0 on the calling thread, and waits for all.
-// The first exception stops the others at their next `poll_interrupt`, and is thrown here. If the system
-// refuses a thread, that worker does not run: let workers draw their tasks from a shared counter.
+// The first exception stops the others at their next `poll_interrupt`, and is thrown here. A worker whose
+// thread is refused, or is not ready until worker 0 is done, does not run: draw tasks from a shared counter.
 void run_workers(std::size_t count, const std::function<void(std::size_t)>& work);
 
 }  // namespace piecework

@@ -1,5 +1,6 @@
 #include "pipeline/encoder.hpp"
 
+#include <cmath>
 #include <map>
 #include <mutex>
 
@@ -10,7 +11,7 @@
 namespace piecework {
 namespace {
 
-constexpr std::size_t kTasksPerThread = 2;  // fewer do not pay for starting one
+constexpr std::size_t kTasksPerThread = 8;  // at least, so that all end at about the same time
 constexpr std::size_t kMostCharsWithSpans = std::numeric_limits<std::int32_t>::max();
 
 // Some whole texts, or one slice of a long text.
@@ -38,6 +39,13 @@ void shift(Tokens& tokens, std::size_t first, Progress by) {
   for (std::size_t i = first; by.words > 0 && i < tokens.words.size(); ++i) tokens.words[i] += by.words;
 }
 
+// The caller starts the threads one by one, each in the time of a few thousand characters. So the best number
+// grows with the root of the work.
+std::size_t threads_worth_starting(std::size_t length) {
+  static const int per = getenv("PER") ? atoi(getenv("PER")) : 2048;
+  return std::max(static_cast<std::size_t>(std::sqrt(length / per)), length >> 16);
+}
+
 Progress operator+(Progress a, Progress b) { return {a.chars + b.chars, a.words + b.words}; }
 
 }  // namespace
@@ -53,11 +61,13 @@ class BatchRun {
         workers_(encoder.workers_) {}
 
   Rows run(std::span<const Source> texts) && {
-    plan(texts);
+    std::size_t length = 0;
+    for (const Source& text : texts) length += length_for(options_.enough, text);
+    const std::size_t threads = std::min(options_.threads, threads_worth_starting(length));
+    plan(texts, threads > 1 ? std::min(length / (kTasksPerThread * threads), Encoder::kTaskLength) : Encoder::kTaskLength);
     output_.bounds.push_back(0);
-    const std::size_t threads = std::min(options_.threads, tasks_.size() / kTasksPerThread);
-    if (threads > 1) {
-      run_workers(threads, [&](std::size_t) { work(); });
+    if (threads > 1 && tasks_.size() > 1) {
+      run_workers(std::min(threads, tasks_.size()), [&](std::size_t) { work(); });
     } else {
       work_alone();
     }
@@ -73,25 +83,25 @@ class BatchRun {
 
   bool stops_early() const noexcept { return options_.enough != EncodeOptions{}.enough; }
 
-  void plan(std::span<const Source> texts) {
+  void plan(std::span<const Source> texts, std::size_t task_length) {
     std::size_t gathered = 0;
     for (const Source& text : texts) {
       if (options_.detail != Detail::kIds && text.length > kMostCharsWithSpans) {
         throw Error(Error::kLimit,
                     "Offsets take 32 bits, so a text may have at most 2,147,483,647 characters.");
       }
-      if (text.length > 2 * Encoder::kTaskLength && !stops_early()) {
+      if (text.length > 2 * task_length && !stops_early()) {
         for (std::size_t at = 0; at < text.length; at = tasks_.back().end) {
           tasks_.push_back(
-              {{&text, 1}, at, restarts_.first_in(text, at + Encoder::kTaskLength, text.length)});
+              {{&text, 1}, at, restarts_.first_in(text, at + task_length, text.length)});
         }
         gathered = 0;
         continue;
       }
       if (gathered == 0) tasks_.push_back({{&text, std::size_t{0}}});
       tasks_.back().texts = {tasks_.back().texts.data(), &text + 1};
-      gathered += text.length + 1;
-      if (gathered >= Encoder::kTaskLength) gathered = 0;
+      gathered += length_for(options_.enough, text) + 1;
+      if (gathered >= task_length) gathered = 0;
     }
   }
 
