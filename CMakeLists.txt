@@ -51,7 +51,7 @@ piecework_compile_options(piecework_core)
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
-nanobind_add_module(_native NB_STATIC NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${binding_sources})
+nanobind_add_module(_native FREE_THREADED NB_STATIC NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(_native PRIVATE piecework_core)
 piecework_compile_options(_native)
 install(TARGETS _native LIBRARY DESTINATION piecework)

@@ -24,7 +24,8 @@ Id to_id(Integer number) noexcept {
 
 // Reads an int of one internal digit without a call, which is most of the cost of decoding a list.
 bool read_small_int(PyObject* object, Id& id) noexcept {
-  if (const std::size_t value = value_if_shared(object); value < kSharedInts) return id = static_cast<Id>(value), true;
+  if (const std::size_t value = value_if_shared(object); value < kSharedInts)
+    return id = static_cast<Id>(value), true;
   if (!PyLong_CheckExact(object)) return false;
   auto* number = reinterpret_cast<PyLongObject*>(object);
 #if PY_VERSION_HEX >= 0x030C0000
@@ -53,6 +54,7 @@ Id read_any_int(nb::object item, std::size_t place) {
 }
 
 void read_list(PyObject* list, Buffer<Id>& ids) {
+  const nb::ft_object_guard lock(list);
   constexpr std::size_t kLookAhead = 32;  // the ints lie all over the heap
   // An item's `__index__` can change the list, so its size is read again after each such call.
   for (std::size_t size; ids.size() < (size = PyList_GET_SIZE(list));) {
@@ -286,11 +288,14 @@ void bind_decoding(nb::module_& module) {
             new (self) Stream(decoder, {skips, cleans_up, spaces});
           },
           nb::keep_alive<1, 2>())
-      .def("push", push, "token_ids"_a.none())
-      .def("flush", [](Stream& self) {
-        self.finish();
-        return str_of(self.take());
-      });
+      .def("push", push, "token_ids"_a.none(), nb::lock_self())
+      .def(
+          "flush",
+          [](Stream& self) {
+            self.finish();
+            return str_of(self.take());
+          },
+          nb::lock_self());
 }
 
 }  // namespace piecework::python

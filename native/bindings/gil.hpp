@@ -3,6 +3,9 @@
 // Before 3.14, Python ends a daemon thread that asks for the GIL at exit with `pthread_exit`. glibc then
 // unwinds its stack, which aborts in a destructor and frees Python's objects without the GIL. So such a
 // thread is made to hang instead, as 3.14 does.
+//
+// A free-threaded Python has no GIL. There, an object that can change is locked for each call (`lock_self`),
+// and that lock too is given up for long work.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -10,6 +13,12 @@
 #include <exception>
 
 namespace piecework::python {
+
+#ifdef Py_GIL_DISABLED
+inline constexpr bool kHasGil = false;
+#else
+inline constexpr bool kHasGil = true;
+#endif
 
 [[noreturn]] void hang() noexcept;
 

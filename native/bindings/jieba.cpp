@@ -154,33 +154,45 @@ void bind_segmenter(nb::module_& module) {
 
   nb::class_<Segmenter>(module, "JiebaSegmenter")
       .def(nb::init<SharedDialect, SharedDialect, jieba::Ranges>(), "cutting"_a, "tagging"_a, "whitespace"_a)
-      .def("set_log_total", &Segmenter::set_log_total)
-      .def("set_log_frequency",
-           [](Segmenter& self, nb::handle word, double logarithm) {
-             self.set_log_frequency(characters_of(word), logarithm);
-           })
-      .def("set_phrase", [](Segmenter& self, nb::handle word,
-                            bool is_wanted) { self.set_phrase(characters_of(word), is_wanted); })
-      .def("keep_apart", [](Segmenter& self, nb::handle word) { self.keep_apart(characters_of(word)); })
-      .def("begins_user_word",
-           [](const Segmenter& self, nb::handle text) { return self.begins_user_word(characters_of(text)); })
+      .def("set_log_total", &Segmenter::set_log_total, nb::lock_self())
+      .def(
+          "set_log_frequency",
+          [](Segmenter& self, nb::handle word, double logarithm) {
+            self.set_log_frequency(characters_of(word), logarithm);
+          },
+          nb::lock_self())
+      .def(
+          "set_phrase",
+          [](Segmenter& self, nb::handle word, bool is_wanted) {
+            self.set_phrase(characters_of(word), is_wanted);
+          },
+          nb::lock_self())
+      .def(
+          "keep_apart", [](Segmenter& self, nb::handle word) { self.keep_apart(characters_of(word)); },
+          nb::lock_self())
+      .def(
+          "begins_user_word",
+          [](const Segmenter& self, nb::handle text) { return self.begins_user_word(characters_of(text)); },
+          nb::lock_self())
       .def(
           "cut",
           [](const Segmenter& self, nb::handle text, const Hmm* hmm, bool for_search) {
             return word_list(text, cut(self, text, hmm, for_search));
           },
-          "text"_a, "hmm"_a.none(), "for_search"_a)
+          "text"_a, "hmm"_a.none(), "for_search"_a, nb::lock_self())
       .def(
           "tokenize",
           [](const Segmenter& self, nb::handle text, const Hmm* hmm, bool for_search) {
             return placed_word_list(text, cut(self, text, hmm, for_search));
           },
-          "text"_a, "hmm"_a.none(), "for_search"_a)
-      .def("dag", dag)
-      .def("cut_without_phrases", cut_without_phrases)
-      .def("cut_each", cut_each, "texts"_a, "hmm"_a.none(), "for_search"_a, "cut_all"_a)
-      .def("cut_all",
-           [](const Segmenter& self, nb::handle text) { return word_list(text, cut_all(self, text)); });
+          "text"_a, "hmm"_a.none(), "for_search"_a, nb::lock_self())
+      .def("dag", dag, nb::lock_self())
+      .def("cut_without_phrases", cut_without_phrases, nb::lock_self())
+      .def("cut_each", cut_each, "texts"_a, "hmm"_a.none(), "for_search"_a, "cut_all"_a, nb::lock_self())
+      .def(
+          "cut_all",
+          [](const Segmenter& self, nb::handle text) { return word_list(text, cut_all(self, text)); },
+          nb::lock_self());
 }
 
 }  // namespace

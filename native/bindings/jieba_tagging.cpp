@@ -29,7 +29,7 @@ class PairMaker {
     auto* const type = reinterpret_cast<PyTypeObject*>(type_.ptr());
     auto made = nb::steal(checked(type->tp_new(type, no_arguments_.ptr(), nullptr)));
     nb::setattr(made, word_, word);
-    nb::setattr(made, flag_, checked(PyList_GetItem(names_.ptr(), tag)));
+    nb::setattr(made, flag_, nb::steal(checked(PySequence_GetItem(names_.ptr(), tag))));
     // As Python does with a tuple of two str. It would otherwise search millions of them for cycles.
     if (PyType_IS_GC(type)) PyObject_GC_UnTrack(made.ptr());
     return made;
@@ -172,10 +172,14 @@ void bind_tables(nb::module_& module) {
 
   nb::class_<SharedWords>(module, "JiebaUserTags")
       .def(nb::init<>())
-      .def("set",
-           [](SharedWords& self, nb::handle word, Tag tag) { self.insert(characters_of(word)).tag = tag; })
-      .def("remove",
-           [](SharedWords& self, nb::handle word) { self.insert(characters_of(word)).tag = jieba::kNoTag; });
+      .def(
+          "set",
+          [](SharedWords& self, nb::handle word, Tag tag) { self.insert(characters_of(word)).tag = tag; },
+          nb::lock_self())
+      .def(
+          "remove",
+          [](SharedWords& self, nb::handle word) { self.insert(characters_of(word)).tag = jieba::kNoTag; },
+          nb::lock_self());
 }
 
 void bind_finders(nb::module_& module) {
@@ -197,13 +201,15 @@ void bind_finders(nb::module_& module) {
 
   // Python keeps the two models for good.
   nb::class_<WordFinder>(module, "JiebaWordFinder")
-      .def_static("cutting", [](const Segmenter& segmenter,
-                                const jieba::Hmm& hmm) { return WordFinder{segmenter, &hmm}; })
+      .def_static(
+          "cutting",
+          [](const Segmenter& segmenter, const jieba::Hmm& hmm) { return WordFinder{segmenter, &hmm}; },
+          "segmenter"_a.lock(), "hmm"_a)
       .def_static(
           "tagging",
           [](const Tagger& tagger, const Segmenter& segmenter, const SharedWords& user_tags,
              const TagHmm* hmm) { return WordFinder{segmenter, nullptr, &tagger, user_tags, hmm}; },
-          "tagger"_a, "segmenter"_a, "user_tags"_a, "hmm"_a.none(), nb::keep_alive<0, 1>())
+          "tagger"_a, "segmenter"_a.lock(), "user_tags"_a.lock(), "hmm"_a.none(), nb::keep_alive<0, 1>())
       .def("pairs", pairs_of, "texts"_a, "maker"_a)
       .def(
           "tf_idf",

@@ -18,7 +18,7 @@ inline PyObject* checked(PyObject* object) {
 }
 
 // Makes the str objects of a text's words. Making one costs more than finding its word, so those of short
-// words are shared: each slot of a fixed table keeps the last word that was hashed to it.
+// words are shared, under a GIL: each slot of a fixed table keeps the last word that was hashed to it.
 class WordMaker {
  public:
   explicit WordMaker(nb::handle text, std::u32string_view assembled = {})
@@ -92,7 +92,7 @@ class WordMaker {
   }
 
   PyObject* shared_word(const Wanted& wanted, const Span& span) const {
-    if (wanted.key == kUnshared) return new_word(span);
+    if (!kHasGil || wanted.key == kUnshared) return new_word(span);
     if (wanted.slot->key != wanted.key) [[unlikely]] {
       const Slot former = std::exchange(*wanted.slot, {wanted.key, new_word(span)});
       Py_XDECREF(former.word);

@@ -44,11 +44,12 @@ class HeldSamples : public Samples {
   HeldSamples(nb::handle inputs, bool as_words) {
     if (!is_sequence(inputs.ptr())) refuse(inputs.ptr(), "in a list");
     are_words = as_words;
-    const auto items = items_of(inputs.ptr());
+    const nb::object held = held_still(inputs);
+    const auto items = items_of(held.ptr());
     samples.reserve(items.size());
     sources.reserve(items.size());
     strings_.reserve(items.size());
-    for (PyObject* item : items) add_sample(item);
+    for (PyObject* item : items) add_sample(held_still(item).ptr());
   }
 
   std::size_t length = 0;  // of all sources together
@@ -68,7 +69,8 @@ class HeldSamples : public Samples {
     if (!are_words) return add_string(text, "a str or a pair of them (words need is_split_into_words=True)");
     constexpr const char* kExpected = "a list of str or a pair of such lists, with is_split_into_words=True";
     if (!is_sequence(text)) refuse(text, kExpected);
-    for (PyObject* word : items_of(text)) add_string(word, kExpected);
+    const nb::object words = held_still(text);
+    for (PyObject* word : items_of(words.ptr())) add_string(word, kExpected);
   }
 
   void add_string(PyObject* text, const char* expected) {
@@ -194,6 +196,7 @@ nb::object array_of_lists(const nb::typed<nb::list, nb::any>& lists, nb::handle 
   const Array array(allocate, nb::make_tuple(rows.size(), width));
   std::int64_t* to = array.data();
   for (const nb::handle row : rows) {
+    const nb::ft_object_guard lock(row);
     if (!PyList_Check(row.ptr()) || items_of(row.ptr()).size() != width) return nb::none();
     for (PyObject* item : items_of(row.ptr())) {
       int overflow = !PyLong_CheckExact(item);

@@ -25,7 +25,7 @@ Vocab vocab_of(nb::handle mapping) {
   Vocab vocab;
   vocab.reserve(copy.size());
   for (const auto [token, id] : copy) {
-    Id number;
+    Id number = 0;
     if (!nb::try_cast(id, number)) {
       throw Error(Error::kLimit,
                   "The id " + bytes_of(nb::repr(id)) + " is no number between 0 and 2,097,150.");

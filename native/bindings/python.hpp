@@ -42,6 +42,12 @@ inline nb::bytes to_bytes(const TableWriter& writer) {
   return nb::bytes(writer.bytes().data(), writer.bytes().size());
 }
 
+// A list or a tuple whose items may be read in place until Python's code next runs. Without a GIL another
+// thread can change a list at any moment, so it is copied.
+inline nb::object held_still(nb::handle sequence) {
+  return kHasGil || !PyList_Check(sequence.ptr()) ? nb::borrow(sequence) : nb::tuple(sequence);
+}
+
 // Many texts, kept alive and readable without the GIL.
 struct Texts {
   // From any iterable of str.

@@ -40,7 +40,7 @@ class BoundStepper {
 
  private:
   void read_ids(nb::handle given) {
-    if (std::uint32_t id; nb::try_cast(given, id)) return more_.assign(1, static_cast<Id>(id));
+    if (std::uint32_t id = 0; nb::try_cast(given, id)) return more_.assign(1, static_cast<Id>(id));
     std::vector<std::uint32_t> ids;
     if (!nb::try_cast(given, ids)) {
       throw Error(Error::kInputType, "A step takes an id or a list of ids, from 0 to 4,294,967,295.");
@@ -81,8 +81,9 @@ class BoundStepper {
 void bind_stepping(nb::module_& module) {
   nb::class_<BoundStepper>(module, "Stepper")
       .def(nb::init<const std::vector<std::uint32_t>&, bool, nb::object>())
-      .def("__copy__", [](const BoundStepper& self) { return self; })
-      .def("step", &BoundStepper::step);
+      .def(
+          "__copy__", [](const BoundStepper& self) { return self; }, nb::lock_self())
+      .def("step", &BoundStepper::step, nb::lock_self());
 }
 
 }  // namespace piecework::python

@@ -2,6 +2,7 @@
 // dictionary's. Its nodes lie in one hash table, keyed by their parent and their character.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -91,7 +92,7 @@ class UserWords {
 };
 
 // A copy is cheap, and does not see later changes: a call works on one while other threads add words.
-// Copying and changing need one lock between them, which in Python is the GIL.
+// Copying and changing need one lock between them, which the bindings hold.
 class SharedWords {
  public:
   // Null while there are none.
@@ -100,6 +101,7 @@ class SharedWords {
   UserWords::Prefix& insert(const Characters& word) {
     if (!words_) words_ = std::make_shared<UserWords>();
     if (words_.use_count() > 1) words_ = std::make_shared<UserWords>(*words_);
+    std::atomic_thread_fence(std::memory_order_acquire);  // the last copy may have ended in another thread
     return words_->insert(word);
   }
 

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::size_t kMostKeptBytes = 1 << 20;
 
+thread_local std::size_t home_place = 0;
+
 [[noreturn]] void refuse_length() {
   throw Error(Error::kLimit,
               "A text runs on for more than 1 GiB with no place to cut it. Encode it in parts.");
@@ -65,8 +67,9 @@ void Worker::reset() {
   }
 }
 
-WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
-  for (auto& place : pool.idle_) {
+WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool), home_(home_place) {
+  for (std::size_t step = 0; step < pool.idle_.size(); ++step) {
+    Place& place = pool.idle_[(home_ + step) % pool.idle_.size()];
     if (place.load(std::memory_order_relaxed)) worker_.reset(place.exchange(nullptr));
     if (worker_) return;
   }
@@ -75,8 +78,8 @@ WorkerPool::Lease::Lease(WorkerPool& pool) : pool_(pool) {
 
 WorkerPool::Lease::~Lease() {
   worker_->reset();
-  for (auto& place : pool_.idle_) {
-    if (Worker* empty = nullptr; place.compare_exchange_strong(empty, worker_.get())) {
+  for (std::size_t step = 0; step < pool_.idle_.size(); ++step, home_ = (home_ + 1) % pool_.idle_.size()) {
+    if (Worker* empty = nullptr; pool_.idle_[home_].compare_exchange_strong(empty, worker_.get())) {
       (void)worker_.release();
       return;
     }

@@ -46,13 +46,17 @@ class WorkerPool {
 
    private:
     WorkerPool& pool_;
+    std::size_t& home_;
     std::unique_ptr<Worker> worker_;
   };
 
   ~WorkerPool();
 
  private:
-  std::array<std::atomic<Worker*>, 256> idle_ = {};
+  // A thread comes back to the place that it last used, so threads that run at once share no cache line.
+  struct alignas(64) Place : std::atomic<Worker*> {};
+
+  std::array<Place, 256> idle_ = {};
 };
 
 }  // namespace piecework
