@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from time import process_time, thread_time
 
 import regex
 
+from piecework import _native
 from piecework.errors import LimitError
 from piecework.patterns import classes, tree
 from piecework.patterns.syntax import parse
@@ -52,7 +54,11 @@ def find_all(pattern: Regex) -> Callable[[str], list[Span]]:
         if parsed.may_be_empty:
             return _spans_with_empty_ones(compiled, text, timeout)
         # Giving up the GIL for each short match would cost more than the match.
-        return [match.span() for match in compiled.finditer(text, concurrent=False, timeout=timeout)]
+        matches, found = compiled.finditer(text, concurrent=False, timeout=timeout), []
+        while some := [match.span() for match in islice(matches, 1 << 12)]:
+            found += some
+            _native.poll_interrupt()
+        return found
 
     def spans(text: str) -> list[Span]:
         seconds = _BASE_SECONDS + _SECONDS_PER_CHARACTER * len(text)
@@ -80,6 +86,7 @@ def _spans_with_empty_ones(compiled: regex.Pattern[str], text: str, seconds: flo
     deadline = process_time() + seconds
     position, last_end = 0, -1
     while position <= len(text):
+        _native.poll_interrupt()
         match = compiled.search(text, position, concurrent=False, timeout=max(deadline - process_time(), 0))
         if match is None:
             break
