@@ -258,7 +258,9 @@ void TagHmm::build(const Model& model, TableWriter& writer) {
       const auto found = std::ranges::find(emissions, state, &Row::value_type::first);
       likely[row].emplace_back(state, found == emissions.end() ? kUnseen : found->second);
     }
-    std::ranges::partition(likely[row], begins_word, &Row::value_type::first);  // a branch that is foreseen
+    // So that a branch is foreseen.
+    std::partition(likely[row].begin(), likely[row].end(),
+                   [](auto state) { return begins_word(state.first); });
   }
   writer.value(model.first);
   writer.array(model.starts);

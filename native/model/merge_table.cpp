@@ -39,8 +39,9 @@ void MergeTable::build(std::span<const Merge> merges, TableWriter& writer) {
     if (!results_rise) results.push_back(result);
   }
   std::ranges::sort(entries, std::greater{});
-  entries.erase(std::ranges::unique(entries, {}, [](std::uint64_t entry) { return entry >> 22; }).begin(),
-                entries.end());
+  entries.erase(
+      std::unique(entries.begin(), entries.end(), [](auto a, auto b) { return a >> 22 == b >> 22; }),
+      entries.end());
 
   std::vector<Bucket> buckets(entries.size() / 4 + 1);
   std::vector<std::uint64_t> slots(entries.size() + entries.size() / 8 + 1);
