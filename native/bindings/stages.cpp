@@ -9,6 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/python.hpp"
+#include "normalize/bert.hpp"
 #include "normalize/characters.hpp"
 #include "normalize/normal_form.hpp"
 #include "normalize/precompiled.hpp"
@@ -96,6 +97,10 @@ void bind_normalizers(nb::module_& module) {
   nb::class_<NormalForm, Normalizer>(module, "NormalForm")
       .def(nb::init<Shared<CharMap>, Shared<CharMap>, Shared<CharMap>, bool>(), "decompositions"_a,
            "combining_classes"_a, "compositions"_a.none(), "covering"_a);
+  nb::class_<BertFolding, Normalizer>(module, "BertFolding")
+      .def(nb::init<const CharSet&, const CharSet&, const CharSet&, Shared<NormalForm>, const CharSet&,
+                    Shared<CharMap>>(),
+           "removed"_a, "spaces"_a, "padded"_a, "nfd"_a.none(), "accents"_a, "lowercase"_a.none());
   nb::class_<Precompiled, Normalizer>(module, "Precompiled")
       .def("__init__", [](Precompiled* self, nb::bytes charsmap, Shared<CharMap> grapheme_kinds) {
         new (self) Precompiled(bytes_of(charsmap), std::move(grapheme_kinds));
@@ -115,6 +120,7 @@ void bind_pre_tokenizers(nb::module_& module) {
   nb::class_<Cutter>(module, "Cutter");
   nb::class_<CutBefore, Cutter>(module, "CutBefore").def(nb::init<const CharSet&>());
   nb::class_<CutAround, Cutter>(module, "CutAround").def(nb::init<const CharSet&>());
+  nb::class_<CutAroundHan, Cutter>(module, "CutAroundHan").def(nb::init<>());
   nb::class_<CutEvery, Cutter>(module, "CutEvery").def(nb::init<std::size_t>());
   nb::class_<CutScripts, Cutter>(module, "CutScripts").def(nb::init<Shared<CharMap>>());
 }
@@ -122,9 +128,14 @@ void bind_pre_tokenizers(nb::module_& module) {
 void bind_links(nb::module_& module) {
   nb::class_<Stage>(module, "Stage");
   nb::class_<Rewriting, Stage>(module, "Rewriting")
-      .def("__init__", [](Rewriting* self, Shared<Normalizer> normalizer, std::uint8_t scope, StagePtr next) {
-        new (self) Rewriting(std::move(normalizer), Rewriting::Scope{scope}, std::move(next));
-      });
+      .def(
+          "__init__",
+          [](Rewriting* self, Shared<Normalizer> normalizer, std::uint8_t scope, StagePtr next,
+             StagePtr otherwise) {
+            new (self) Rewriting(std::move(normalizer), Rewriting::Scope{scope}, std::move(next),
+                                 std::move(otherwise));
+          },
+          "normalizer"_a, "scope"_a, "next"_a, "otherwise"_a.none() = nb::none());
   nb::class_<Cutting, Stage>(module, "Cutting").def(nb::init<Cutting::Cutters, Cutting::Cutters, StagePtr>(), "cutters"_a, "seams"_a, "next"_a);
   nb::class_<Splitting, Stage>(module, "Splitting")
       .def("__init__",

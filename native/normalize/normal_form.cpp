@@ -5,13 +5,6 @@
 namespace piecework {
 namespace {
 
-// A Hangul syllable is a leading consonant, a vowel and perhaps a trailing consonant, numbered in that order.
-constexpr CharRange kSyllables{0xAC00, 0xD7A3}, kLeads{0x1100, 0x1112};
-constexpr CharRange kVowels{0x1161, 0x1175}, kTrails{0x11A8, 0x11C2};
-constexpr char32_t kVowelCount = 21, kTrailCount = 28;  // "no trailing consonant" is number 0
-
-bool is_in(CharRange range, char32_t code) { return code >= range.first && code <= range.last; }
-
 std::uint64_t pair_key(char32_t first, char32_t second) { return std::uint64_t{first} << 32 | second; }
 
 bool spells(std::string_view run, std::span<const Rewriter::Step> steps) {
@@ -69,14 +62,7 @@ void NormalForm::decompose(std::string_view run, Steps& steps) const {
   utf8::for_each(run, [&](char32_t code) {
     poll_interrupt_at(steps.size());
     const std::size_t first = steps.size();
-    if (is_in(kSyllables, code)) {
-      const char32_t number = code - kSyllables.first, trail = number % kTrailCount;
-      steps.push_back({kLeads.first + number / kTrailCount / kVowelCount, 0});
-      steps.push_back({kVowels.first + number / kTrailCount % kVowelCount, 0});
-      if (trail) steps.push_back({kTrails.first + trail - 1, 0});
-    }
-    for (const char32_t part : (*decompositions_)[code]) steps.push_back({part, 0});
-    if (steps.size() == first) steps.push_back({code, 0});
+    for_each_part(code, [&](char32_t part) { steps.push_back({part, 0}); });
     steps[first].uses = 1;
   });
 }

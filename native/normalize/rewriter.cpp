@@ -10,7 +10,7 @@ void Rewriter::start(std::string_view source, bool aligned, std::size_t most) {
   source_ = source;
   aligned_ = aligned;
   most_ = most;
-  changed_ = false;
+  changed_ = has_given_up_ = false;
   copied_ = passed_ = 0;
   edits_.clear();
 }

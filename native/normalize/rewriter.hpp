@@ -41,6 +41,10 @@ class Rewriter {
   // The source's character that ends at `end`; empty at the start of the text.
   Span char_before(std::size_t end) const noexcept;
 
+  // For a shortcut that cannot take this text. Its result then means nothing.
+  void give_up() noexcept { has_given_up_ = true; }
+  bool has_given_up() const noexcept { return has_given_up_; }
+
   std::string_view finish();
 
   // After `finish`: turns a span of the result into one of the source. Quickest in the order of the text.
@@ -58,7 +62,7 @@ class Rewriter {
   Span origin_of_byte(std::uint32_t at) noexcept;
 
   std::string_view source_;
-  bool aligned_ = false, changed_ = false;
+  bool aligned_ = false, changed_ = false, has_given_up_ = false;
   std::size_t most_ = 0, copied_ = 0;
   TextBuffer result_;
   Buffer<Edit> edits_;

@@ -18,8 +18,13 @@ void hand_on_together(const Stage& next, Texts words, std::span<std::uint32_t> e
 
 }  // namespace
 
-Rewriting::Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next)
-    : Link(std::move(next)), normalizer_(std::move(normalizer)), scope_(scope) {
+Rewriting::Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next,
+                     StagePtr otherwise)
+    : Link(std::move(next)),
+      normalizer_(std::move(normalizer)),
+      scope_(scope),
+      otherwise_(std::move(otherwise)) {
+  if (otherwise_) depth = otherwise_->depth + 1;
   needs_opening |= scope != kAll;
 }
 
@@ -43,6 +48,7 @@ void Rewriting::encode(std::string_view text, Job& job) const {
   Rewriter& rewriter = job.frames[depth].rewriter;
   const bool follows_opening = is_opening && next_->needs_opening;
   const std::string_view result = rewrite(text, job.has_spans() || follows_opening, job);
+  if (rewriter.has_given_up()) return otherwise_->encode(text, job);
   if (result.data() == text.data()) return next_->encode(text, job);
 
   std::uint32_t opening = 0;
@@ -82,7 +88,9 @@ void Rewriting::encode_many(Texts texts, Job& job, std::uint32_t* ends) const {
   frame.copies.clear();
   frame.copied.clear();
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    if (const std::string_view result = rewrite(texts[i], false, job); !result.empty()) {
+    const std::string_view result = rewrite(texts[i], false, job);
+    if (frame.rewriter.has_given_up()) return otherwise_->encode_many(texts, job, ends);
+    if (!result.empty()) {
       if (result.data() != texts[i].data()) {
         frame.copied.push_back(static_cast<std::uint32_t>(frame.words.size()));
         frame.copies.append(result);
@@ -236,7 +244,8 @@ void KeepingWords::encode_many(Texts words, Job& job, std::uint32_t* ends) const
     for (const bool is_kept : {false, true}) {
       auto& kind = kinds[is_kept];
       kind.first_token = ids.size() - first;
-      (is_kept ? shortcut_ : next_)->encode_many({kind.words, std::exchange(kind.count, 0)}, job, kind.bounds + 1);
+      (is_kept ? shortcut_ : next_)
+          ->encode_many({kind.words, std::exchange(kind.count, 0)}, job, kind.bounds + 1);
     }
     Scratch<Id, 8 * kMost> made(ids.size() - first);
     std::copy(ids.begin() + first, ids.end(), made.data());

@@ -15,7 +15,9 @@ class Rewriting final : public Link {
   // goes on from the slice before. In the order of `Scope` in engine/steps.py.
   enum Scope : std::uint8_t { kAll, kOpening, kStarts };
 
-  Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next);
+  // `otherwise` takes the texts that the normaliser gives up on, if it ever does.
+  Rewriting(std::shared_ptr<const Normalizer> normalizer, Scope scope, StagePtr next,
+            StagePtr otherwise = {});
   void encode(std::string_view text, Job& job) const override;
   void encode_many(std::span<const std::string_view> texts, Job& job, std::uint32_t* ends) const override;
 
@@ -24,6 +26,7 @@ class Rewriting final : public Link {
 
   std::shared_ptr<const Normalizer> normalizer_;
   Scope scope_;
+  StagePtr otherwise_;
 };
 
 // Cuts wherever any of the cutters does. `seams` cut inside words, where only the model starts afresh.

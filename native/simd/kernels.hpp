@@ -47,6 +47,9 @@ struct Kernels {
   // a character's first byte if that has its top bit.
   void (*mark_flagged)(const std::uint8_t* flags, std::string_view text, std::uint64_t* words);
 
+  // Sets the bits before and after each of U+4E00 to U+9FFF in a padded text. The last may stay unset.
+  void (*mark_han)(std::string_view text, std::uint64_t* words);
+
   // Writes `base` plus the place of each set bit, and returns the end. May write 16 more values.
   std::uint32_t* (*list_bits)(const std::uint64_t* words, std::size_t count, std::uint32_t base,
                               std::uint32_t* to);

@@ -42,6 +42,14 @@ void mark_flagged(const std::uint8_t* flags, std::string_view text, std::uint64_
   }
 }
 
+void mark_han(std::string_view text, std::uint64_t* words) {
+  for (std::size_t at = 0; at + 2 < text.size(); ++at) {
+    const unsigned first_two = byte_at(&text[at]) << 8 | byte_at(&text[at + 1]);
+    if (first_two < 0xE4B8 || first_two > 0xE9BF) continue;
+    for (const std::size_t side : {at, at + 3}) words[side / 64] |= std::uint64_t{1} << side % 64;
+  }
+}
+
 std::uint32_t* list_bits(const std::uint64_t* words, std::size_t count, std::uint32_t base,
                          std::uint32_t* to) {
   for (std::size_t i = 0; i < count; ++i, base += 64) {
@@ -69,6 +77,7 @@ constinit const Kernels kPortable = {"portable",
                                      match_all,
                                      classify,
                                      mark_flagged,
+                                     mark_han,
                                      list_bits,
                                      to_utf8<std::uint8_t>,
                                      to_utf8<std::uint16_t>,

@@ -10,6 +10,7 @@
 #ifdef PIECEWORK_VECTOR
 
 #include <array>
+#include <utility>
 
 #include "base/utf8.hpp"
 
@@ -162,6 +163,20 @@ PIECEWORK_VECTOR void mark_flagged(const std::uint8_t* flags, std::string_view t
   }
 }
 
+PIECEWORK_VECTOR void mark_han(std::string_view text, std::uint64_t* words) {
+  std::uint64_t before = 0;
+  for (std::size_t start = 0; start < text.size(); start += 64) {
+    std::uint64_t han = 0;
+    for (int i = 0; i < 64; i += kWidth) {
+      const Bytes first = read<Bytes>(text.data() + start + i),
+                  second = read<Bytes>(text.data() + start + i + 1);
+      han |= std::uint64_t{top_bits(Bytes((first - 0xE5 <= 4) | ((first == 0xE4) & (second >= 0xB8))))} << i;
+    }
+    han = within(han, text.size() - start);
+    *words++ |= han | han << 3 | std::exchange(before, han) >> 61;
+  }
+}
+
 // Four characters lie in a lane as their bytes, four apart. Bit 2 * i of the index is set if character i has
 // at least two bytes, and the next bit if it has three. The shuffle closes the gaps.
 alignas(16) constexpr auto kCloseGaps = [] {
@@ -224,8 +239,8 @@ PIECEWORK_VECTOR char* ucs4_to_utf8(const std::uint32_t* from, std::size_t count
   return kPortable.ucs4_to_utf8(from, count, to);
 }
 
-constexpr Kernels kVector = {kVectorName, match,          match_all,    classify,    mark_flagged,
-                             list_bits,   latin1_to_utf8, ucs2_to_utf8, ucs4_to_utf8};
+constexpr Kernels kVector = {kVectorName, match,     match_all,      classify,     mark_flagged,
+                             mark_han,    list_bits, latin1_to_utf8, ucs2_to_utf8, ucs4_to_utf8};
 
 }  // namespace
 

@@ -2,25 +2,39 @@
 
 namespace piecework {
 
-void CutBefore::mark(std::string_view text, Bitmap& cuts) const {
-  for (std::size_t at = 0; at < text.size(); poll_interrupt_at(at += 64)) {
-    cuts.words()[at / 64] |= characters_.members(text, at);
+namespace {
+
+// Calls `visit(at, members)` for each 64 bytes, with a bit for each member that starts there.
+template <class Visit>
+void for_each_block(const CharSet& set, std::string_view text, Visit&& visit) {
+  for (std::size_t from = 0; from < text.size(); poll_interrupt_at(from += simd::kStretch)) {
+    const std::string_view stretch = text.substr(from, simd::kStretch);
+    std::uint64_t members[simd::kStretch / 64];
+    set.mark_members(stretch, members);
+    for (std::size_t at = 0; at < stretch.size(); at += 64) visit(from + at, members[at / 64]);
   }
+}
+
+}  // namespace
+
+void CutBefore::mark(std::string_view text, Bitmap& cuts) const {
+  for_each_block(characters_, text, [words = cuts.words()](std::size_t at, std::uint64_t members) {
+    words[at / 64] |= members;
+  });
 }
 
 void CutAround::mark(std::string_view text, Bitmap& cuts) const {
   static constexpr auto kContinuations = simd::ByteSet::of(0x80, 0xBF);
+  const bool is_ascii = characters_.ranges().empty() || characters_.ranges().back().last < 0x80;
   std::uint64_t carry = 0;
-  for (std::size_t at = 0; at < text.size(); at += 64) {
-    poll_interrupt_at(at);
-    const std::uint64_t members = characters_.members(text, at);
+  for_each_block(characters_, text, [&, words = cuts.words()](std::size_t at, std::uint64_t members) {
     const std::uint64_t inside =
-        simd::within(simd::active.match(kContinuations, &text[at]), text.size() - at);
+        is_ascii ? 0 : simd::within(simd::active.match(kContinuations, &text[at]), text.size() - at);
     // A bit added just after a member's first byte ripples through its other bytes.
     const std::uint64_t rippled = inside + (members << 1 | carry);
-    cuts.words()[at / 64] |= members | (rippled & ~inside);
+    words[at / 64] |= members | (rippled & ~inside);
     carry = members >> 63 | (rippled < inside);
-  }
+  });
 }
 
 void CutEvery::mark(std::string_view text, Bitmap& cuts) const {

@@ -24,6 +24,14 @@ class CutAround final : public Cutter {
   CharSet characters_;
 };
 
+// Around U+4E00 to U+9FFF, which their first two bytes tell.
+class CutAroundHan final : public Cutter {
+ public:
+  void mark(std::string_view text, Bitmap& cuts) const override {
+    simd::active.mark_han(text, cuts.words().data());
+  }
+};
+
 class CutEvery final : public Cutter {
  public:
   explicit CutEvery(std::size_t length) : length_(length) {}

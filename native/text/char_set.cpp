@@ -57,7 +57,9 @@ CharSet::CharSet(std::vector<CharRange> ranges) {
       if (utf8::is_continuation(static_cast<char>(byte))) continue;
       leads_.add(byte, byte);
       const bool has_first = first == 0 || lead_byte(first - 1) < byte;
-      if (!has_first || lead_byte(last + 1) == byte) mixed_leads_.add(byte, byte);
+      if (has_first && lead_byte(last + 1) != byte) continue;
+      mixed_leads_.add(byte, byte);
+      has_mixed_leads_ = true;
     }
   }
 }
@@ -65,7 +67,7 @@ CharSet::CharSet(std::vector<CharRange> ranges) {
 bool CharSet::mark_members(std::string_view stretch, std::uint64_t* words) const noexcept {
   if (!simd::active.match_all(leads_, stretch, words)) return false;
   std::uint64_t unsure[simd::kStretch / 64];
-  if (!simd::active.match_all(mixed_leads_, stretch, unsure)) return true;
+  if (!has_mixed_leads_ || !simd::active.match_all(mixed_leads_, stretch, unsure)) return true;
   const std::size_t count = (stretch.size() + 63) / 64;
   std::uint64_t any = 0;
   for (std::size_t i = 0; i < count; ++i) {

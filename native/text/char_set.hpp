@@ -38,7 +38,7 @@ class CharSet {
     return found;
   }
 
-  // The same for each 64 bytes of a stretch. False if there is no member, and the words then mean nothing.
+  // The same for each 64 bytes of a stretch. Returns whether there is any member.
   bool mark_members(std::string_view stretch, std::uint64_t* words) const noexcept;
 
   // Calls `visit(at, character)` for each member, in order.
@@ -91,6 +91,7 @@ class CharSet {
   std::array<std::uint64_t, 0x10000 / 64> basic_plane_ = {};
   simd::ByteSet leads_;        // the first bytes of members
   simd::ByteSet mixed_leads_;  // those that other characters start with too
+  bool has_mixed_leads_ = false;
 };
 
 class CharMap {

@@ -9,7 +9,16 @@ from itertools import groupby
 
 from piecework import _native
 from piecework.engine.models import model_stage, raw_byte_stage, unknown_id
-from piecework.engine.steps import BYTES_TO_UNICODE, SPACES_TO_MARKS, Cut, Divide, Rewrite, Step, steps_of
+from piecework.engine.steps import (
+    BYTES_TO_UNICODE,
+    SPACES_TO_MARKS,
+    Cut,
+    Divide,
+    Rewrite,
+    Step,
+    folded,
+    steps_of,
+)
 from piecework.engine.vocab_table import string_table
 from piecework.patterns import cutter_of, facts_of
 from piecework.recipe import Recipe
@@ -28,6 +37,8 @@ from piecework.recipe.pre_tokenizers import (
 )
 from piecework.recipe.record import Record
 from piecework.unicode import char_set, characters
+
+_ASCII_PUNCTUATION = r"""!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"""
 
 
 class CutOut(Record):
@@ -85,6 +96,10 @@ def _normalizing_steps(part: Normalizer) -> list[Step]:
     return [step.replace(scope="starts") if isinstance(part, Prepend) else step for step in steps]
 
 
+def _fast_normalizing_steps(part: Normalizer) -> list[Step]:
+    return [folded(part)] if isinstance(part, BertNormalizer) else _normalizing_steps(part)
+
+
 def _with_patterns_joined(steps: list[Link]) -> list[Link]:
     """Let one automaton do each run of steps that cut by patterns."""
     joined: list[Link] = []
@@ -138,6 +153,8 @@ class Chains:
         plain = self._link([*self._raw, *normalizing, *splitting], last, as_token)
 
         _, splitting = _last_stage(model, steps_of_all(live_pre_tokenizers(self._recipe)))
+        normalizing = [step for part in self._recipe.normalizers for step in _fast_normalizing_steps(part)]
+        normalizing += self._normalized
         steps = [*normalizing, *_with_patterns_joined(splitting)]
         if steps[-1:] == [SPACES_TO_MARKS] and (reading := _reading_spaces(last, steps)):
             last, steps = reading, steps[:-1]
@@ -164,11 +181,11 @@ class Chains:
             spaces = _native.CutBefore(characters(" \t\n\r"))
             if pre_tokenizers[0] != BertSplit():
                 return splitting, (spaces,)
+            cutters = spaces, _native.CutAround(characters(_ASCII_PUNCTUATION))
             match normalizers:
                 case (BertNormalizer(handle_chinese_chars=pads),) if not self._normalized:
                     # It changes characters one by one, and leaves each of these a word of its own.
-                    alone = char_set("bert.punctuation", *["bert.ideograph"] * pads)
-                    return 0, (spaces, _native.CutAround(alone))
+                    return 0, (*cutters, *[_native.CutAroundHan()] * pads)
             return splitting, (spaces, _native.CutAround(char_set("bert.punctuation")))
         match pre_tokenizers:
             case (Jieba(), *_):

@@ -20,14 +20,18 @@ Scope = Literal["all", "opening", "starts"]
 
 
 class Rewrite(Record):
-    """Run a normaliser."""
+    """Run a normaliser. If it is a shortcut, `otherwise` does the same for a text that it gives up on."""
 
     normalizer: _native.Normalizer
     scope: Scope = "all"
+    otherwise: tuple[_native.Normalizer, ...] = ()
 
     def stage(self, then: _native.Stage) -> _native.Stage:
         """Return the stage that does this."""
-        return _native.Rewriting(self.normalizer, get_args(Scope).index(self.scope), then)
+        scope, detour = get_args(Scope).index(self.scope), None
+        for normalizer in reversed(self.otherwise):
+            detour = _native.Rewriting(normalizer, scope, detour or then)
+        return _native.Rewriting(self.normalizer, scope, then, detour)
 
 
 class Cut(Record):
@@ -151,7 +155,23 @@ def _normalizers(part: Normalizer) -> list[_native.Normalizer]:
 
 
 @functools.cache
-def _normal_form(form: str, tables: str) -> _native.Normalizer:
+def folded(bert: normalizers.BertNormalizer) -> Rewrite:
+    """Return one step that does the work of all the steps of BERT's normaliser."""
+    strips = bert.lowercase if bert.strip_accents is None else bert.strip_accents
+    nothing = characters("")
+    folding = _native.BertFolding(
+        removed=char_set("bert.removed") if bert.clean_text else nothing,
+        spaces=char_set("bert.space") if bert.clean_text else nothing,
+        padded=char_set("bert.ideograph") if bert.handle_chinese_chars else nothing,
+        nfd=_normal_form("NFD", "tokenizers") if strips else None,
+        accents=char_set("bert.accent") if strips else nothing,
+        lowercase=char_map("tokenizers.lowercase") if bert.lowercase else None,
+    )
+    return Rewrite(folding, otherwise=tuple(_normalizers(bert)))
+
+
+@functools.cache
+def _normal_form(form: str, tables: str) -> _native.NormalForm:
     return _native.NormalForm(
         decompositions=char_map(f"{tables}.compatible" if "K" in form else f"{tables}.canonical"),
         combining_classes=char_map(f"{tables}.combining"),
