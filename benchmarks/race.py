@@ -4,10 +4,12 @@
     python benchmarks/race.py --text corpus.jsonl -m openai-community/gpt2 --jobs bulk long --cores 4
     python benchmarks/race.py --text corpus.jsonl -m jieba --jobs bulk call
 
-The peers are tokenizers, tiktoken, fastokens, gigatoken, tokie, nanotoken, jieba and rjieba.
+The peers are tokenizers, transformers, tiktoken, sentencepiece, fastokens (also under transformers),
+gigatoken, kitoken, nanotoken, snaptokens, splintr, tokie, tuetoken, jieba and rjieba. For a second version
+of one, such as tokenizers 1.0, race again with --peers.
 
 Each measurement is a new process, pinned to its cores, that meets its text once. Entrants take turns, and
-the best round counts. tokenizers and jieba, which are slow, get the first 2 MB. The first 2,000 outputs are
+the best round counts. The slow ones get the first 2 MB. The first 2,000 outputs are
 compared with the original library's, and a peer that differs is shown but is nobody's bar. A ratio above 1
 is in piecework's favour. The exit status is 1 if piecework fails or differs.
 
@@ -17,6 +19,7 @@ Jobs:
   call        one sentence a call, to a list
   batch       32 lines a call, padded and truncated, to NumPy
   decode      one document's ids a call
+  chat        a conversation of one sentence a call, to ids
   load        import, load and encode one line
   first-load  the same, with no table cache
   memory      what a loaded tokenizer holds, and the peak of `bulk` beyond its input and its ids (Linux)
@@ -42,9 +45,9 @@ from piecework import PieceworkError
 from piecework.threads import default_threads
 
 GROUPS = {"memory": ["loaded-memory", "bulk-memory"], "runs": [f"run-{kind}" for kind in RUNS]}
-JOBS = ["bulk", "long", "call", "batch", "decode", "load", "first-load", *GROUPS]
+JOBS = ["bulk", "long", "call", "batch", "decode", "chat", "load", "first-load", *GROUPS]
 COSTS = {"load": "ms", "first-load": "ms", "loaded-memory": "MB", "bulk-memory": "MB"}  # the rest are MB/s
-SHORT_JOBS = "call", "batch", "decode"
+SHORT_JOBS = "call", "batch", "decode", "chat"
 OURS = "piecework"
 
 
@@ -56,8 +59,7 @@ class Race:
         self.entrants = [
             name
             for name in able_to_run(model)
-            if name == OURS
-            or (name in (args.only or [name]) and PathFinder.find_spec(name, self._path(name)))
+            if name == OURS or (name in (args.only or [name]) and self._is_installed(name))
         ]
 
     def run(self, job: str, cores: int) -> float | None:
@@ -75,9 +77,9 @@ class Race:
             verdict = f"{rivals[rival] / ours if job in COSTS else ours / rivals[rival]:.2f}x {rival}"
         print(f"{job}, {cores} core{'s' * (cores > 1)}: {verdict}")
         for name, figure in best.items():
-            print(f"  {name:<11}{figure:9.1f} {unit}" + f"  differs on {wrong[name]}" * bool(wrong[name]))
+            print(f"  {name:<23}{figure:9.1f} {unit}" + f"  differs on {wrong[name]}" * bool(wrong[name]))
         for name, cause in failures.items():
-            print(f"  {name:<11}   failed: {cause:.90}")
+            print(f"  {name:<23}   failed: {cause:.90}")
         sys.stdout.flush()
         return ours
 
@@ -104,6 +106,9 @@ class Race:
         if name in SLOW and job not in GROUPS["runs"]:
             return min(self.args.megabytes, 2)
         return min(self.args.megabytes, 10) if job in SHORT_JOBS else self.args.megabytes
+
+    def _is_installed(self, name: str) -> bool:
+        return all(PathFinder.find_spec(module, self._path(name)) for module in name.split("+"))
 
     def _path(self, name: str) -> list[str]:
         return [str(self.args.peers), *sys.path] if self.args.peers and name != OURS else sys.path

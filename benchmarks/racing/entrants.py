@@ -21,6 +21,7 @@ class Model(NamedTuple):
     family: str | None = None
     tokenizer_json: str | None = None
     ranks: str | None = None  # a .tiktoken file, beside a .json one with its pattern and normal form
+    sentencepiece: str | None = None  # a .model file
 
 
 class Entrant(NamedTuple):
@@ -31,10 +32,23 @@ class Entrant(NamedTuple):
     rows: Callable[[Any], list[list[Any]]] = list
     decode: Callable[[list[int]], str] | None = None
     batch: Callable[[list[str]], Any] | None = None
+    chat: Callable[[list[dict[str, str]]], list[int]] | None = None
 
 
 def _one_by_one(call: Callable[[str], list[Any]]) -> Entrant:
     return Entrant(call, lambda texts: list(map(call, texts)))
+
+
+def _like_transformers(tokenizer: Any) -> Entrant:
+    return Entrant(
+        lambda text: tokenizer.encode(text, add_special_tokens=False),
+        lambda texts: tokenizer(texts, add_special_tokens=False)["input_ids"],
+        decode=lambda ids: tokenizer.decode(ids, clean_up_tokenization_spaces=False),
+        batch=lambda texts: tokenizer(texts, **PADDED)["input_ids"],
+        chat=lambda turns: tokenizer.apply_chat_template(
+            turns, add_generation_prompt=True, return_dict=False
+        ),
+    )
 
 
 def _piecework(model: Model, cores: int) -> Entrant:
@@ -45,13 +59,23 @@ def _piecework(model: Model, cores: int) -> Entrant:
     import piecework
 
     tokenizer = piecework.load(model.source, family=model.family)
-    return Entrant(
-        lambda text: tokenizer.encode(text, add_special_tokens=False),
-        lambda texts: tokenizer.encode_batch(texts, add_special_tokens=False, threads=cores),
-        lambda ragged: ragged.tolist(),
-        lambda ids: tokenizer.decode(ids, clean_up_tokenization_spaces=False),
-        lambda texts: tokenizer(texts, **PADDED)["input_ids"],
+    return _like_transformers(tokenizer)._replace(
+        bulk=lambda texts: tokenizer.encode_batch(texts, add_special_tokens=False, threads=cores),
+        rows=lambda ragged: ragged.tolist(),
     )
+
+
+def _transformers(model: Model, cores: int) -> Entrant:
+    from transformers import AutoTokenizer
+
+    return _like_transformers(AutoTokenizer.from_pretrained(model.source))
+
+
+def _fastokens_under_transformers(model: Model, cores: int) -> Entrant:
+    import fastokens
+
+    fastokens.patch_transformers()
+    return _transformers(model, cores)
 
 
 def _jieba(model: Model, cores: int) -> Entrant:
@@ -70,6 +94,8 @@ def _tokenizers(model: Model, cores: int) -> Entrant:
     import tokenizers
 
     tokenizer = tokenizers.Tokenizer.from_file(model.tokenizer_json)
+    if hasattr(tokenizer, "compile"):  # from version 1.0 on
+        return _compiled_tokenizers(tokenizer.compile())
     padding = []
 
     def batch(texts: list[str]) -> Any:
@@ -87,6 +113,15 @@ def _tokenizers(model: Model, cores: int) -> Entrant:
         lambda encodings: [encoding.ids for encoding in encodings],
         lambda ids: tokenizer.decode(ids, skip_special_tokens=False),
         batch,
+    )
+
+
+def _compiled_tokenizers(tokenizer: Any) -> Entrant:
+    return Entrant(
+        lambda text: tokenizer.encode(text, add_special_tokens=False).ids,
+        lambda texts: tokenizer.encode_batch(texts, add_special_tokens=False),
+        lambda encodings: [encoding.ids for encoding in encodings],
+        lambda ids: tokenizer.decode(ids, skip_special_tokens=False),
     )
 
 
@@ -120,6 +155,11 @@ def _cut(ids: Any, bounds: Any) -> list[list[int]]:
     return [ids[start:end].tolist() for start, end in pairwise(bounds)]
 
 
+def _cut_buffers(flat: tuple[Any, Any]) -> list[list[int]]:
+    ids, bounds = (memoryview(buffer).cast("B") for buffer in flat)
+    return _cut(ids.cast("I"), bounds.cast("Q"))
+
+
 def _fastokens(model: Model, cores: int) -> Entrant:
     import fastokens
 
@@ -127,7 +167,7 @@ def _fastokens(model: Model, cores: int) -> Entrant:
     return Entrant(
         lambda text: tokenizer.encode(text).ids,
         tokenizer.encode_batch_flat,
-        lambda flat: _cut(memoryview(flat[0]).cast("I"), memoryview(flat[1]).cast("Q")),
+        _cut_buffers,
         tokenizer.decode,
     )
 
@@ -172,24 +212,84 @@ def _nanotoken(model: Model, cores: int) -> Entrant:
     )
 
 
-# By the name of its module. The first that runs is the judge of what is exact, so the originals lead.
+def _snaptokens(model: Model, cores: int) -> Entrant:
+    import snaptokens
+
+    tokenizer = snaptokens.Tokenizer.from_file(model.tokenizer_json)
+    return Entrant(
+        lambda text: tokenizer.encode(text).ids, tokenizer.encode_batch_flat, _cut_buffers, tokenizer.decode
+    )
+
+
+def _splintr(model: Model, cores: int) -> Entrant:
+    import splintr
+
+    tokenizer = splintr.from_json(model.tokenizer_json)
+    return Entrant(tokenizer.encode_raw, tokenizer.encode_batch_flat, _cut_buffers, tokenizer.decode)
+
+
+def _tuetoken(model: Model, cores: int) -> Entrant:
+    import tuetoken
+
+    tokenizer = tuetoken.Tokenizer(model.tokenizer_json)
+    return Entrant(
+        tokenizer.encode_ordinary,
+        lambda texts: [*map(tokenizer.encode_to_bytes, texts)],
+        lambda rows: [memoryview(row).cast("I").tolist() for row in rows],
+        tokenizer.decode,
+    )
+
+
+def _sentencepiece(model: Model, cores: int) -> Entrant:
+    import sentencepiece
+
+    processor = sentencepiece.SentencePieceProcessor(model.sentencepiece, num_threads=cores)
+    return Entrant(
+        processor.encode_as_ids,
+        processor.encode_as_numpy,
+        lambda rows: [row.tolist() for row in rows],
+        processor.decode,
+    )
+
+
+def _kitoken(model: Model, cores: int) -> Entrant:
+    import kitoken
+
+    tokenizer = kitoken.Kitoken.from_file(model.sentencepiece)
+    return Entrant(tokenizer.encode, tokenizer.encode_all)
+
+
+# By the names of its modules. The first that runs is the judge of what is exact, so the originals lead.
 MAKERS = {
     "jieba": _jieba,
+    "sentencepiece": _sentencepiece,
     "tiktoken": _tiktoken,
     "tokenizers": _tokenizers,
+    "transformers": _transformers,
     "rjieba": _rjieba,
     "fastokens": _fastokens,
+    "fastokens+transformers": _fastokens_under_transformers,
     "gigatoken": _gigatoken,
-    "tokie": _tokie,
+    "kitoken": _kitoken,
     "nanotoken": _nanotoken,
+    "snaptokens": _snaptokens,
+    "splintr": _splintr,
+    "tokie": _tokie,
+    "tuetoken": _tuetoken,
     "piecework": _piecework,
 }
-SLOW = "jieba", "tokenizers"
+SLOW = "jieba", "sentencepiece", "tokenizers", "transformers", "fastokens+transformers", "kitoken"
 
 
 def able_to_run(model: Model) -> list[str]:
     """Return the entrants that read one of the model's forms."""
-    if model.source == JIEBA:
-        return ["jieba", "rjieba", "piecework"]
-    readers = ["tokenizers", "fastokens", "gigatoken", "tokie", "nanotoken"]
-    return ["tiktoken"] * bool(model.ranks) + readers * bool(model.tokenizer_json) + ["piecework"]
+    forms = {
+        "jieba rjieba": model.source == JIEBA,
+        "sentencepiece kitoken": model.sentencepiece,
+        "tiktoken": model.ranks,
+        "tokenizers fastokens gigatoken nanotoken snaptokens splintr tokie tuetoken": model.tokenizer_json,
+        "transformers fastokens+transformers": Path(model.source, "tokenizer_config.json").exists(),
+        "piecework": True,
+    }
+    able = {name for names, form in forms.items() if form for name in names.split()}
+    return [name for name in MAKERS if name in able]

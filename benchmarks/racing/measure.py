@@ -99,6 +99,16 @@ def _decode(entrant: Entrant, documents: list[str]) -> Result | None:
     return _result(speed, [*map(entrant.decode, rows[:COMPARED])])
 
 
+def _chat(entrant: Entrant, documents: list[str]) -> Result | None:
+    if entrant.chat is None:
+        return None
+    sentences = texts.sentences(documents)
+    chats = [[{"role": "user", "content": text}] for text in (FIRST_TEXT, *sentences)]
+    entrant.chat(chats.pop(0))
+    speed = _in_turn(entrant.chat, chats, texts.size_of(sentences))
+    return _result(speed, [*map(entrant.chat, chats[:COMPARED])])
+
+
 def _bulk_memory(entrant: Entrant, documents: list[str]) -> Result:
     """The peak above what the process held before the call, less four bytes for each id."""
     entrant.bulk(texts.WARM_UP)
@@ -120,6 +130,7 @@ _JOBS = {
     "call": _call,
     "batch": _batch,
     "decode": _decode,
+    "chat": _chat,
     "bulk-memory": _bulk_memory,
 }
 

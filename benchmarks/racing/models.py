@@ -7,7 +7,7 @@ from pathlib import Path
 
 import piecework
 from piecework.recipe import Recipe
-from piecework.recipe.models import RankedBpe
+from piecework.recipe.models import RankedBpe, SentencePiece
 from piecework.recipe.normalizers import NormalForm
 from piecework.tokenizer.state import state_of
 from racing.entrants import JIEBA, Model
@@ -21,13 +21,15 @@ def prepare(source: str, family: str | None, tokenizer_json: Path | None, folder
         return Model(source)
     tokenizer = piecework.load(source, family=family)
     tokenizer.encode(FIRST_TEXT)
+    if isinstance(state_of(tokenizer).recipe.model, SentencePiece) and Path(source).is_file():
+        return Model(source, family, tokenizer_json and str(tokenizer_json), sentencepiece=source)
     tokenizer.save_pretrained(folder)
     if not Path(source).exists():
         from huggingface_hub import snapshot_download
         from huggingface_hub.utils import disable_progress_bars
 
         disable_progress_bars()
-        source = snapshot_download(source, allow_patterns=["*.json", "*.txt", "*.tiktoken"])
+        source = snapshot_download(source, allow_patterns=["*.json", "*.txt", "*.tiktoken", "*.jinja"])
     # Some peers know a model by how its file is written, so they get the published one.
     candidates = Path(source, "tokenizer.json"), folder / "tokenizer.json"
     if file := tokenizer_json or next((path for path in candidates if path.exists()), None):
