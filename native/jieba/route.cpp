@@ -1,5 +1,6 @@
 #include "jieba/route.hpp"
 
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -129,6 +130,14 @@ void choose(const Weights& weights, const Route& route, const Window& window, do
   }
 }
 
+template <char kByte>
+auto marks_of(std::string_view stretch) {
+  static constexpr auto kSet = simd::ByteSet::of(kByte, kByte);
+  std::array<std::uint64_t, simd::kStretch / 64> marks;
+  simd::active.match_all(kSet, stretch, marks.data());
+  return marks;
+}
+
 // Follows a route through 64 positions at once. `twos` and `longer` mark those whose best word has two
 // characters, or more. The first word starts at `next`, which is left where the first of the next 64 does.
 std::uint64_t follow(std::uint64_t twos, std::uint64_t longer, const std::uint16_t* lengths,
@@ -211,6 +220,11 @@ void Route::find_lengths(const Weights& weights, std::size_t size) {
 }
 
 std::span<const std::uint64_t> Route::word_starts() {
+  simd::at_best_level([&] { find_starts(); });
+  return starts_;
+}
+
+void Route::find_starts() {
   constexpr char kLone = 0, kTwo = 2, kLonger = 3;  // or 1, for any other single character
   const std::size_t size = lengths_.size();
   starts_.resize((size + 63) / 64);
@@ -226,18 +240,15 @@ std::span<const std::uint64_t> Route::word_starts() {
       kinds[at] = static_cast<char>(std::min<std::int16_t>(length, kLonger) -
                                     ((length == 1) & is_alphanumeric(codes[at])));
     }
-    std::fill_n(kinds + count, kPadding, 1);
+    const auto twos = marks_of<kTwo>({kinds, count}), longer = marks_of<kLonger>({kinds, count}),
+               lones = marks_of<kLone>({kinds, count});
     for (std::size_t at = 0; at < count; at += 64) {
-      const auto marks = [&](char kind) {
-        return simd::active.match(simd::ByteSet::of(kind, kind), kinds + at);
-      };
-      const std::uint64_t starts = follow(marks(kTwo), marks(kLonger), lengths + at, next);
-      const std::uint64_t lone = starts & marks(kLone);
+      const std::uint64_t starts = follow(twos[at / 64], longer[at / 64], lengths + at, next);
+      const std::uint64_t lone = starts & lones[at / 64];
       const std::uint64_t joined = lone & (lone << 1 | std::exchange(last_lone, lone >> 63));
       starts_[(from + at) / 64] = simd::within(starts & ~joined, count - at);
     }
   }
-  return starts_;
 }
 
 }  // namespace piecework::jieba

@@ -71,6 +71,7 @@ class Route {
 
  private:
   void find_lengths(const Weights& weights, std::size_t size);
+  void find_starts();
 
   Buffer<Code> codes_;
   Buffer<std::uint16_t> lengths_;
