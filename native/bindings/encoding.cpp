@@ -42,11 +42,10 @@ void bind_rows(nb::module_& module) {
       });
 }
 
-nb::typed<nb::list, int> encode(const Encoder& encoder, nb::handle text, const Ids& before,
-                                const Ids& after) {
+nb::typed<nb::list, int> encode(const Encoder& encoder, nb::handle text) {
   const Source source = source_of(text);
   std::optional<LongWork> work(source.length);
-  return encoder.with_ids(source, {.before = before, .after = after}, [&](std::span<const Id> ids) {
+  return encoder.with_ids(source, {}, [&](std::span<const Id> ids) {
     work.reset();
     return list_of(ids);
   });
@@ -91,11 +90,7 @@ void bind_encoding(nb::module_& module) {
       .def_ro("before_chinese_stop", &Restarts::before_chinese_stop);
   nb::class_<Encoder>(module, "Encoder")
       .def(nb::init<StagePtr, StagePtr, Restarts>(), "fast"_a, "plain"_a, "restarts"_a)
-      // Two methods, since default arguments would cost a short call a few percent.
-      .def(
-          "encode", [](const Encoder& encoder, nb::handle text) { return encode(encoder, text, {}, {}); },
-          "text"_a.none())
-      .def("encode_between", encode, "text"_a.none(), "before"_a, "after"_a)
+      .def("encode", encode, "text"_a.none())
       .def("count", count, "text"_a.none())
       .def("encode_rows", encode_rows, "texts"_a, "detail"_a = Detail::kIds, "threads"_a = 1,
            "enough"_a = nb::none(), "from_end"_a = false, "before"_a = nb::tuple(), "after"_a = nb::tuple())

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 namespace piecework::python {
 namespace {
 
 // These stay the interpreter's own, since careless code compares them with `is`.
 constexpr std::uint32_t kSmallInts = 257;
-PyObject* small_ints[512];
+PyObject* small_ints[std::bit_ceil(kSmallInts)];
 
 // Ints are made a page at a time, when first asked for.
 constexpr std::uint32_t kBlock = 128;
@@ -48,7 +49,7 @@ PyObject* int_of(Id id) {
     make_block(index / kBlock);
   }
   // Chosen by an index, since a branch would often guess wrong.
-  PyObject* const both[] = {reinterpret_cast<PyObject*>(&shared_ints[index]), small_ints[index % 512]};
+  PyObject* const both[] = {reinterpret_cast<PyObject*>(&shared_ints[index]), small_ints[index % std::size(small_ints)]};
   return Py_NewRef(both[index < kSmallInts]);
 }
 

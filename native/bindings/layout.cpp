@@ -21,11 +21,6 @@ std::span<PyObject*> items_of(PyObject* sequence) noexcept {
   return {PySequence_Fast_ITEMS(sequence), static_cast<std::size_t>(PySequence_Fast_GET_SIZE(sequence))};
 }
 
-nb::object owned(PyObject* made) {
-  if (!made) throw nb::python_error();
-  return nb::steal(made);
-}
-
 // A list of `make(index)`, which returns a new reference.
 template <class Make>
 nb::object make_list(std::size_t size, Make&& make) {

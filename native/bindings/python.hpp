@@ -20,6 +20,12 @@ using namespace nb::literals;
 
 using Strings = nb::typed<nb::sequence, nb::str>;
 
+// For a new reference from Python's C interface, where null means that an exception is set.
+inline nb::object owned(PyObject* made) {
+  if (!made) throw nb::python_error();
+  return nb::steal(made);
+}
+
 // Reads a str in place; the caller keeps it alive. Any other type is an error.
 Source source_of(nb::handle text);
 

@@ -29,11 +29,6 @@ struct Meter {
   bool is_due() const noexcept { return Clock::now() > next_look; }
 };
 
-nb::object owned(PyObject* made) {
-  if (!made) throw nb::python_error();
-  return nb::steal(made);
-}
-
 // For a function of Python's C interface that may run Python's code.
 template <class... Arguments>
 PyObject* run(PyObject* (*function)(Arguments...), std::type_identity_t<Arguments>... arguments) {

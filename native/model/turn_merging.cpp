@@ -38,6 +38,7 @@ class Turns {
   using Priority = std::uint32_t;
   static constexpr Priority kNoPair = MergeTable::kNoRank * kPlaces;
   static constexpr std::size_t kMostAsked = 4 * kMostTogether;
+  static constexpr std::size_t kMostAskedSingly = 8;  // as in a short call, where vectors only add steps
 
   static Priority priority_of(std::uint32_t rank, std::uint32_t place) noexcept {
     return rank * kPlaces + place % kPlaces;
@@ -73,7 +74,7 @@ class Turns {
   }
 
   void look_up(std::size_t count) noexcept {
-    if (count <= 8) {
+    if (count <= kMostAskedSingly) {
       for (std::size_t i = 0; i < count; ++i) {
         pairs_[asked_places_[i]] = priority_of(merges_.rank_of(asked_lefts_[i], asked_rights_[i]), asked_places_[i]);
       }
@@ -142,11 +143,10 @@ class Turns {
 }  // namespace
 
 void merge_together(const MergeTable& merges, std::span<std::span<Symbol>> words) {
-  // Merged first, a long word may be short enough for `Turns`, which then finds nothing left to do.
+  simd::at_best_level([&] { Turns(merges).run(words); });
   for (std::span<Symbol>& word : words) {
     if (word.size() > kLongest) word = merge(merges, word);
   }
-  simd::at_best_level([&] { Turns(merges).run(words); });
 }
 
 }  // namespace piecework

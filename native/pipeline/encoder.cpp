@@ -42,8 +42,7 @@ void shift(Tokens& tokens, std::size_t first, Progress by) {
 // The caller starts the threads one by one, each in the time of a few thousand characters. So the best number
 // grows with the root of the work.
 std::size_t threads_worth_starting(std::size_t length) {
-  static const int per = getenv("PER") ? atoi(getenv("PER")) : 2048;
-  return std::max(static_cast<std::size_t>(std::sqrt(length / per)), length >> 16);
+  return std::max(static_cast<std::size_t>(std::sqrt(length / 4096)), length >> 16);
 }
 
 Progress operator+(Progress a, Progress b) { return {a.chars + b.chars, a.words + b.words}; }

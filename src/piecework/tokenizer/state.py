@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from piecework import _native
 from piecework.engine import Engine
 from piecework.engine.vocab_table import VocabTable
 from piecework.errors import FileFormatError, UsageError
@@ -55,23 +56,32 @@ class TokenizerState:
         self.derived: dict[str, Any] = {}  # the values of attributes that follow from the model alone
         self.plans: dict[Hashable, Plan] = {}  # replaced on any change, so that none is stored late
         self._variants: dict[Hashable, TokenizerState] = {}  # likewise
-        self.built: Engine | None = None  # `engine`, for a caller in a hurry
+        self.sentence_encoders: dict[bool, _native.SentenceEncoder] = {}  # likewise; native code reads it
+        self._built: Engine | None = None
         self._decoder_by_role: tuple[object, Decoder] | None = None
         self._changing = new_lock()
 
     @property
     def engine(self) -> Engine:
         """It is made on the first use after a change, so that a loop of `add_tokens` is not quadratic."""
-        if engine := self.built:
+        if engine := self._built:
             return engine
         with self._changing:
-            engine = self.built = self.built or Engine(self._current_recipe())
+            engine = self._built = self._built or Engine(self._current_recipe())
         return engine
 
     @property
     def recipe(self) -> Recipe:
         """What the tokenizer is now, as frozen data."""
         return self.engine.recipe
+
+    def sentence_encoder(self, split_special_tokens: bool) -> _native.SentenceEncoder | None:
+        """Return what encodes one short text, if the template only puts ids around it."""
+        made, engine = self.sentence_encoders, self.engine
+        if engine.frame and split_special_tokens not in made:
+            new = _native.SentenceEncoder(engine.encoder(split_special_tokens), *engine.frame)
+            made.setdefault(split_special_tokens, new)  # never replaced, as another thread may be using it
+        return made.get(split_special_tokens)
 
     def _current_recipe(self) -> Recipe:
         added = sorted(self.added.by_content.values(), key=operator.attrgetter("id"))
@@ -92,10 +102,10 @@ class TokenizerState:
         """Replace the template. The encoders stay, with their word caches: translation does this often."""
         with self._changing:
             self.stages = self.stages.replace(template=template)
-            self._changed(self.built and self.built.with_template(template))
+            self._changed(self._built and self._built.with_template(template))
 
     def _changed(self, engine: Engine | None = None) -> None:
-        self.built, self.plans, self._variants = engine, {}, {}
+        self._built, self.plans, self._variants, self.sentence_encoders = engine, {}, {}, {}
 
     def variant(self, key: Hashable, change: Callable[[Recipe], Recipe]) -> TokenizerState:
         """Return the state for a changed recipe, such as that for a target text. It is kept under `key`."""
@@ -194,7 +204,7 @@ class TokenizerState:
         except UsageError:
             self.special = former
             raise
-        self._changed(self.built)
+        self._changed(self._built)
 
     def follow_roles(self, former: Mapping[str, str]) -> None:
         """Give each token in the template that had a role in `former` the token that has the role now."""
@@ -255,7 +265,7 @@ class TokenizerState:
 
     def decoder(self, skips_special_tokens: bool) -> Decoder:
         """Return the decoder. The Python originals skip by role, whatever a token was added as."""
-        engine = self.built or self.engine
+        engine = self._built or self.engine
         if not skips_special_tokens or engine.recipe.rules.skips != "by_role":
             return engine.decoder
         key, made = (engine, self.special), self._decoder_by_role

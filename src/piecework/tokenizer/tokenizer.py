@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
+from functools import update_wrapper
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast, overload
 
 from piecework import _native
 from piecework.arguments import as_id, as_sequence, checked_flag, is_batch
@@ -49,9 +50,15 @@ else:  # A load and a plain `encode` need none of these.
     stored_recipe = Deferred("piecework.formats.stored_recipe")
 
 T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 CLEAN_UP_BPE_TOO = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 _TEMPLATE_COLUMNS = {"return_token_type_ids": True, "return_special_tokens_mask": True}
+
+
+def _with_shortcut(encode: Method) -> Method:
+    """Let a plain call on a sentence run no Python at all. See native/bindings/sentences.cpp."""
+    return cast(Method, update_wrapper(cast(Any, _native.with_shortcut(encode)), encode))
 
 
 @public("piecework")
@@ -159,6 +166,7 @@ class Tokenizer:
 
     # Text to ids
 
+    @_with_shortcut
     def encode(
         self,
         text: Text,
@@ -168,18 +176,12 @@ class Tokenizer:
     ) -> list[int]:
         """Return the ids of a text or a pair. It takes the keywords of a call."""
         if text_pair is None and not options and type(text) is str:
-            engine = self._state.built or self._state.engine  # in line: a call costs a tenth of a sentence
-            if len(text) >= _native.LEAST_HISTORY and engine.frame:
+            state, split = self._state, bool(self.split_special_tokens)
+            if (engine := state.engine).frame and len(text) >= _native.LEAST_HISTORY:
                 before, after = engine.frame if add_special_tokens else ((), ())
-                return engine.history(bool(self.split_special_tokens)).encode(text, before, after)
-            try:
-                encoder = engine.encoders[self.split_special_tokens]
-            except KeyError:
-                encoder = self._encoder()
-            if not add_special_tokens:
-                return encoder.encode(text)
-            if frame := engine.frame:
-                return encoder.encode_between(text, frame[0], frame[1])
+                return engine.history(split).encode(text, before, after)
+            if encoder := state.sentence_encoder(split):
+                return encoder.encode(text, bool(add_special_tokens))
         ids: list[int] = self.encode_plus(text, text_pair, add_special_tokens, **options).data["input_ids"]
         return ids
 

@@ -194,9 +194,7 @@ def _sentence_encoder(plan: Plan, most_ids: float) -> Callable[[str], Any] | Non
     constants = {"token_type_ids": [0], "attention_mask": [1]}
     before, after = engine.frame if options.add_special_tokens else ((), ())
     return _native.Sentences(
-        engine.encoder(options.split_special_tokens),
-        before,
-        after,
+        _native.SentenceEncoder(engine.encoder(options.split_special_tokens), before, after),
         int(min(max(most_ids, 0), sys.maxsize)),
         {name: value for name, value in constants.items() if name in plan.columns},
         BatchEncoding,
