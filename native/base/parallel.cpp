@@ -112,7 +112,9 @@ class alignas(64) Seat {
  private:
   enum State { kFree, kWaiting, kClaimed, kOffered };
 
-  bool change(State from, State to) noexcept { return state_ == from && state_.compare_exchange_strong(from, to); }
+  bool change(State from, State to) noexcept {
+    return state_ == from && state_.compare_exchange_strong(from, to);
+  }
 
   std::atomic<State> state_ = kFree;
   std::shared_ptr<Crew> crew_;

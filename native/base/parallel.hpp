@@ -1,7 +1,7 @@
 // Threads, and stopping long work on Ctrl-C.
 //
-// A thread outlives its call by a fraction of a millisecond, in case another follows. Nobody waits for one that
-// has not begun, so a forked child has nothing to repair.
+// A thread outlives its call by a fraction of a millisecond, in case another follows. Nobody waits for one
+// that has not begun, so a forked child has nothing to repair.
 #pragma once
 
 #include <cstddef>

@@ -49,7 +49,8 @@ PyObject* int_of(Id id) {
     make_block(index / kBlock);
   }
   // Chosen by an index, since a branch would often guess wrong.
-  PyObject* const both[] = {reinterpret_cast<PyObject*>(&shared_ints[index]), small_ints[index % std::size(small_ints)]};
+  PyObject* const both[] = {reinterpret_cast<PyObject*>(&shared_ints[index]),
+                            small_ints[index % std::size(small_ints)]};
   return Py_NewRef(both[index < kSmallInts]);
 }
 

@@ -27,8 +27,8 @@ struct SentenceEncoder {
   }
 };
 
-// A method that wraps `Tokenizer.encode`. A call on a sentence goes straight to the `SentenceEncoder` that the
-// wrapped function has left in the tokenizer's state. Any other call goes to that function.
+// A method that wraps `Tokenizer.encode`. A call on a sentence goes straight to the `SentenceEncoder` that
+// the wrapped function has left in the tokenizer's state. Any other call goes to that function.
 struct Shortcut {
   PyObject base;
   vectorcallfunc call;
@@ -62,7 +62,8 @@ struct Shortcut {
       return nullptr;
     } catch (const std::exception&) {  // The long way meets it again, and raises it as Python's.
     }
-    return PyObject_Vectorcall(reinterpret_cast<Shortcut*>(self)->long_way, arguments, flagged_count, keywords);
+    return PyObject_Vectorcall(reinterpret_cast<Shortcut*>(self)->long_way, arguments, flagged_count,
+                               keywords);
   }
 
   static PyObject* bind(PyObject* self, PyObject* tokenizer, PyObject*) {
@@ -84,7 +85,8 @@ struct Shortcut {
     static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
     static PyGetSetDef properties[] = {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};
     PyType_Slot slots[] = {{Py_tp_members, members},
-                           {Py_tp_methods, methods}, {Py_tp_getset, properties},
+                           {Py_tp_methods, methods},
+                           {Py_tp_getset, properties},
                            {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                            {Py_tp_descr_get, reinterpret_cast<void*>(bind)},
                            {}};
@@ -107,8 +109,8 @@ nb::object bare(nb::handle type) {
       PyBaseObject_Type.tp_new(reinterpret_cast<PyTypeObject*>(type.ptr()), nb::tuple().ptr(), nullptr));
 }
 
-// The call of an accelerated tokenizer, for options under which a row needs no layout: its columns are its ids,
-// and others that are all 0 or all 1.
+// The call of an accelerated tokenizer, for options under which a row needs no layout: its columns are its
+// ids, and others that are all 0 or all 1.
 struct Sentences {
   SentenceEncoder encoder;
   std::size_t most_ids;
@@ -146,8 +148,8 @@ void bind_sentences(nb::module_& module) {
       .def(nb::init<const Encoder*, std::vector<Id>, std::vector<Id>>(), nb::keep_alive<1, 2>())
       .def("encode", &SentenceEncoder::encode);
   nb::class_<Sentences>(module, "Sentences")
-      .def(nb::init<SentenceEncoder, std::size_t, nb::typed<nb::dict, nb::str, nb::any>, nb::object, nb::object,
-                    nb::object>(),
+      .def(nb::init<SentenceEncoder, std::size_t, nb::typed<nb::dict, nb::str, nb::any>, nb::object,
+                    nb::object, nb::object>(),
            nb::keep_alive<1, 2>())
       .def("encode", &Sentences::encode);
 }

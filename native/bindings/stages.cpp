@@ -136,7 +136,8 @@ void bind_links(nb::module_& module) {
                                  std::move(otherwise));
           },
           "normalizer"_a, "scope"_a, "next"_a, "otherwise"_a.none() = nb::none());
-  nb::class_<Cutting, Stage>(module, "Cutting").def(nb::init<Cutting::Cutters, Cutting::Cutters, StagePtr>(), "cutters"_a, "seams"_a, "next"_a);
+  nb::class_<Cutting, Stage>(module, "Cutting")
+      .def(nb::init<Cutting::Cutters, Cutting::Cutters, StagePtr>(), "cutters"_a, "seams"_a, "next"_a);
   nb::class_<Splitting, Stage>(module, "Splitting")
       .def("__init__",
            [](Splitting* self, Shared<Matcher> matcher, std::uint8_t behavior, bool invert, StagePtr next) {

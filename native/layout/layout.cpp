@@ -85,7 +85,8 @@ void Batch::encode(const Encoder& encoder, const Samples& samples, const History
   const EncodeOptions options = options_for(*layout_, samples, detail_);
   std::optional<Rows> by_turns = history ? history->encode(samples.sources, options) : std::nullopt;
   tokens_ = by_turns ? std::move(*by_turns) : encoder.encode(samples.sources, options);
-  if (detail_ != Detail::kIds && detail_ != Detail::kSpellings && trimmer_ && trimmer_->needs_spellings(tokens_)) {
+  if (detail_ != Detail::kIds && detail_ != Detail::kSpellings && trimmer_ &&
+      trimmer_->needs_spellings(tokens_)) {
     detail_ = Detail::kSpellings;
     return encode(encoder, samples);
   }

@@ -76,7 +76,8 @@ class Turns {
   void look_up(std::size_t count) noexcept {
     if (count <= kMostAskedSingly) {
       for (std::size_t i = 0; i < count; ++i) {
-        pairs_[asked_places_[i]] = priority_of(merges_.rank_of(asked_lefts_[i], asked_rights_[i]), asked_places_[i]);
+        pairs_[asked_places_[i]] =
+            priority_of(merges_.rank_of(asked_lefts_[i], asked_rights_[i]), asked_places_[i]);
       }
       return;
     }

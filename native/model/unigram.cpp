@@ -57,9 +57,10 @@ void Unigram::encode_words(std::span<const std::string_view> words, Job& job, st
     lattice.best.resize(lattice.row.size());
     std::ranges::fill(lattice.best, Path{0, {kUnreached, 0}});
     simd::at_best_level([&] {
-      lattice.finder.for_each_in(lattice.row, pieces_, scores_, [best = lattice.best.data(), scores = scores_](auto piece) {
-        best[piece.end].offer({scores[piece.id] + best[piece.begin].score, {piece.begin, piece.id}});
-      });
+      lattice.finder.for_each_in(
+          lattice.row, pieces_, scores_, [best = lattice.best.data(), scores = scores_](auto piece) {
+            best[piece.end].offer({scores[piece.id] + best[piece.begin].score, {piece.begin, piece.id}});
+          });
     });
     for (std::size_t i = 0; i < taken.size(); ++i) {
       emit_path(lattice, i, taken[i], job);
@@ -76,7 +77,9 @@ void Unigram::encode_word(std::string_view word, Job& job) const {
 void Unigram::emit_path(Lattice<Path>& lattice, std::size_t index, std::string_view word, Job& job) const {
   const CharRow& row = lattice.row;
   const std::uint32_t first = row.first_of(index), last = row.last_of(index);
-  const auto to = [best = lattice.best.data()](std::uint32_t place) -> Path::Last& { return best[place].last; };
+  const auto to = [best = lattice.best.data()](std::uint32_t place) -> Path::Last& {
+    return best[place].last;
+  };
   // As in tokenizers, the unknown token is needed wherever it leads, even off the best path.
   for (std::uint32_t at = first; unknown_ == kNoId && at < last; ++at) {
     if (to(at + 1).id == kNoId) require_unknown(unknown_, row.between(at, at + 1, word));

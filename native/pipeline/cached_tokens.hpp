@@ -50,7 +50,8 @@ struct CachedSpans {
   // For a token that is a word and covers its text, or all of it but a leading space.
   static std::uint64_t shorten(const std::uint32_t* values, std::size_t word_size) {
     const std::uint64_t begin = values[1] ^ word_size << 16;
-    return begin < 2 ? std::uint64_t{values[0] ^ std::uint32_t(kOpensWord)} << 1 | begin : ShortWords::kValueLimit;
+    return begin < 2 ? std::uint64_t{values[0] ^ std::uint32_t(kOpensWord)} << 1 | begin
+                     : ShortWords::kValueLimit;
   }
   static void widen(std::uint32_t value, Span word, TokenCursor to) {
     *to.ids = static_cast<Id>(value >> 1) | kOpensWord;

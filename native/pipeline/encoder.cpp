@@ -63,7 +63,8 @@ class BatchRun {
     std::size_t length = 0;
     for (const Source& text : texts) length += length_for(options_.enough, text);
     const std::size_t threads = std::min(options_.threads, threads_worth_starting(length));
-    plan(texts, threads > 1 ? std::min(length / (kTasksPerThread * threads), Encoder::kTaskLength) : Encoder::kTaskLength);
+    plan(texts, threads > 1 ? std::min(length / (kTasksPerThread * threads), Encoder::kTaskLength)
+                            : Encoder::kTaskLength);
     output_.bounds.push_back(0);
     if (threads > 1 && tasks_.size() > 1) {
       run_workers(std::min(threads, tasks_.size()), [&](std::size_t) { work(); });
@@ -91,8 +92,7 @@ class BatchRun {
       }
       if (text.length > 2 * task_length && !stops_early()) {
         for (std::size_t at = 0; at < text.length; at = tasks_.back().end) {
-          tasks_.push_back(
-              {{&text, 1}, at, restarts_.first_in(text, at + task_length, text.length)});
+          tasks_.push_back({{&text, 1}, at, restarts_.first_in(text, at + task_length, text.length)});
         }
         gathered = 0;
         continue;

@@ -17,7 +17,7 @@ struct Frame {
   Rewriter rewriter;
   Bitmap cuts, word_starts;
   Buffer<std::string_view> words;
-  TextBuffer copies;  // of the words that a normaliser changed
+  TextBuffer copies;             // of the words that a normaliser changed
   Buffer<std::uint32_t> copied;  // which those are
 };
 
@@ -38,8 +38,8 @@ struct Job {
   std::size_t opening_bytes = 0;
   std::uint64_t spare_bytes = 0;  // by which normalisers may still make the text grow, in all its parts
   bool follows_added_token = false;
-  bool resumes = false;           // whether the text is a slice that goes on from another
-  float path_score = 0;           // of the tokens so far, for `FloatUnigram`
+  bool resumes = false;  // whether the text is a slice that goes on from another
+  float path_score = 0;  // of the tokens so far, for `FloatUnigram`
 
   const std::function<void(std::string_view)>* on_word = nullptr;
 

@@ -32,7 +32,8 @@ class Stage {
 
  protected:
   template <class Encode>
-  static void one_by_one(std::span<const std::string_view> words, Job& job, std::uint32_t* ends, Encode&& encode) {
+  static void one_by_one(std::span<const std::string_view> words, Job& job, std::uint32_t* ends,
+                         Encode&& encode) {
     const std::size_t first = job.tokens->ids.size();
     for (const std::string_view word : words) {
       encode(word);

@@ -10,7 +10,8 @@ namespace piecework {
 
 inline constexpr Id kOpensWord = std::numeric_limits<Id>::min();
 
-// Stands for a word that has no token, but takes a number. No model has this id, and an added token is marked.
+// Stands for a word that has no token, but takes a number. No model has this id, and an added token is
+// marked.
 inline constexpr Id kEmptyWord = (1 << 21) - 1;
 
 constexpr Id unmarked(Id id) noexcept { return id & ~kOpensWord; }

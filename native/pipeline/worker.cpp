@@ -43,15 +43,21 @@ Progress Worker::encode(const Stage& chain, Source source, bool is_opening, Deta
 
 // A span that holds part of a character grows to hold all of it. Returns the length of the text.
 std::size_t Worker::count_in_chars(std::string_view text, std::span<Span> spans) {
-  std::uint32_t* const started = chars_before_.room(text.size() + 2);  // characters that start before a byte
-  std::uint32_t count = 0;
-  for (std::size_t at = 0; at < text.size(); poll_interrupt_at(++at)) {
-    started[at] = count;
-    count += !utf8::is_continuation(text[at]);
+  // The characters that start before a byte are those before its group of eight, and those within that.
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  const std::size_t groups = (text.size() + 1) / 8 + 1;
+  std::uint32_t* const before = chars_before_.room(groups);
+  std::uint8_t* const within = chars_within_.room(8 * groups);
+  for (std::uint32_t group = 0, count = 0; group < groups; poll_interrupt_at(++group)) {
+    const auto bytes = load<std::uint64_t>(text.data() + 8 * std::size_t{group});
+    const std::uint64_t sums = ((~bytes >> 7 | bytes >> 6) & kOnes) * kOnes;
+    store(within + 8 * std::size_t{group}, sums << 8);
+    before[group] = std::exchange(count, count + static_cast<std::uint32_t>(sums >> 56));
   }
-  started[text.size()] = count;
-  started[text.size() + 1] = count + 1;
-  for (Span& span : spans) span = {started[span.begin + 1] - 1, started[span.end]};
+  const auto started = [=](std::size_t at) { return before[at / 8] + within[at]; };
+  const std::uint32_t count = started(text.size());
+  within[text.size() + 1] += count + 1 - started(text.size() + 1);  // whatever the padding holds
+  for (Span& span : spans) span = {started(span.begin + 1) - 1, started(span.end)};
   return count;
 }
 
@@ -63,6 +69,7 @@ void Worker::reset() {
     job.backlog = {};
     text_ = {};
     chars_before_ = {};
+    chars_within_ = {};
     scratch = {};
   }
 }

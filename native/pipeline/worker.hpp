@@ -30,6 +30,7 @@ class Worker {
 
   TextBuffer text_;
   Buffer<std::uint32_t> chars_before_;
+  Buffer<std::uint8_t> chars_within_;
 };
 
 // Takes no lock, so a child forked at any moment finds it usable.

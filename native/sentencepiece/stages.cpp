@@ -33,7 +33,8 @@ void Sentence::fuse_unknown(std::size_t first, Job& job) const {
   Tokens& tokens = *job.tokens;
   const std::size_t count = tokens.ids.size();
   const auto is_unknown = [&](Id id) { return unmarked(id) == unknown_; };
-  std::size_t last = std::find_if(tokens.ids.begin() + first, tokens.ids.end(), is_unknown) - tokens.ids.begin();
+  std::size_t last =
+      std::find_if(tokens.ids.begin() + first, tokens.ids.end(), is_unknown) - tokens.ids.begin();
   if (last == count) return;
   std::size_t kept = last + 1;
   for (std::size_t i = kept; i < count; poll_interrupt_at(++i)) {

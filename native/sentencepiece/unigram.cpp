@@ -130,11 +130,12 @@ void Drafting::search(Lattice<Path>& lattice) const {
   const FloatUnigram::Step* const steps = model_->steps_.data();
   const CharRow::Place* const places = lattice.row.places();
   Path* const best = lattice.best.data();
-  lattice.finder.for_each_in(lattice.row, model_->pieces_, steps, [=, unknown = model_->unknown_](auto piece) {
-    const std::uint32_t size = places[piece.end].offset - places[piece.begin].offset;
-    const std::uint32_t draft = piece.id == kNoId ? unknown + size : piece.id;
-    best[piece.end].offer(steps[draft].score + best[piece.begin].score, piece.begin, draft);
-  });
+  lattice.finder.for_each_in(
+      lattice.row, model_->pieces_, steps, [=, unknown = model_->unknown_](auto piece) {
+        const std::uint32_t size = places[piece.end].offset - places[piece.begin].offset;
+        const std::uint32_t draft = piece.id == kNoId ? unknown + size : piece.id;
+        best[piece.end].offer(steps[draft].score + best[piece.begin].score, piece.begin, draft);
+      });
 }
 
 // Emits the best path between two places, or one draft for the word if it is in doubt or was too long.

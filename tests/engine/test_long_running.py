@@ -11,7 +11,7 @@ from support.engines import run_python
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, timers and /proc")
 
 PREAMBLE = """
-import os, signal, sys
+import os, signal, sys, warnings
 import numpy as np
 import piecework
 
@@ -33,10 +33,13 @@ for _ in range(8):
 FORK = """
 texts = [words(100, 5) for _ in range(1000)]
 expected = tokenizer.encode_batch(texts, threads=4).tolist()
-if os.fork() == 0:
-    signal.alarm(120)
-    os._exit(tokenizer.encode_batch(texts, threads=4).tolist() != expected)
-print(os.wait()[1])
+warnings.filterwarnings("ignore", ".*multi-threaded")
+for _ in range(5):
+    tokenizer.encode_batch(texts, threads=4)  # whose threads still wait for the next call
+    if os.fork() == 0:
+        signal.alarm(120)
+        os._exit(any(tokenizer.encode_batch(texts, threads=4).tolist() != expected for _ in range(2)))
+    print(os.wait()[1])
 """
 
 # Python would raise after a call that ignored the signal too, but its handler would then run just once.
@@ -92,7 +95,7 @@ def test_ids_stay_right_when_the_word_cache_is_wiped(yue2):
 
 
 def test_a_fork_encodes_after_its_parent_used_threads():
-    assert run(FORK) == ["0"]
+    assert run(FORK) == ["0"] * 5
 
 
 def test_ctrl_c_stops_a_long_call_and_leaves_the_tokenizer_sound():
@@ -113,6 +116,17 @@ def test_threads_share_one_tokenizer_on_long_texts(yue2):
     texts = [f"渡轮{number}, ferry {chr(0x4E00 + number)}。" * 3000 for number in range(16)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(yue2.encode, texts)) == [yue2.encode(text) for text in texts]
+
+
+def test_waiting_threads_serve_the_small_batches_of_any_caller(yue2, bert):
+    def encode(number):
+        tokenizer = (yue2, bert)[number % 2]
+        texts = [f"渡轮{number}, ferry {row}. " * 40 for row in range(32)]
+        expected = tokenizer.encode_batch(texts, threads=1).ids
+        return all(np.array_equal(tokenizer.encode_batch(texts, threads=3).ids, expected) for _ in range(100))
+
+    with ThreadPoolExecutor(3) as pool:
+        assert all(pool.map(encode, range(6)))
 
 
 def test_a_word_that_a_user_gives_jieba_changes_no_models_ids():

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 
 import pytest
+from support.engines import SPANS, SPELLINGS, reduced, rows_of
 from support.pipelines import part, precompiled, recipe_of, reference_of, seeds
 
 from piecework.engine import Engine
@@ -57,3 +58,18 @@ def test_characters_and_their_origins_equal_those_of_tokenizers(kind, texts):
         assert engine.normalize(text) == reference.normalizer.normalize_str(text), ascii(text)
         if len(text) < 200:
             assert [span for _, span in engine.split(text)] == reference.encode(text).offsets, ascii(text)
+
+
+@pytest.mark.parametrize(("lowercase", "strip_accents"), [(True, None), (True, False), (False, True)])
+def test_berts_one_pass_equals_its_steps(lowercase, strip_accents, texts):
+    """The texts are short, since one mark that stays sends a whole text through the steps."""
+    texts = [text[at : at + 10] for text in texts for at in range(0, len(text), 10)]
+    flags = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": strip_accents}
+    vocab = {character: id_ for id_, character in enumerate(sorted(set("".join(texts))))}
+    document = {
+        "normalizer": part("BertNormalizer", lowercase=lowercase, **flags),
+        "pre_tokenizer": part("FixedLength", length=1),
+        "model": part("WordLevel", vocab=vocab, unk_token="?"),
+    }
+    encoder = Engine(recipe_of(document)).encoder(False)
+    assert rows_of(encoder, texts, SPANS) == reduced(rows_of(encoder, texts, SPELLINGS), SPANS)
