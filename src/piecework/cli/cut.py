@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from piecework.cli.inputs import reads_corpus
+from piecework.cli.inputs import Threads, reads_corpus
 from piecework.cli.terminal import print_json, print_text
 from piecework.cli.text import Text, read_lines
 
@@ -61,7 +61,7 @@ def cut(
         bool,
         typer.Option("--json", help="Print a JSON list for each line or document, with whitespace kept."),
     ] = False,
-    threads: Annotated[int | None, typer.Option(metavar="N", min=1, help="By default, one a core.")] = None,
+    threads: Threads = None,
     *,
     reading: "ReadOptions",
 ) -> None:

@@ -30,6 +30,7 @@ Loss = Annotated[
         help="With --chat, learn the assistant's turns (the default), its last one, or all tokens.",
     ),
 ]
+Threads = Annotated[int | None, typer.Option(metavar="N", min=1, help="By default, one a core.")]
 
 
 class _Warnings(logging.Handler):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import piecework
-from piecework.cli.inputs import Inputs, reads_corpus
+from piecework.cli.inputs import Inputs, Threads, reads_corpus
 from piecework.cli.models import Family, Model, Settings, load_tokenizer
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ Memory = Annotated[
     int | None,
     typer.Option(metavar="N", help="Memory for the words. Past it, rare ones are sampled.  [default: 2048]"),
 ]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="By default, one a core.")]
 
 
 @reads_corpus
