@@ -90,8 +90,7 @@ class History::Call {
   std::size_t add_turn(std::string_view bytes, Source rest) {
     const bool is_kept = bytes.size() >= kLeastTurn;
     if (const std::size_t length = is_kept ? history_.store_.recall(bytes, known_) : 0) return length;
-    std::uint32_t length = 0;
-    for (const char byte : bytes) length += !utf8::is_continuation(byte);
+    const std::size_t length = utf8::count_chars(bytes);
     add_new(rest.slice(0, length),
             is_kept ? std::make_unique<Turn>(Turn{std::string(bytes), length, {}}) : nullptr);
     return length;
