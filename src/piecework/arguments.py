@@ -2,16 +2,16 @@
 
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from piecework.errors import InputTypeError, UsageError
 
 
-def choice(name: str, value: object, choices: tuple[str, ...]) -> Any:
-    """Return the one of `choices` that `value` names. It may be a member of transformers' enums."""
-    value = getattr(value, "value", value)
+def choice(name: str, value: object, choices: Any) -> Any:
+    """Return the one of `choices`, a tuple or a `Literal` type, that `value` or an enum's member names."""
+    value, choices = getattr(value, "value", value), get_args(choices) or choices
     if not isinstance(value, str) or value not in choices:
-        raise UsageError(f"{name}={value!r} is not one of {', '.join(map(repr, choices))}.")
+        raise UsageError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r:.40}.")
     return value
 
 

@@ -80,7 +80,7 @@ def test_options_reach_the_output(run, tmp_path, arguments, ids):
         ("in.jsonl -o a --set add_bos_token=true --no-special-tokens", 2, "not both"),
         ("in.jsonl -o a --set split_special_tokens=no", 2, "True or False"),
         ("in.jsonl -o a --set max_length=8", 2, "max_length"),
-        ("in.jsonl -o a --text-unit word", 2, "one of file, line, paragraph"),
+        ("in.jsonl -o a --text-unit word", 2, "one of 'file', 'line', 'paragraph'"),
     ],
 )
 def test_failures(run, arguments, status, message):

@@ -246,7 +246,7 @@ def test_standard_input(gpt2, gpt2_documents, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"format": "zip"}, UsageError, "one of megatron"),
+        ({"format": "zip"}, UsageError, "one of 'megatron'"),
         ({"row_length": 0}, UsageError, "row_length cannot be 0"),
         ({"shard_size": "1GB"}, UsageError, "shard_size cannot be '1GB'"),
         ({"validation": 1}, UsageError, "validation cannot be 1"),

@@ -185,7 +185,7 @@ def test_a_text_too_long_for_the_model_is_logged_once(caplog):
         ({"max_length": "5"}, InputTypeError, "max_length must be an int"),
         ({"max_length": -1}, UsageError, "at least 0"),
         ({"max_length": 1}, UsageError, "less than the 2 special tokens"),
-        ({"padding": ["yes"]}, UsageError, "padding=.* is not one of"),
+        ({"padding": ["yes"]}, UsageError, "padding must be one of"),
         ({"truncation": "longest"}, UsageError, "'longest_first'"),
         ({"truncation": "only_second", "max_length": 3}, UsageError, "there is none"),
         ({"padding_side": "top"}, UsageError, "padding_side"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import UserDict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from piecework.arguments import choice
 from piecework.calls import tensors
@@ -86,7 +86,7 @@ class BatchEncoding(UserDict[str, Any]):
         """Turn the columns into tensors, in place: "np" for NumPy, "pt" for torch or "pd" for Paddle."""
         if tensor_type is not None:
             columns = {name: [row] for name, row in self.data.items()} if prepend_batch_axis else self.data
-            self.data = tensors.convert(columns, choice("tensor_type", tensor_type, get_args(TensorKind)))
+            self.data = tensors.convert(columns, choice("tensor_type", tensor_type, TensorKind))
         return self
 
     def to(self, device: Any, *, non_blocking: bool = False) -> BatchEncoding:

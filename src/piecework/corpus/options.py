@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from piecework.arguments import whole_number
+from piecework.arguments import choice, whole_number
 from piecework.errors import InputTypeError, UsageError
 
 InputFormat = Literal["jsonl", "json", "csv", "tsv", "parquet", "arrow", "xlsx", "text"]
@@ -14,12 +14,6 @@ Loss = Literal["assistant", "last", "all"]  # which tokens of a conversation are
 Quoting = Literal["csv", "none"]
 
 DEFAULT_FIELD = "text"
-
-
-def check_choice(name: str, value: object, choices: object) -> None:
-    """Refuse a value that the `Literal` type `choices` does not list."""
-    if value not in get_args(choices):
-        raise UsageError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -41,11 +35,11 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.input_format is not None:
-            check_choice("input_format", self.input_format, InputFormat)
+            choice("input_format", self.input_format, InputFormat)
         if self.quoting is not None:
-            check_choice("quoting", self.quoting, Quoting)
-        check_choice("text_unit", self.text_unit, TextUnit)
-        check_choice("on_error", self.on_error, OnError)
+            choice("quoting", self.quoting, Quoting)
+        choice("text_unit", self.text_unit, TextUnit)
+        choice("on_error", self.on_error, OnError)
         if not self.fields or not all(isinstance(name, str) for name in self.fields):
             raise InputTypeError(f"field must be a name or a list of names, not {self.field!r}.")
         if self.columns and self.field is not None:

@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
+from piecework.arguments import choice
 from piecework.cache import digest
 from piecework.corpus import ReadOptions
-from piecework.corpus.options import Loss, check_choice
+from piecework.corpus.options import Loss
 from piecework.errors import InputTypeError, UnsupportedError, UsageError
 from piecework.extras import require
 from piecework.packing.manifest import OutputFormat, Settings, TooLong
@@ -26,7 +27,7 @@ def settings_for(
     **options: Any,
 ) -> Settings:
     """Check the arguments. `options` are those that `Settings` holds as they are."""
-    check_choice("format", options["format"], OutputFormat)
+    choice("format", options["format"], OutputFormat)
     if options["format"] == "parquet":
         require("pyarrow", "Writing Parquet", extra="corpus")
     if not isinstance(add_special_tokens, bool):
@@ -68,13 +69,8 @@ def settings_for(
 def _chat_settings(tokenizer: Tokenizer, options: dict[str, Any]) -> dict[str, Any]:
     from piecework.chat.sandbox import compiled  # Jinja takes a while to import
 
-    loss, too_long, length = (
-        options["loss"] or "assistant",
-        options["too_long"] or "error",
-        options["row_length"],
-    )
-    check_choice("loss", loss, Loss)
-    check_choice("too_long", too_long, TooLong)
+    loss = choice("loss", options["loss"] or "assistant", Loss)
+    too_long, length = choice("too_long", options["too_long"] or "error", TooLong), options["row_length"]
     compiled(tokenizer.get_chat_template())  # or else every record would be blamed for the template
     limit = length or (tokenizer.model_max_length if tokenizer.model_max_length < 2**31 else None)
     if limit is None and too_long == "truncate":

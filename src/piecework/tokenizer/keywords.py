@@ -159,7 +159,7 @@ def _options(tokenizer: Settings, state: TokenizerState, keywords: Mapping[str, 
         truncation=truncation,
         padding=padding,
         overflow=flag("return_overflowing_tokens"),
-        tensors=None if tensors is None else choice("return_tensors", tensors, get_args(TensorKind)),
+        tensors=None if tensors is None else choice("return_tensors", tensors, TensorKind),
         token_type_ids=wanted("token_type_ids"),
         attention_mask=wanted("attention_mask"),
         special_tokens_mask=flag("return_special_tokens_mask"),
@@ -195,9 +195,7 @@ def _truncation(
     stride = whole_number("stride", keywords.get("stride") or 0)
     if strategy == "do_not_truncate" or limit is None:
         return None
-    return Truncation(
-        limit, strategy, choice("truncation_side", tokenizer.truncation_side, get_args(Side)), stride
-    )
+    return Truncation(limit, strategy, choice("truncation_side", tokenizer.truncation_side, Side), stride)
 
 
 def _padding(
@@ -207,7 +205,7 @@ def _padding(
     if strategy is None or isinstance(strategy, bool):
         strategy = "longest" if strategy else "do_not_pad"
     strategy = choice("padding", strategy, ("longest", "max_length", "do_not_pad"))
-    side = choice("padding_side", keywords.get("padding_side") or tokenizer.padding_side, get_args(Side))
+    side = choice("padding_side", keywords.get("padding_side") or tokenizer.padding_side, Side)
     multiple = whole_number("pad_to_multiple_of", keywords.get("pad_to_multiple_of") or 1, least=1)
     if strategy == "do_not_pad" or (strategy == "max_length" and limit is None):
         return None

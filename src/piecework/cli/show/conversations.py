@@ -1,7 +1,6 @@
 """A conversation as `pack --chat` would write it."""
 
-from typing import Any
-
+from piecework.arguments import choice
 from piecework.chat.examples import ExampleMaker
 from piecework.cli.show.views import View, check_length, view_of_tokens
 from piecework.corpus import ReadOptions
@@ -12,7 +11,7 @@ from piecework.corpus.conversations import (
     for_conversations,
     pick_conversations,
 )
-from piecework.corpus.options import Loss, check_choice
+from piecework.corpus.options import Loss
 from piecework.corpus.records import BadRecord, Place
 from piecework.corpus.sources import find_sources
 from piecework.corpus.urls import without_secrets
@@ -49,10 +48,9 @@ def from_file(name: str, line: int | None, reading: ReadOptions) -> Conversation
     )
 
 
-def view_of(model: str, tokenizer: Tokenizer, conversation: Conversation, loss: Any) -> View:
+def view_of(model: str, tokenizer: Tokenizer, conversation: Conversation, loss: str) -> View:
     """Render and encode a conversation."""
-    check_choice("loss", loss, Loss)
-    maker = ExampleMaker(tokenizer, state_of(tokenizer).engine, loss)
+    maker = ExampleMaker(tokenizer, state_of(tokenizer).engine, choice("loss", loss, Loss))
     try:
         example = maker.example(conversation)
     except UsageError as error:

@@ -7,7 +7,7 @@ vocabulary, and writes tokenizer.json. It is never given a text.
 import copy
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer as RustTokenizer
 from tokenizers.models import BPE
@@ -150,8 +150,8 @@ class Backend(StreamSource):
         truncation = {
             "max_length": whole_number("max_length", max_length),
             "stride": whole_number("stride", stride),
-            "strategy": choice("strategy", strategy, get_args(Strategy)),
-            "direction": choice("direction", direction, get_args(Side)),
+            "strategy": choice("strategy", strategy, Strategy),
+            "direction": choice("direction", direction, Side),
         }
         self.switches = self.switches._replace(truncation=truncation)
 
@@ -178,7 +178,7 @@ class Backend(StreamSource):
             "pad_id": whole_number("pad_id", pad_id),
             "pad_token": pad_token,
             "pad_type_id": whole_number("pad_type_id", pad_type_id),
-            "direction": choice("direction", direction, get_args(Side)),
+            "direction": choice("direction", direction, Side),
         }
         self.switches = self.switches._replace(padding=padding)
 
