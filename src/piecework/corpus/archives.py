@@ -1,16 +1,16 @@
 """The members of zip and tar archives, which are chosen as a folder's files are."""
 
-import contextlib
 import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import IO, Any
 
 from piecework.corpus.folders import FileChoice, corpus_files
 from piecework.corpus.options import InputFormat
-from piecework.corpus.streams import Stream, chunks_of
-from piecework.errors import FileFormatError, LimitError, PieceworkError
+from piecework.corpus.streams import Stream, chunks_of, damage_errors
+from piecework.errors import FileFormatError, LimitError
 
 MOST_LAYERS = 8
 # An input may unpack to so many bytes, and so many more for each that is stored. Text seldom passes 20.
@@ -57,16 +57,8 @@ def is_tar(head: bytes) -> bool:
     return re.match(rb"ustar(\x00|  \x00)", head[257:265]) is not None
 
 
-@contextlib.contextmanager
-def _format_errors(name: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # zipfile passes on what each of its codecs raises
-        if isinstance(error, PieceworkError) or getattr(error, "errno", None):  # the store's or the disk's
-            raise
-        raise FileFormatError(
-            f"{name} cannot be unpacked: the {kind} archive is damaged, cut short or locked ({error})."
-        ) from None
+def _format_errors(name: str, kind: str) -> AbstractContextManager[None]:
+    return damage_errors(f"{name} cannot be unpacked: the {kind} archive is damaged, cut short or locked")
 
 
 def open_zip(file: IO[bytes], name: str) -> zipfile.ZipFile:

@@ -8,8 +8,8 @@ from piecework.corpus import records
 from piecework.corpus.fields import find_path, no_single_field, optional_names
 from piecework.corpus.options import ReadOptions
 from piecework.corpus.records import Extent, Records
-from piecework.corpus.streams import Stream
-from piecework.errors import FileFormatError, PieceworkError
+from piecework.corpus.streams import Stream, damage_errors
+from piecework.errors import FileFormatError
 from piecework.extras import require
 
 ARROW_FILE_MAGIC = b"ARROW1\0\0"
@@ -57,15 +57,10 @@ def read_arrow(stream: Stream, options: ReadOptions) -> Iterator[Records]:
                 yield _records([pyarrow.concat_arrays([column.slice(start, rows)]) for column in columns])
 
 
-@contextlib.contextmanager
-def _format_errors(name: str, kind: str) -> Iterator[None]:
+def _format_errors(name: str, kind: str) -> contextlib.AbstractContextManager[None]:
     pyarrow = require("pyarrow", f"Reading {kind}", extra="corpus")
-    try:
-        yield
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-        if isinstance(error, PieceworkError) or getattr(error, "errno", None):  # the store's or the disk's
-            raise
-        raise FileFormatError(f"{name} is not {kind}, or is damaged or cut short: {error}") from None
+    message = f"{name} is not {kind}, or is damaged or cut short"
+    return damage_errors(message, (pyarrow.ArrowException, OSError, UnicodeError))
 
 
 def _rows_in_block(rows: int, size: int) -> int:

@@ -7,8 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from piecework.corpus.streams import CHUNK_SIZE, Stream, chunks_of
-from piecework.errors import FileFormatError, PieceworkError
+from piecework.corpus.streams import CHUNK_SIZE, Stream, chunks_of, damage_errors
 from piecework.extras import require
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
@@ -41,16 +40,12 @@ def decompressed(stream: Stream) -> Iterator[bytes] | None:
         zstd = require(_ZSTD, f"Reading {stream.name}", extra="corpus")
         file = zstd.open(stream.file, options={zstd.DecompressionParameter.window_log_max: 31})
         chunks, damage = chunks_of(file), (zstd.ZstdError,)
-    return _checked(chunks, f"{stream.name}: its {magic.lastgroup} data", (EOFError, OSError, *damage))
+    return _checked(chunks, f"{stream.name}: its {magic.lastgroup} data", damage)
 
 
 def _checked(chunks: Iterator[bytes], what: str, damage: tuple[type[Exception], ...]) -> Iterator[bytes]:
-    try:
+    with damage_errors(f"{what} is damaged or cut short", (EOFError, OSError, *damage)):
         yield from chunks
-    except damage as error:
-        if isinstance(error, PieceworkError) or getattr(error, "errno", None):  # the store's or the disk's
-            raise
-        raise FileFormatError(f"{what} is damaged or cut short ({error}).") from None
 
 
 def _every_stream(file: IO[bytes], new_decompressor: Callable[[], Any]) -> Iterator[bytes]:

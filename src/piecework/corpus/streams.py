@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from piecework import _native
 from piecework.corpus.records import is_text
-from piecework.errors import FileFormatError
+from piecework.errors import FileFormatError, PieceworkError
 from piecework.files import encoding_of, refuse_lfs_pointer
 
 CHUNK_SIZE = 1 << 18
@@ -101,6 +101,17 @@ def _is_binary(head: bytes) -> bool:
         return True
     has_controls = bool(_CONTROLS.search(head, 0, 8)) or len(_CONTROLS.findall(head)) > len(head) // 32
     return has_controls and not is_text(codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(head))
+
+
+@contextlib.contextmanager
+def damage_errors(message: str, kinds: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+    """Turn what a library raises for damaged content, by default anything, into an error with its cause."""
+    try:
+        yield
+    except kinds as error:
+        if isinstance(error, PieceworkError) or getattr(error, "errno", None):  # the store's or the disk's
+            raise
+        raise FileFormatError(f"{message} ({str(error) or type(error).__name__}).") from None
 
 
 def chunks_of(file: Any, first: bytes = b"") -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """Excel workbooks: the rows of every visible sheet that has the wanted columns."""
 
-import contextlib
 import datetime
 import logging
 import re
@@ -13,8 +12,9 @@ from typing import IO, Any
 from piecework.corpus import tables
 from piecework.corpus.options import ReadOptions
 from piecework.corpus.records import BadRecord, Extent, Records
+from piecework.corpus.streams import damage_errors
 from piecework.corpus.tables import Row, is_empty
-from piecework.errors import FileFormatError, PieceworkError
+from piecework.errors import FileFormatError
 from piecework.extras import require
 
 # How a cell stores the control characters that XML cannot, CR above all. openpyxl leaves them so.
@@ -36,7 +36,7 @@ def read_workbook(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[
             warnings.simplefilter("ignore")
             return openpyxl.load_workbook(file, read_only=True, data_only=results, keep_links=False)
 
-    with _format_errors(name):
+    with damage_errors(f"{name} is a damaged workbook"):
         sheets = book(False).worksheets
         tops = {sheet.title: _top(_Sheet(book, sheet.title), options) for sheet in sheets}
         visible = [sheet.title for sheet in sheets if sheet.sheet_state == "visible" and tops[sheet.title]]
@@ -49,16 +49,6 @@ def read_workbook(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[
             yield from tables.gather(rows, options, name + member, Extent(0, "row", member))
     if others := [title for title, top in tops.items() if top]:
         _log.warning("%s: left out the sheets %s, which are hidden or lack the field.", name, others)
-
-
-@contextlib.contextmanager
-def _format_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except PieceworkError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise FileFormatError(f"{name} is a damaged workbook ({type(error).__name__}: {error}).") from None
 
 
 class _Sheet:
