@@ -12,7 +12,7 @@ from piecework.formats.vocab_files import MAX_MODEL_ID, read_merges, read_vocab_
 from piecework.recipe import AddedEntry, Recipe, patterns
 from piecework.recipe.decoders import RawBytesDecoder
 from piecework.recipe.models import TOKENS, RankedBpe
-from piecework.recipe.normalizers import JoinSurrogates
+from piecework.recipe.normalizers import JoinSurrogates, bytes_to_unicode
 from piecework.recipe.pre_tokenizers import Split
 from piecework.recipe.record import Lazy
 
@@ -66,9 +66,8 @@ def ranks_of_merges(
     merges_file: TextFile, vocab_file: TextFile, bytes_in_any_order: bool = False
 ) -> dict[bytes, int]:
     """Return the ranks in GPT-2's kind of files, whose ids must be the bytes and then the merges in order."""
-    shown = [byte for byte in range(256) if chr(byte).isprintable() and byte != ord(" ")]
-    hidden = sorted(set(range(256)) - set(shown))
-    letters = [*map(chr, shown), *map(chr, range(256, 256 + len(hidden)))]
+    spelled = bytes_to_unicode(bytes(range(256)))
+    letters = sorted(spelled)
     merges = read_merges(merges_file)
     expected = {token: id_ for id_, token in enumerate((*letters, *map("".join, merges)))}
     ids = dict(read_vocab_json(vocab_file))
@@ -80,7 +79,7 @@ def ranks_of_merges(
         raise vocab_file.error(
             f"its tokens are not the bytes, and then the merges of {merges_file.name} in order."
         )
-    to_bytes = dict(zip(map(ord, letters), (*shown, *hidden), strict=True))
+    to_bytes = {ord(letter): byte for byte, letter in enumerate(spelled)}
     return {token.translate(to_bytes).encode("latin-1"): id_ for token, id_ in expected.items()}
 
 

@@ -12,14 +12,14 @@ from piecework.errors import UnsupportedError
 from piecework.forks import cached_property
 from piecework.recipe import Recipe
 from piecework.recipe.models import Bpe, FairseqBpe, Model, RankedBpe, WordPiece
-from piecework.recipe.normalizers import BytesToUnicode
+from piecework.recipe.normalizers import BytesToUnicode, bytes_to_unicode
 from piecework.recipe.pre_tokenizers import ByteLevel, Jieba, PreTokenizer
 from piecework.recipe.record import Lazy
 
 Pair = tuple[str, str]
 
 # The characters that stand for bytes in GPT-2's vocabulary, in its order.
-_SPELLED_BYTES = tuple(map(chr, [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x144)]))
+_SPELLED_BYTES = tuple(sorted(bytes_to_unicode(bytes(range(256)))))
 
 
 class TrainableModel(ABC):
