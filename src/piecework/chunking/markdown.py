@@ -52,9 +52,8 @@ def blocks(text: str) -> Iterator[Block]:
     """Yield the fences and headings, by CommonMark's rules for lines. Lists and quotes are not parsed."""
     opening: re.Match[str] | None = None
     passed = 0  # the end of the last marked line
-    for line in _MARKED_LINE.finditer(
-        "\n" + text
-    ):  # The added break makes a match start where its line does.
+    # The added break makes a match start where its line does.
+    for line in _MARKED_LINE.finditer("\n" + text):
         start, end = line.start(), line.start() + len(line[0].rstrip()) - 1
         if opening:
             if _closes(line, opening):

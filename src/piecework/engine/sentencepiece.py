@@ -103,16 +103,11 @@ def _rows(model: SentencePiece) -> Iterator[_Row]:
     """Yield the pieces that the search may use."""
     kinds = (NORMAL, USER_DEFINED) if model.algorithm == "unigram" else (NORMAL, UNUSED)
     for id_, (piece, score, kind) in enumerate(model.pieces.value):
-        if len(piece.encode()) > (
-            _LONGEST_UNUSED_PIECE if kind == UNUSED and kind in kinds else _LONGEST_PIECE
-        ):
+        size, text = len(piece.encode()), _spelled(model, piece)
+        if size > (_LONGEST_UNUSED_PIECE if kind == UNUSED and kind in kinds else _LONGEST_PIECE):
             raise LimitError(f"The piece {piece!r:.40} is too long.")
-        if (
-            kind in kinds
-            and (text := _spelled(model, piece))
-            and (model.algorithm != "char" or len(text) == 1)
-        ):
-            yield text, id_, 0.1 * (len(piece.encode()) - 1) if kind == USER_DEFINED else score, kind
+        if kind in kinds and text and (model.algorithm != "char" or len(text) == 1):
+            yield text, id_, 0.1 * (size - 1) if kind == USER_DEFINED else score, kind
 
 
 def _compile(model: SentencePiece) -> bytes:

@@ -189,6 +189,6 @@ def _metaspace(part: pre_tokenizers.Metaspace) -> tuple[Step, ...]:
         steps.append(Rewrite(_native.Prepend(mark, unless_before=[" ", mark]), scope))
     if part.split:
         steps.append(Cut((_native.CutBefore(spaces),)))
-    return *steps, SPACES_TO_MARKS if mark == SPACE_MARK else Rewrite(
-        _native.Substitute(characters(" "), mark)
-    )
+    if mark == SPACE_MARK:
+        return *steps, SPACES_TO_MARKS
+    return *steps, Rewrite(_native.Substitute(characters(" "), mark))

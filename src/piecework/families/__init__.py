@@ -84,13 +84,8 @@ class Family(Tokenizer):
         if self._writes_token_maps:
             assigned = state.only_assigned()
             listed = {LISTS[0]: list(state.special.listed)} if state.special.listed else {}
-            files[names.SPECIAL_TOKENS] = json_bytes(
-                {
-                    name: value
-                    for name, value in {**state.special.roles, **listed}.items()
-                    if name not in assigned
-                }
-            )
+            tokens = {**state.special.roles, **listed}.items()
+            files[names.SPECIAL_TOKENS] = json_bytes({k: value for k, value in tokens if k not in assigned})
             id_of = state.vocab_table.id_of
             if added := {token: id_ for token, id_ in self.get_added_vocab().items() if id_of(token) is None}:
                 files[names.ADDED_TOKENS] = json_bytes(added)

@@ -30,22 +30,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("filename", nargs="?", help="the text; without it, standard input is read")
-    add(
-        "-d",
-        "--delimiter",
-        nargs="?",
-        default=" / ",
-        const=" ",
-        help="what parts words: ' / ', or with -d alone a space",
-    )
-    add(
-        "-p",
-        "--pos",
-        nargs="?",
-        const="_",
-        metavar="DELIMITER",
-        help="add each word's tag, after this or '_'",
-    )
+    add("-d", "--delimiter", nargs="?", default=" / ", const=" ", help="what parts words; alone, a space")
+    add("-p", "--pos", nargs="?", const="_", metavar="DELIMITER", help="add each tag, after this or '_'")
     add("-D", "--dict", help="a dictionary in place of jieba's")
     add("-u", "--user-dict", help="words to add")
     add("-a", "--cut-all", action="store_true", help="give every word found; -p overrides this")
@@ -58,9 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 def _cut(options: argparse.Namespace) -> None:
     if options.quiet:
         jieba.setLogLevel("CRITICAL")
-    tagger = (
-        jieba.posseg.dt if options.pos else None
-    )  # first: jieba keeps its own tags with another dictionary
+    # First, as jieba keeps its own tags with another dictionary.
+    tagger = jieba.posseg.dt if options.pos else None
     jieba.initialize(options.dict)
     if options.user_dict:
         jieba.load_userdict(options.user_dict)

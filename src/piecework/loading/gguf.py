@@ -58,11 +58,8 @@ def fetch_metadata(repository: str, subfolder: str, gguf_file: str, **options: A
     revision, cache_dir = options.get("revision"), options.get("cache_dir")
     wanted = gguf_file and PurePosixPath(subfolder, gguf_file).as_posix()
     assets = Path(cache_dir, ".assets").expanduser() if cache_dir else Path(constants.HF_ASSETS_CACHE)
-    folder = (
-        assets
-        / "piecework"
-        / digest(repr((options.get("endpoint"), repository, revision, subfolder, wanted)))
-    )
+    key = digest(repr((options.get("endpoint"), repository, revision, subfolder, wanted)))
+    folder = assets / "piecework" / key
     kept = sorted(folder.glob("*.gguf"))
     try:
         if options.get("local_files_only"):
@@ -70,9 +67,8 @@ def fetch_metadata(repository: str, subfolder: str, gguf_file: str, **options: A
         access = {key: options.get(key) for key in ("endpoint", "token")}
         info = HfApi(**access).model_info(repository, revision=revision, timeout=PATIENCE if kept else None)
         names = [file.rfilename for file in info.siblings or ()]
-        if not wanted and any(
-            PurePosixPath(subfolder, file).as_posix() in names for file in VOCABULARY_FILES
-        ):
+        usual = (PurePosixPath(subfolder, file).as_posix() for file in VOCABULARY_FILES)
+        if not wanted and any(file in names for file in usual):
             return None  # Those could not be fetched, and the GGUF file might give other ids.
         inside = (name for name in names if PurePosixPath(name).is_relative_to(subfolder))
         if not (name := wanted or choose_file(repository, inside)):

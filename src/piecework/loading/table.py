@@ -138,9 +138,8 @@ def _has_sentencepiece(request: Request) -> bool:
 
 def _has_gguf(request: Request) -> bool:
     chosen, files = request.folder.chosen_file, request.folder.paths
-    return any(name.lower().endswith(".gguf") for name in files) or bool(
-        chosen and signatures.is_gguf_file(chosen)
-    )
+    is_named = any(name.lower().endswith(".gguf") for name in files)
+    return is_named or bool(chosen and signatures.is_gguf_file(chosen))
 
 
 _READ_SENTENCEPIECE = "loading.sentencepiece:read_sentencepiece"

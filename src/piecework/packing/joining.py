@@ -81,11 +81,9 @@ def _arranged(shards: dict[str, Shards], settings: Settings, scratch: Path) -> S
         if length := settings.row_length:
             sink = BestFit(sink, length, settings.pad) if settings.chat else FixedRows(sink, length)
         sinks.append(Shuffle(sink, settings.seed, scratch / f"{split}.pile") if settings.shuffle else sink)
-    return (
-        ValidationSplit(sinks[0], sinks[1], settings.validation, settings.seed)
-        if settings.validation
-        else sinks[0]
-    )
+    if not settings.validation:
+        return sinks[0]
+    return ValidationSplit(sinks[0], sinks[1], settings.validation, settings.seed)
 
 
 def _frames(part: Path) -> Iterator[Frame]:

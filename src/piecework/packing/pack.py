@@ -194,14 +194,10 @@ def _sources(inputs: Inputs, reading: ReadOptions, settings: Settings, workspace
         return workspace.name in name and not own.isdisjoint([path := Path(name).resolve(), *path.parents])
 
     sources = find_sources(inputs, reading.input_format, is_own)
-    if replaced := {
-        path.resolve() for path in (*own, *workspace.paths_in_the_way(settings)) if path.is_file()
-    }:
-        for source in sources:
-            if Path(source.location).resolve() in replaced:
-                raise UsageError(
-                    f"The output would replace the input {source.name}. Choose another name for it."
-                )
+    replaced = {path.resolve() for path in (*own, *workspace.paths_in_the_way(settings)) if path.is_file()}
+    for source in sources if replaced else ():
+        if Path(source.location).resolve() in replaced:
+            raise UsageError(f"The output would replace the input {source.name}. Choose another name for it.")
     return sources
 
 

@@ -58,13 +58,8 @@ def plan_units(sources: list[Source], job: PackJob) -> list[Unit]:
     """
     reading, settings = job.reading, job.settings
     decisive = (
-        *(
-            piecework.__version__,
-            parts.VERSION,
-            records.BLOCK_SIZE,
-            settings.tokenizer_fingerprint,
-            job.id_type,
-        ),
+        *(piecework.__version__, parts.VERSION, records.BLOCK_SIZE),
+        *(settings.tokenizer_fingerprint, job.id_type),
         *(settings.ids_before, settings.ids_after, settings.eod, settings.split_special_tokens),
         *(settings.loss, settings.too_long, settings.max_length, settings.template_fingerprint),
         replace(reading, on_error="stop", max_document_size=0),
@@ -81,11 +76,8 @@ def plan_units(sources: list[Source], job: PackJob) -> list[Unit]:
 
 
 def _spans(source: Source, reading: ReadOptions) -> list[range] | list[None]:
-    if (
-        source.size is None
-        or source.size <= UNIT_SIZE
-        or not source.seekable
-        or not can_be_shared(source, reading)
-    ):
+    if not source.seekable or not source.size or source.size <= UNIT_SIZE:
+        return [None]
+    if not can_be_shared(source, reading):
         return [None]
     return [range(start, min(start + UNIT_SIZE, source.size)) for start in range(0, source.size, UNIT_SIZE)]

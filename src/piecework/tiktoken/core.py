@@ -125,9 +125,8 @@ class Encoding(RankedEncoding):
         alone = [_native.Part(0, 0, 0, 0)]
         layout = _native.Layout(alone, alone, None, None, min(thread_count(num_threads), default_threads()))
         samples = _native.Samples([*map(policy.checked, text)], False)
-        rows: list[list[int]] = layout.encode(policy.encoder, samples, _native.Detail.IDS, None).lists(_IDS)[
-            "ids"
-        ]
+        batch = layout.encode(policy.encoder, samples, _native.Detail.IDS, None)
+        rows: list[list[int]] = batch.lists(_IDS)["ids"]
         return rows
 
     def encode_with_unstable(

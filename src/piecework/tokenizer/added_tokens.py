@@ -19,8 +19,7 @@ class AddedToken:
 
     `single_word` keeps it from matching inside a word. With `lstrip` and `rstrip` it swallows the whitespace
     on that side. If `normalized`, which is the default unless it is `special`, it matches after lower-casing
-    and the like. The `AddedToken` of tokenizers or PaddleNLP
-    is accepted wherever this class is.
+    and the like. The `AddedToken` of tokenizers or PaddleNLP is accepted wherever this class is.
     """
 
     content: str

@@ -166,17 +166,12 @@ def with_legacy(recipe: Recipe, legacy: bool) -> Recipe:
     scheme: Any = "always" if legacy else "first"
     match recipe.normalizers, recipe.pre_tokenizers:
         case (Prepend("▁"), Replace(" ", "▁")), ():
-            return (
-                recipe
-                if legacy
-                else recipe.replace(normalizers=(), pre_tokenizers=(Metaspace("▁", scheme, False),))
-            )
+            unsplit = (Metaspace("▁", scheme, False),)
+            return recipe if legacy else recipe.replace(normalizers=(), pre_tokenizers=unsplit)
+        case _, (Metaspace(prepend_scheme="never"),):
+            return recipe
         case _, (Metaspace() as marks,):
-            return (
-                recipe
-                if marks.prepend_scheme == "never"
-                else recipe.replace(pre_tokenizers=(marks.replace(prepend_scheme=scheme),))
-            )
+            return recipe.replace(pre_tokenizers=(marks.replace(prepend_scheme=scheme),))
         case kept, (WhitespaceSplit(), Metaspace(prepend_scheme="always") as marks):
             spaces = Strip(left=False), Replace(Regex(r"\s+"), " ")
             first = (marks.replace(prepend_scheme=scheme),)

@@ -458,9 +458,8 @@ class Tokenizer:
         return [int(int(id_) in special) for id_ in token_ids_0]
 
     def _template_column(self, name: str, ids: Sequence[int], pair_ids: Sequence[int] | None) -> list[int]:
-        column: list[int] = keywords.plan_for(self, self._state, "ids", _TEMPLATE_COLUMNS).arrange(
-            ids, pair_ids
-        )[name]
+        plan = keywords.plan_for(self, self._state, "ids", _TEMPLATE_COLUMNS)
+        column: list[int] = plan.arrange(ids, pair_ids)[name]
         return column
 
     def truncate_sequences(
@@ -555,10 +554,8 @@ class Tokenizer:
         if unknown:
             raise _unknown_keywords("decode", unknown)
         skips, spaces = bool(skip_special_tokens), bool(spaces_between_special_tokens)
-        decoder, cleans_up = (
-            self._decoding_state().decoder(skips),
-            self._cleans_up(clean_up_tokenization_spaces),
-        )
+        decoder = self._decoding_state().decoder(skips)
+        cleans_up = self._cleans_up(clean_up_tokenization_spaces)
         if type(token_ids) is not list or not token_ids or type(token_ids[0]) is not int:
             token_ids = as_sequence(token_ids)
             if is_batch(token_ids):

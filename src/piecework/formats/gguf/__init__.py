@@ -45,41 +45,14 @@ _USUAL_IDS = {
     "gemma4": {},
 }
 """By `tokenizer.ggml.model`."""
-_ALWAYS_CONTROL = frozenset(
-    [
-        "<|endoftext|>",
-        "<|end_of_text|>",
-        "<|eot_id|>",
-        "<|eom_id|>",
-        "<|eot|>",
-        "<|im_end|>",
-        "<|end|>",
-        "<|return|>",
-        "<|call|>",
-        "<eos>",
-        "<end_of_turn>",
-        "<turn|>",
-        "<end_of_utterance>",
-        "<EOT>",
-        "[EOT]",
-        "[EOS]",
-        "<｜end▁of▁sentence｜>",
-        "<|fim_prefix|>",
-        "<|fim_suffix|>",
-        "<|fim_middle|>",
-        "<|fim_pad|>",
-        "<fim_prefix>",
-        "<fim_suffix>",
-        "<fim_middle>",
-        "<fim_pad>",
-        "<｜fim▁begin｜>",
-        "<｜fim▁hole｜>",
-        "<｜fim▁end｜>",
-        "<|repo_name|>",
-        "<|file_sep|>",
-        "<reponame>",
-    ]
-)
+_ALWAYS_CONTROL = {
+    *("<|endoftext|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|im_end|>", "<|end|>"),
+    *("<|return|>", "<|call|>", "<eos>", "<end_of_turn>", "<turn|>", "<end_of_utterance>", "<EOT>"),
+    *("[EOT]", "[EOS]", "<｜end▁of▁sentence｜>", "<|repo_name|>", "<|file_sep|>", "<reponame>"),
+    *("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|fim_pad|>"),
+    *("<fim_prefix>", "<fim_suffix>", "<fim_middle>", "<fim_pad>"),
+    *("<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>"),
+}
 """Converters have often given these another type, and llama.cpp corrects it."""
 
 

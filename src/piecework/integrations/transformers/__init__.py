@@ -99,6 +99,7 @@ def _wrap_auto_loader(auto: Any) -> None:
 
 
 def _is_ours(config: dict[str, Any]) -> bool:
+    """Our own `truncation_side` marks a folder that `write_config` has made transformers refuse."""
     name = str(config.get("tokenizer_class")).removesuffix("Fast")
     return name in (*FAMILY_CLASSES.values(), RANKS_CLASS) or "truncation_side" in config.get(OUR_ENTRIES, ())
 

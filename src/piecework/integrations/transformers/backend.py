@@ -232,10 +232,8 @@ class Backend(StreamSource):
         rust = None if self._watcher.is_watched("model") else _around_same_model(self._rust)
         shares_model, rust = rust is not None, rust or copy.deepcopy(self._rust)
         other = Backend(rust, self._with_flaws, self._watcher.for_copy(rust))
-        other.switches, other._shares_model = (
-            self.switches._replace(encode_special_tokens=False),
-            shares_model,
-        )
+        other.switches = self.switches._replace(encode_special_tokens=False)
+        other._shares_model = shares_model
         self._shares_model |= shares_model
         return other
 

@@ -60,8 +60,6 @@ def _batch_decode(
         )
     decode = backend.current().decoder.decode
     texts = [decode(ids, skip_special_tokens) for ids in sequences]
-    return (
-        list(map(self.clean_up_tokenization, texts))
-        if _cleans_up(self, clean_up_tokenization_spaces)
-        else texts
-    )
+    if _cleans_up(self, clean_up_tokenization_spaces):
+        return list(map(self.clean_up_tokenization, texts))
+    return texts

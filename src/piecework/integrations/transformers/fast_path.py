@@ -23,16 +23,10 @@ from piecework.integrations.transformers.watcher import Compiled
 
 _KEYWORDS = frozenset(
     {
-        *(
-            "add_special_tokens",
-            "is_split_into_words",
-            "sanitize_control_tokens",
-            "split_special_tokens",
-            "verbose",
-        ),
+        *("add_special_tokens", "is_split_into_words", "sanitize_control_tokens", "split_special_tokens"),
         *("max_length", "pad_to_multiple_of", "padding", "padding_side", "stride", "truncation"),
         *("return_attention_mask", "return_length", "return_offsets_mapping", "return_overflowing_tokens"),
-        *("return_special_tokens_mask", "return_tensors", "return_token_type_ids"),
+        *("return_special_tokens_mask", "return_tensors", "return_token_type_ids", "verbose"),
     }
 )
 _ENCODE_KEYWORDS = frozenset({"add_special_tokens", "max_length", "truncation"})

@@ -60,9 +60,7 @@ class BackendWatcher:
         self._rust, self._with_flaws = rust, with_flaws
         self._watched: dict[str, Any] = {}
         self._versions: dict[Hashable, Compiled] = {}  # translation models swap templates at every call
-        self._stages: dict[
-            Hashable, Recipe
-        ] = {}  # what was read for each version, which adding tokens leaves
+        self._stages: dict[Hashable, Recipe] = {}  # as read for each version. Adding tokens keeps them
 
     def for_copy(self, rust: Any) -> "BackendWatcher":
         """Return a watcher for a new copy of the Rust tokenizer. The two share what is compiled so far."""
