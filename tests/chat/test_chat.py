@@ -125,6 +125,12 @@ def test_equal_to_transformers(conversation, options, smollm2, reference_of):
     assert plain(smollm2.apply_chat_template(conversation, **options)) == plain(expected)
 
 
+def test_tokenizer_kwargs_take_every_keyword_of_a_call(smollm2):
+    fitting = {"padding": "max_length", "truncation": True, "max_length": 9, "return_tensors": "np"}
+    assert smollm2.apply_chat_template(CHAT, tokenizer_kwargs=fitting).input_ids.shape == (1, 9)
+    assert smollm2.apply_chat_template(CHAT, max_length=7, tokenizer_kwargs=fitting).input_ids.shape == (1, 7)
+
+
 def test_named_templates():
     tokenizer = models.load("gpt2", chat_template={"default": "plain", "tool_use": "tools", "rag": "search"})
     choose = tokenizer.get_chat_template

@@ -411,7 +411,8 @@ class Tokenizer:
         given: dict[str, Any] = {}
         if tokenizer_kwargs or padding or truncation or max_length is not None or return_tensors:
             fitting = {"padding": padding, "truncation": truncation, "max_length": max_length}
-            given = {**(tokenizer_kwargs or {}), **fitting, "return_tensors": return_tensors}
+            own = {**fitting, "return_tensors": return_tensors}
+            given = {**own, **(tokenizer_kwargs or {}), **{name: v for name, v in own.items() if v}}
         chats = chat.Chats(conversation, tools, documents, variables)
         return chat.apply_template(self, self._state.engine, template, chats, options, given)
 
