@@ -1,5 +1,6 @@
 """SentencePiece's files: alone, under each class, saved, and damaged."""
 
+import copy
 import json
 import os
 import pickle
@@ -131,11 +132,11 @@ def test_saving_and_pickling_keep_everything(tmp_path, case):
     ours = piecework.load(folder)
     ours.add_tokens(["lighthouse!"])
     unpickled, file = pickle.loads(pickle.dumps(ours)), next(folder.glob("*.model"))
-    for name, tokenizer in {"saved": ours, "rewritten": unpickled}.items():
+    for name, tokenizer in {"saved": ours, "copied": copy.deepcopy(ours), "rewritten": unpickled}.items():
         tokenizer.save_pretrained(tmp_path / name)
         again = piecework.load(tmp_path / name)
         assert (again.fingerprint, again.all_special_tokens) == (ours.fingerprint, ours.all_special_tokens)
-    assert (tmp_path / "saved" / file.name).read_bytes() == file.read_bytes()
+    assert {(tmp_path / name / file.name).read_bytes() for name in ("saved", "copied")} == {file.read_bytes()}
     saved, first = (original(path.read_bytes()) for path in (tmp_path / "rewritten" / file.name, file))
     assert saved.encode(HARD_TEXTS) == first.encode(HARD_TEXTS)
     assert saved.unk_id() == first.unk_id()

@@ -828,7 +828,7 @@ class Tokenizer:
     def __copy__(self) -> Self:
         """Tables never change, so a copy shares them. Nothing that can change is shared."""
         other = with_state(self, self._state.with_recipe(self._state.recipe))
-        other._state.other_config = self._state.other_config
+        other._state.other_config, other._state.model_file = self._state.other_config, self._state.model_file
         vars(other).update(
             self._users_attributes(), name_or_path=self.name_or_path, vocab_file=self.vocab_file
         )
