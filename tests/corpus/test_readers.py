@@ -280,6 +280,21 @@ def test_the_limit_on_a_document(save, unit):
         texts_of(save("a.txt", "a" * 3_000_000), text_unit=unit, max_document_size=1000)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "unit"),
+    [
+        ("a.jsonl", '{"text": "a"}\n{"text": "中文"}\n', "file"),
+        ("a.txt", "a\n中文\n", "line"),
+        ("a.txt", "a\n\n中文\n", "paragraph"),
+        ("a.csv", "text\na\n中文\n", "file"),
+    ],
+)
+def test_the_limit_holds_to_the_byte_inside_a_block(save, name, content, unit):
+    assert texts_of(save(name, content), text_unit=unit, max_document_size=6) == ["a", "中文"]
+    with pytest.raises(LimitError, match="5 bytes"):
+        texts_of(save(name, content), text_unit=unit, max_document_size=5)
+
+
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
     st.lists(st.sampled_from(["a", "中", " ", "\u3000", "\n", "\n", "\r\n", "\r"]), min_size=1).map("".join),

@@ -27,13 +27,18 @@ def describe_value(value: object) -> str:
 
 def pick_texts(records: Records, options: ReadOptions, source: str) -> Texts:
     """Return each record's fields, joined by a newline. Arrow's strings stay in Arrow if all are sound."""
+    source += records.extent.member
+    picked = _pick(records, options, source)
+    if _holds_more(picked.texts, options.max_document_size):
+        raise too_large(source, options.max_document_size)
+    return picked
+
+
+def _pick(records: Records, options: ReadOptions, source: str) -> Texts:
     columns, lines, bad, extent = records
     names = [f"column {n}" for n in options.columns] or [f"field {name!r}" for name in options.fields]
     if not isinstance(columns[0], list):
-        source += extent.member
         columns = [_as_strings(column, name, source) for column, name in zip(columns, names, strict=True)]
-        if any(_holds_more(column, options.max_document_size) for column in columns):
-            raise too_large(source, options.max_document_size)
         if all(column.type == "large_string" and not column.null_count for column in columns):
             return Texts(columns[0] if len(columns) == 1 else _join_in_arrow(columns), lines, bad, extent)
         columns = [column.cast("large_binary").to_pylist() for column in columns]
@@ -78,8 +83,12 @@ def _as_strings(column: Any, name: str, source: str) -> Any:
     return column
 
 
-def _holds_more(column: Any, limit: int) -> bool:
-    return column.nbytes > limit and any(len(cell.as_buffer()) > limit for cell in column.drop_null())
+def _holds_more(texts: Any, limit: int) -> bool:
+    """Whether a text has more than `limit` bytes of UTF-8."""
+    if not isinstance(texts, list):
+        return texts.nbytes > limit and any(len(cell.as_buffer()) > limit for cell in texts)
+    may = 4 * max(map(len, texts), default=0) > limit
+    return may and any(len(text.encode(errors="surrogatepass")) > limit for text in texts)
 
 
 def _join_in_arrow(columns: list[Any]) -> Any:
