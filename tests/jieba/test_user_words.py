@@ -200,3 +200,13 @@ def test_a_pickle_with_wrong_words_is_refused(words):
     version, dictionary, _, *rest = jieba.Tokenizer().__getstate__()
     with pytest.raises(piecework.FileFormatError, match="damaged"):
         jieba.Tokenizer().__setstate__((version, dictionary, words, *rest))
+
+
+@pytest.mark.parametrize("line", ['茶壶,"12,000",n', "茶壶;12.000;n", "茶壶;12\xa0000;n", "茶壶\t12,000\tn"])
+def test_a_frequency_may_have_marks_for_thousands(tmp_path, line):
+    (path := tmp_path / "words.csv").write_text(f"{line}\n", encoding="utf-8")
+    added, replaced = jieba.Tokenizer(), jieba.Tokenizer(path)
+    added.load_userdict(path)
+    for tokenizer in (added, replaced):
+        assert tokenizer.get_FREQ("茶壶") == 12000
+        assert jieba.posseg.POSTokenizer(tokenizer).word_tag_tab["茶壶"] == "n"

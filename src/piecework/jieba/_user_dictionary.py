@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from piecework.errors import FileFormatError, InputTypeError, LimitError
 from piecework.files import TextFile, refuse_lfs_pointer
-from piecework.jieba._files import LONGEST_WORD, WordList, text_of, unquoted, warn
+from piecework.jieba._files import LONGEST_WORD, WordList, text_of, ungrouped, unquoted, warn
 from piecework.jieba._tags import JIEBA_TAGS
 
 UserWord = tuple[str, str | None, str | None]
@@ -75,7 +75,7 @@ def _parse(line: str) -> UserWord | None:
         return plain[1], plain[2], plain[3]
     if _THOUSANDS.fullmatch(line):
         return line, None, None
-    parts = _SEPARATOR.split(line.rstrip(",;\t "))
+    parts = _SEPARATOR.split(ungrouped(line).rstrip(",;\t "))
     # A tab or a comma ends the word for certain, so "iPhone 6\tnz" has no frequency.
     for is_delimited in (True, False):
         for count in (2, 1):
