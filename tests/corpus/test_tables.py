@@ -188,3 +188,5 @@ def test_every_visible_sheet_with_the_field_is_read(save, caplog):
 def test_a_damaged_workbook(save):
     with pytest.raises(FileFormatError, match=r"a\.xlsx is a damaged workbook"):
         texts_of(save("a.xlsx", edited(workbook(a=[["text"], ["a"]]), b"</sheetData>", b"<")))
+    with pytest.raises(FileFormatError, match=r"b\.xlsx is empty"):
+        texts_of(save("b.xlsx", b""))

@@ -68,8 +68,8 @@ class _Table(NamedTuple):
             else:
                 yield BadRecord(
                     line,
-                    f"{named(line)} has {len(row)} cells where line {self.first.line} has "
-                    f"{width}; a cell that holds {self.delimiter!r} or a line end must be quoted",
+                    f"{named(line)} has {len(row)} cell{'s' * (len(row) > 1)} where line {self.first.line} "
+                    f"has {width}; a cell that holds {self.delimiter!r} or a line end must be quoted",
                 )
 
     def wanted_cells(self, rows: Iterable[_Read]) -> Iterator[_Read]:

@@ -75,7 +75,8 @@ class Stream:
     def is_not(self, promised: str) -> FileFormatError:
         """Return the error for content that is not what its name says."""
         refuse_lfs_pointer(self.name, self.head)
-        return FileFormatError(f"{self.name} is not {promised}, or its start is damaged.")
+        fault = f"not {promised}, or its start is damaged" if self.head else "empty"
+        return FileFormatError(f"{self.name} is {fault}.")
 
     def decode(self, encoding: str | None) -> None:
         """Continue in UTF-8, after any byte order mark. A mark counts for more than `encoding`."""
