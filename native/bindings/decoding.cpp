@@ -116,8 +116,7 @@ nb::str to_str(const WideText& text) {
                        ? PyUnicode_DecodeUTF16(reinterpret_cast<const char*>(text.units.data()), 2 * size,
                                                nullptr, &little_endian)
                        : PyUnicode_FromKindAndData(PyUnicode_2BYTE_KIND, text.units.data(), size);
-  if (!made) throw nb::python_error();
-  return nb::steal<nb::str>(made);
+  return nb::steal<nb::str>(checked(made));
 }
 
 nb::str decode_ids(const Decoder& decoder, nb::handle sequence, const Options& options, bool plainly) {
@@ -149,8 +148,7 @@ nb::str push(Stream& stream, nb::handle ids) {
                                : nb::module_::import_("piecework.arguments").attr("as_sequence")(ids)));
   } else if (const Slot* slot = stream.slot_if_steady(id)) {
     PyObject* made = PyUnicode_FromKindAndData(PyUnicode_2BYTE_KIND, slot->units, slot->size);
-    if (!made) throw nb::python_error();
-    return nb::steal<nb::str>(made);
+    return nb::steal<nb::str>(checked(made));
   } else {
     stream.push(id);
   }

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <bit>
 
+#include "bindings/python.hpp"
+
 namespace piecework::python {
 namespace {
 
@@ -16,11 +18,7 @@ constexpr std::uint32_t kBlock = 128;
 std::atomic<bool> is_made[kSharedInts / kBlock];
 nb::ft_mutex making;
 
-PyObject* new_int(Id id) {
-  PyObject* const number = PyLong_FromLong(id);
-  if (!number) throw nb::python_error();
-  return number;
-}
+PyObject* new_int(Id id) { return checked(PyLong_FromLong(id)); }
 
 // Each is the body of an ordinary int under the header of a small one, whose count never falls to zero.
 PIECEWORK_NO_INLINE void make_block(std::uint32_t block) {
@@ -58,8 +56,7 @@ nb::typed<nb::list, int> list_of(std::span<const Id> ids) {
   for (const Id id : ids.first(std::min<std::size_t>(ids.size(), 64))) {
     prefetch(&shared_ints[id & (kSharedInts - 1)]);
   }
-  auto list = nb::steal<nb::list>(PyList_New(static_cast<Py_ssize_t>(ids.size())));
-  if (!list.is_valid()) throw nb::python_error();
+  auto list = nb::steal<nb::list>(checked(PyList_New(static_cast<Py_ssize_t>(ids.size()))));
   for (std::size_t i = 0; i < ids.size(); ++i) PyList_SET_ITEM(list.ptr(), i, int_of(ids[i]));
   return list;
 }

@@ -27,9 +27,9 @@ class PairMaker {
 
   nb::object pair(nb::handle word, Tag tag) const {
     auto* const type = reinterpret_cast<PyTypeObject*>(type_.ptr());
-    auto made = nb::steal(checked(type->tp_new(type, no_arguments_.ptr(), nullptr)));
+    auto made = owned(type->tp_new(type, no_arguments_.ptr(), nullptr));
     nb::setattr(made, word_, word);
-    nb::setattr(made, flag_, nb::steal(checked(PySequence_GetItem(names_.ptr(), tag))));
+    nb::setattr(made, flag_, owned(PySequence_GetItem(names_.ptr(), tag)));
     // As Python does with a tuple of two str. It would otherwise search millions of them for cycles.
     if (PyType_IS_GC(type)) PyObject_GC_UnTrack(made.ptr());
     return made;
@@ -39,8 +39,8 @@ class PairMaker {
   nb::type_object type_;
   nb::list names_;
   nb::tuple no_arguments_;
-  nb::object word_ = nb::steal(checked(PyUnicode_InternFromString("word")));
-  nb::object flag_ = nb::steal(checked(PyUnicode_InternFromString("flag")));
+  nb::object word_ = owned(PyUnicode_InternFromString("word"));
+  nb::object flag_ = owned(PyUnicode_InternFromString("flag"));
 };
 
 // All that finds a text's words, copied, as other threads may add words once the GIL is released.

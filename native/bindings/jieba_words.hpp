@@ -12,11 +12,6 @@ using jieba::Words;
 
 inline Characters characters_of(nb::handle text) { return Characters(source_of(text)); }
 
-inline PyObject* checked(PyObject* object) {
-  if (!object) throw nb::python_error();
-  return object;
-}
-
 // Makes the str objects of a text's words. Making one costs more than finding its word, so those of short
 // words are shared, under a GIL: each slot of a fixed table keeps the last word that was hashed to it.
 class WordMaker {

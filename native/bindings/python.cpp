@@ -30,9 +30,8 @@ std::string bytes_of(nb::handle text) {
 }
 
 nb::str str_of(std::string_view utf8) {
-  PyObject* text = PyUnicode_DecodeUTF8(utf8.data(), static_cast<Py_ssize_t>(utf8.size()), "surrogatepass");
-  if (!text) throw nb::python_error();
-  return nb::steal<nb::str>(text);
+  const auto size = static_cast<Py_ssize_t>(utf8.size());
+  return nb::steal<nb::str>(checked(PyUnicode_DecodeUTF8(utf8.data(), size, "surrogatepass")));
 }
 
 Tables tables_of(nb::handle buffer) {
@@ -50,8 +49,7 @@ Tables tables_of(nb::handle buffer) {
 }
 
 // A tuple, because another thread could empty a list while the GIL is released.
-Texts::Texts(nb::handle strings) : strings_(nb::steal(PySequence_Tuple(strings.ptr()))) {
-  if (!strings_.is_valid()) throw nb::python_error();
+Texts::Texts(nb::handle strings) : strings_(owned(PySequence_Tuple(strings.ptr()))) {
   sources.reserve(nb::len(strings_));
   for (const nb::handle text : nb::borrow<nb::tuple>(strings_)) {
     if (!PyUnicode_Check(text.ptr())) {

@@ -20,11 +20,13 @@ using namespace nb::literals;
 
 using Strings = nb::typed<nb::sequence, nb::str>;
 
-// For a new reference from Python's C interface, where null means that an exception is set.
-inline nb::object owned(PyObject* made) {
+// Passes on the result of a function of Python's C interface, or throws its error.
+inline PyObject* checked(PyObject* made) {
   if (!made) throw nb::python_error();
-  return nb::steal(made);
+  return made;
 }
+
+inline nb::object owned(PyObject* made) { return nb::steal(checked(made)); }
 
 // Reads a str in place; the caller keeps it alive. Any other type is an error.
 Source source_of(nb::handle text);

@@ -21,12 +21,6 @@ class Bitmap {
   bool has(std::size_t at) const noexcept { return words_[at / 64] >> at % 64 & 1; }
   void set(std::size_t at) noexcept { words_[at / 64] |= std::uint64_t{1} << at % 64; }
 
-  // Sets bit `at + i` for each bit i of `bits`.
-  void set_from(std::size_t at, std::uint64_t bits) noexcept {
-    words_[at / 64] |= bits << at % 64;
-    words_[at / 64 + 1] |= bits >> 1 >> (63 - at % 64);
-  }
-
   std::span<std::uint64_t> words() noexcept { return {words_.data(), words_.size()}; }
 
   // Calls `visit(at)` for each set bit, in order.
