@@ -147,3 +147,12 @@ def test_a_pickle_holds_no_vocabulary_and_says_what_it_lacks(bert):
         _ = pickle.loads(data)[0].overflowing
     data = pickle.dumps(bert("a b c d", max_length=4, return_overflowing_tokens=True))
     assert [row.tokens for row in pickle.loads(data)[0].overflowing] == [["[CLS]", "c", "d", "[SEP]"]]
+
+
+def test_looking_up_characters_makes_no_work_for_the_garbage_collector(bert):
+    batch = bert("a " * 5000, verbose=False)
+    bert("a").char_to_token(0)
+    gc.collect()
+    before = gc.get_stats()
+    assert batch.char_to_token(9998) == 5000
+    assert gc.get_stats() == before

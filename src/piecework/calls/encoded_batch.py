@@ -77,6 +77,8 @@ class EncodedBatch(Sequence[Encoding]):
     @overload
     def __getitem__(self, row: slice) -> list[Encoding]: ...
     def __getitem__(self, row: int | slice) -> Encoding | list[Encoding]:
+        if type(row) is int and (fields := self._encodings.get(row)):  # Each look-up asks for its row again.
+            return Encoding(self, row, fields)
         if isinstance(row, slice):
             return [self[index] for index in range(len(self))[row]]
         row = range(len(self.native))[row]
@@ -97,6 +99,11 @@ class EncodedBatch(Sequence[Encoding]):
         if name == "n_sequences":
             return 1 + self.native.is_pair(row)
         return self._column(_FIELDS[name], row)
+
+    def flat_offsets(self, row: int) -> list[int]:
+        """Return the start and the end of each of a row's tokens in turn."""
+        packed = self._having(_native.Detail.SPANS).packed_row({"": _native.Column.OFFSETS}, row)[""]
+        return memoryview(packed).cast("i").tolist()
 
     def stored_fields(self, row: int) -> dict[str, Any]:
         """Return a row's fields for a pickle: numbers as bytes, and `overflowing` only if it is at hand."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, Generic, Protocol, TypeVar
 
 from piecework.errors import UsageError
@@ -17,6 +18,7 @@ class FieldSource(Protocol):
     """Computes the fields of a call's rows on demand."""
 
     def field(self, name: str, row: int) -> Any: ...
+    def flat_offsets(self, row: int) -> list[int]: ...
     def stored_fields(self, row: int) -> dict[str, Any]: ...
 
 
@@ -134,8 +136,13 @@ class Encoding:
         return index
 
     def _tokens_by_char(self, tokens: range) -> dict[int, int]:
-        offsets = self._field("offsets")
-        return {char: token for token in reversed(tokens) for char in range(*offsets[token])}
+        # A tuple for each token would set off the garbage collector, which can take longer than all look-ups.
+        if self._batch is not None:
+            flat = self._batch.flat_offsets(self._row)
+        else:
+            flat = list(chain.from_iterable(self._field("offsets")))
+        starts, ends = flat[::2], flat[1::2]
+        return {char: token for token in reversed(tokens) for char in range(starts[token], ends[token])}
 
     def _tokens_by_word(self, tokens: range) -> dict[int, tuple[int, int]]:
         words = self._field("word_ids")
