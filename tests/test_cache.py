@@ -195,6 +195,18 @@ def test_writers_may_race(folder):
     assert len(list(folder.iterdir())) == 1 and not is_built()
 
 
+def test_an_entry_that_was_written_meanwhile_is_left_in_place(folder):
+    files = []
+
+    def build():
+        is_built()
+        files.extend(path.stat().st_ino for path in folder.iterdir())
+        return CONTENT
+
+    assert cache.cached("kind", "key", build) == CONTENT
+    assert [path.stat().st_ino for path in folder.iterdir()] == files
+
+
 def test_processes_may_write_read_and_evict_at_once(folder):
     script = """
 from piecework import cache

@@ -40,7 +40,8 @@ def cached(kind: str, key: str, build: Callable[[], bytes]) -> memoryview:
     if folder and (content := _read(folder / name)) is not None:
         return content
     data = build()
-    if folder:
+    # On a network disk, replacing what another host wrote meanwhile would take it from those who map it.
+    if folder and _read(folder / name) is None:
         with contextlib.suppress(OSError):
             _write(folder / name, data)
             _evict_oldest(folder)
