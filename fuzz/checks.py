@@ -4,7 +4,7 @@ import contextlib
 
 from support.engines import IDS, SPANS, WORDS, reduced, rows_of
 
-from piecework import PieceworkError
+from piecework import PieceworkError, UsageError, _native
 from piecework.tokenizer.state import state_of
 
 SAMPLE = "Hello, the ferry's  42 cafés\n今天天气非常好。<s>ab[MASK] 🌊o\u0308"
@@ -32,6 +32,20 @@ def check_decoding(decoder, ids, *options):
     assert (fast := decoder.decode(ids, *options)) == text, (ids, fast, text)
     stream = decoder.stream((), *options)
     assert (streamed := "".join(map(stream.push, ids)) + stream.flush()) == text, (ids, streamed, text)
+
+
+def check_steps(decoder, ids, skips):
+    """A server's stream steps, and fails, on a decoder as on a function that decodes plainly."""
+
+    def steps(decoding):
+        stepper = _native.Stepper([], skips, lambda _: decoding)
+        try:
+            yield from (stepper.step(decoder, id_) for id_ in ids)
+        except UsageError as error:
+            yield str(error)
+
+    expected = list(steps(lambda window: decoder.decode(window, skips, False, True, True)))
+    assert (found := list(steps(decoder))) == expected, (ids, found, expected)
 
 
 def check_tokenizer(tokenizer):

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from fuzz.checks import check_decoding
+from fuzz.checks import check_decoding, check_steps
 from fuzz.inputs import choice_of, text_of
 from piecework import UnsupportedError
 from piecework.engine import Engine
@@ -63,6 +63,7 @@ def run(folder, flags, chain, tokens, ids):
     decoder = Engine(Recipe(model, added_tokens=added, decoders=stages, conventions=conventions)).decoder
     row = [byte % (len(texts) + 1) for byte in ids[:300]]
     check_decoding(decoder, row, skips, cleans_up, spaces)
+    check_steps(decoder.native, row[:40], skips)
     with contextlib.suppress(UnsupportedError):
         decoder.decode_bytes(row)
     if not raw:

@@ -13,10 +13,10 @@ from piecework.jieba import posseg
 ROUNDS = 2000
 
 
-def together(*jobs):
+def together(*jobs, rounds=ROUNDS):
     """Repeat each job on a thread of its own, and return each one's results."""
     with ThreadPoolExecutor(len(jobs)) as pool:
-        return list(pool.map(lambda job: [job(turn) for turn in range(ROUNDS)], jobs))
+        return list(pool.map(lambda job: [job(turn) for turn in range(rounds)], jobs))
 
 
 @pytest.fixture
@@ -66,6 +66,16 @@ def test_a_thread_may_add_tokens_while_others_encode(tokenizer):
         lambda _: tokenizer(tokenizer.decode(expected))["input_ids"],
     )
     assert seen == [[expected] * ROUNDS] * 2
+
+
+def test_batches_of_many_callers_share_the_waiting_threads(tokenizer):
+    texts = [f"渡轮{number}, ferry。" * 40 for number in range(40)]
+    calls = [
+        lambda threads: tokenizer.encode_batch(texts, threads=threads).ids.tobytes(),
+        lambda threads: jieba.lcut_batch(texts, threads=threads),
+    ] * 2
+    jobs = [lambda _, call=call, one=one: call(3) == one for call in calls for one in [call(1)]]
+    assert together(*jobs, rounds=30) == [[True] * 30] * 4
 
 
 def test_a_thread_may_add_words_while_others_cut():
