@@ -49,7 +49,7 @@ def _class(name, cls):
 
 def _member(cls, name, value):
     value = getattr(value, "__func__", value)
-    if inspect.isfunction(value):
+    if inspect.isfunction(inspect.unwrap(value)):
         head, doc = _signature(name, value, width=None), value.__doc__
     elif type(value).__name__ in ("_tuplegetter", "member_descriptor") or name in _constructor_names(cls):
         return None  # the constructor shows it

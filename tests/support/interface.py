@@ -68,7 +68,7 @@ def members(cls):
         if is_public_parent:
             found.clear()
         elif base.__module__.startswith("piecework"):
-            found |= dict.fromkeys(vars(base).get("__annotations__", ())) | vars(base)
+            found |= dict.fromkeys(inspect.get_annotations(base)) | vars(base)
     return {name: v for name, v in sorted(found.items()) if name[0] != "_" or name in _PROTOCOLS}
 
 
@@ -86,7 +86,7 @@ def _facts_of(thing):
         ]
     if isinstance(thing, classmethod | staticmethod):
         return [type(thing).__name__, *parameters(thing.__func__)]
-    if inspect.isfunction(thing) or inspect.ismethod(thing):
+    if inspect.isfunction(inspect.unwrap(thing)) or inspect.ismethod(thing):
         return parameters(thing)
     if isinstance(thing, property):
         return ["assignable"] if thing.fset else []
