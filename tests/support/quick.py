@@ -13,6 +13,7 @@ LEFT_OUT = (
     # These need a library or a download in a way that no skip catches, as in another process.
     "tests/cli/test_verify.py",
     "tests/families/test_configuration.py::test_a_silent_hub_does_not_block_a_cached_model",
+    "tests/formats/test_gguf_hub.py",
     "tests/formats/test_hub.py",
     "tests/test_docs.py::test_the_commands_print_what_their_page_shows",
     "tests/test_docs.py::test_the_examples_run",
