@@ -41,8 +41,12 @@ bool read_small_int(PyObject* object, Id& id) noexcept {
   return true;
 }
 
+nb::list listed(nb::handle items) {
+  return hanging_at_exit([&] { return nb::list(items); });
+}
+
 Id read_any_int(nb::object item, std::size_t place) {
-  const nb::object number = nb::steal(PyNumber_Index(item.ptr()));
+  const nb::object number = nb::steal(hanging_at_exit([&] { return PyNumber_Index(item.ptr()); }));
   if (!number.is_valid()) {
     if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw nb::python_error();
     PyErr_Clear();
@@ -103,7 +107,7 @@ Buffer<Id> ids_of(nb::handle sequence, Buffer<Id> ids = {}) {
   if (PyList_Check(sequence.ptr())) {
     read_list(sequence.ptr(), ids);
   } else if (!read_array(sequence.ptr(), ids)) {
-    read_list(nb::list(sequence).ptr(), ids);
+    read_list(listed(sequence).ptr(), ids);
   }
   return ids;
 }
@@ -139,13 +143,16 @@ nb::str decode_ids(const Decoder& decoder, nb::handle sequence, const Options& o
   return is_fast ? to_str(text) : str_of(plain);
 }
 
+nb::object as_sequence(nb::handle ids) {
+  const nb::object function = nb::module_::import_("piecework.arguments").attr("as_sequence");
+  return call_python(function, ids);
+}
+
 // Takes whatever `as_sequence` does.
 nb::str push(Stream& stream, nb::handle ids) {
   Id id;
   if (!read_small_int(ids.ptr(), id)) {
-    const bool is_list = PyList_CheckExact(ids.ptr());
-    stream.push(ids_of(is_list ? nb::borrow(ids)
-                               : nb::module_::import_("piecework.arguments").attr("as_sequence")(ids)));
+    stream.push(ids_of(PyList_CheckExact(ids.ptr()) ? nb::borrow(ids) : as_sequence(ids)));
   } else if (const Slot* slot = stream.slot_if_steady(id)) {
     PyObject* made = PyUnicode_FromKindAndData(PyUnicode_2BYTE_KIND, slot->units, slot->size);
     return nb::steal<nb::str>(checked(made));
@@ -220,7 +227,7 @@ void bind_stage_makers(nb::module_& module) {
 nb::bytes build_token_table(const nb::typed<nb::iterable, nb::any>& tokens,
                             const std::optional<Shortcut>& shortcut) {
   std::vector<std::optional<std::string>> strings;
-  for (const nb::handle token : nb::list(tokens)) {
+  for (const nb::handle token : listed(tokens)) {
     strings.emplace_back();
     if (!token.is_none()) strings.back() = bytes_of(token);
   }
