@@ -44,7 +44,7 @@ def mutate(parts, rng, mutate_bytes):
             case 2, _ if isinstance(holder, list):
                 holder.insert(key, rng.choice([other, value]))
             case 2, _:
-                holder[rng.choice([changed_text(key), str(other)[:20], str(donor_key)])] = value
+                holder[rng.choice([changed_text(str(key)), str(other)[:20], str(donor_key)])] = value
             case 3 | 4 | 5, bool():
                 holder[key] = not value
             case 3 | 4 | 5, int() | float():

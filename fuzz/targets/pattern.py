@@ -21,7 +21,7 @@ def seeds():
 def _words(text, *cutters):
     stage = _native.ShowingWords()
     for cutter in reversed(cutters):
-        stage = _native.Cutting([cutter], stage)
+        stage = _native.Cutting([cutter], [], stage)
     encoder = _native.Encoder(stage, stage, _native.Restarts())
     return encoder.encode_rows(_native.Texts([text]), _native.Detail.WORDS).spellings
 
