@@ -41,10 +41,6 @@ bool read_small_int(PyObject* object, Id& id) noexcept {
   return true;
 }
 
-nb::list listed(nb::handle items) {
-  return hanging_at_exit([&] { return nb::list(items); });
-}
-
 Id read_any_int(nb::object item, std::size_t place) {
   const nb::object number = nb::steal(hanging_at_exit([&] { return PyNumber_Index(item.ptr()); }));
   if (!number.is_valid()) {

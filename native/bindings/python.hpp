@@ -50,6 +50,11 @@ inline nb::bytes to_bytes(const TableWriter& writer) {
   return nb::bytes(writer.bytes().data(), writer.bytes().size());
 }
 
+// Iterating may run Python's code.
+inline nb::list listed(nb::handle items) {
+  return hanging_at_exit([&] { return nb::list(items); });
+}
+
 // A list or a tuple whose items may be read in place until Python's code next runs. Without a GIL another
 // thread can change a list at any moment, so it is copied.
 inline nb::object held_still(nb::handle sequence) {

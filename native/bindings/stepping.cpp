@@ -39,13 +39,21 @@ class BoundStepper {
   }
 
  private:
+  // Not by nanobind's conversions, which abort if `__index__` gives up the GIL at exit, as a tensor's may.
+  bool read_id(nb::handle given) {
+    const nb::object number = nb::steal(hanging_at_exit([&] { return PyNumber_Index(given.ptr()); }));
+    std::uint32_t id = 0;
+    if (!number.is_valid() || !nb::try_cast(number, id)) return PyErr_Clear(), false;
+    return more_.push_back(static_cast<Id>(id)), true;
+  }
+
   void read_ids(nb::handle given) {
-    if (std::uint32_t id = 0; nb::try_cast(given, id)) return more_.assign(1, static_cast<Id>(id));
-    std::vector<std::uint32_t> ids;
-    if (!nb::try_cast(given, ids)) {
+    more_.clear();
+    if (read_id(given)) return;
+    bool are_ids = PySequence_Check(given.ptr()) && !nb::isinstance<nb::str>(given);
+    for (const nb::handle item : are_ids ? listed(given) : nb::list()) are_ids = are_ids && read_id(item);
+    if (!are_ids)
       throw Error(Error::kInputType, "A step takes an id or a list of ids, from 0 to 4,294,967,295.");
-    }
-    more_.assign(ids.begin(), ids.end());
   }
 
   void follow(nb::handle tokenizer) {

@@ -18,7 +18,7 @@ text = "hello world 你好 " * 800
 
 # The last object takes its time to go, so that every thread asks for the GIL while the interpreter closes.
 EXIT = r"""
-from piecework import jieba, tiktoken
+from piecework import _native, jieba, tiktoken
 
 class Slow:
     def __index__(self):
@@ -43,6 +43,7 @@ jobs = [
     lambda: tokenizer.decode([slow] * 9),
     lambda: tokenizer.decode(int(slow) for _ in range(9)),
     lambda: tokenizer.stream().push(int(slow) for _ in range(9)),
+    lambda: _native.Stepper([], False, lambda _: tokenizer.decode).step(tokenizer, [slow] * 9),
     lambda: tokenizer.encode_batch(str(int(slow)) for _ in range(9)),
     lambda: tokenizer.apply_chat_template(chat, chat_template=template),
     lambda: backtracking.encode_ordinary(text),
