@@ -39,6 +39,8 @@ struct Shortcut {
   // Null if the call must take the long way.
   static nb::object encode(PyObject* const* arguments, std::size_t count, PyObject* keywords) {
     if (count != 2 || !is_sentence(arguments[1])) return {};
+    // The text is often far in memory, and can arrive while the encoder is looked up.
+    for (const int offset : {64, 128, 192}) prefetch(reinterpret_cast<char*>(arguments[1]) + offset);
     if (keywords && (PyTuple_GET_SIZE(keywords) != 1 || PyTuple_GET_ITEM(keywords, 0) != adds.ptr() ||
                      !PyBool_Check(arguments[2]))) {
       return {};

@@ -31,7 +31,7 @@ PIECEWORK_NO_INLINE auto run_lanes(std::size_t guess, Item* input, std::ptrdiff_
 // and must tell which state it left. Returns the last state.
 template <Direction kStep, std::ptrdiff_t kToOutput, class Item, class Move>
 std::size_t pass(std::size_t state, Item* input, std::ptrdiff_t count, Move move) {
-  constexpr std::ptrdiff_t kShortestLane = 6;
+  constexpr std::ptrdiff_t kShortestLane = 3;
   if (kStep == kBackward) input += count - 1;
   std::ptrdiff_t at = 0;
   const auto stays = [&](Item& item) {
