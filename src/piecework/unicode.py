@@ -11,15 +11,16 @@ from piecework.errors import UnsupportedError
 
 
 @functools.cache
-def _all_tables() -> dict[bytes, bytes]:
-    sections = Path(__file__).with_name("unicode.txt").read_bytes().split(b"[")[1:]
-    return {name: entries for name, _, entries in (section.partition(b"]") for section in sections)}
+def _all_tables() -> bytes:
+    return Path(__file__).with_name("unicode.txt").read_bytes()
 
 
 def _table(name: str) -> str:
-    if name.encode() not in _all_tables():
+    tables, heading = _all_tables(), f"[{name}]".encode()
+    if (start := tables.find(heading)) < 0:
         raise UnsupportedError(f"There is no character table named {name!r}.")
-    return _all_tables()[name.encode()].decode()
+    end = tables.find(b"[", start + 1)
+    return tables[start + len(heading) : end if end > 0 else None].decode()
 
 
 def ranges(name: str) -> list[tuple[int, int]]:
